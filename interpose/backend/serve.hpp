@@ -1,0 +1,64 @@
+// What the entry points of every language binding ask of the back end. Nothing here throws.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+
+#include "common/collective.hpp"
+
+namespace tutti::mpi {
+
+/// An array of counts or displacements: of int, or of 64-bit integers in the large-count calls.
+struct Numbers {
+  const void* values = nullptr;
+  bool is_wide = false;
+
+  std::int64_t operator[](int index) const {
+    return is_wide ? static_cast<const std::int64_t*>(values)[index]
+                   : static_cast<const int*>(values)[index];
+  }
+};
+
+/// The sending or the receiving arguments, as C would pass them.
+struct Data {
+  const void* buffer = nullptr;
+  std::int64_t count = 0;
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  Numbers counts;
+  Numbers displacements;
+};
+
+/// Where a call has one count and type, both sides get them; Bcast's buffer goes to both sides too.
+/// Reduce_scatter's counts are `receive.counts`.
+struct Arguments {
+  Collective collective;
+  MPI_Comm comm;
+  Data send;
+  Data receive;
+  MPI_Op op = MPI_OP_NULL;
+  int root = 0;
+};
+
+/// Makes the caller's own call on the next library in line, and returns its error code.
+struct PassOn {
+  int (*call)(void* context);
+  void* context;
+};
+
+/// Runs the collective or passes it on, and counts it. Returns an MPI error code.
+int serve(const Arguments& arguments, PassOn pass_on) noexcept;
+
+/// Just before and after the host's Init. `start` is collective, and begins with the roll call.
+/// The back end ends itself from within the host's Finalize.
+void before_init() noexcept;
+void start() noexcept;
+
+/// The functions of tutti.h.
+std::uint64_t calls_served() noexcept;
+std::uint64_t calls_passed() noexcept;
+const char* last_algorithm() noexcept;
+const char* last_parameters() noexcept;
+int force_algorithm(MPI_Comm comm, const char* choices) noexcept;
+
+}  // namespace tutti::mpi

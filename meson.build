@@ -1,0 +1,24 @@
+project('tutti', 'c', 'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'c_std=gnu11', 'warning_level=2', 'buildtype=plain',
+                    'optimization=2'])
+
+# Without contraction, hosts with different CPUs compute the same sums and the same costs.
+add_project_arguments('-Wconversion', '-ffp-contract=off', '-fvisibility=hidden',
+  '-DTUTTI_VERSION_TEXT="@0@"'.format(meson.project_version()), language: ['c', 'cpp'])
+add_project_arguments('-fvisibility-inlines-hidden', '-Wno-missing-field-initializers',
+  language: 'cpp')
+
+public_headers = include_directories('include')
+threads = dependency('threads')
+dl = dependency('dl')
+fmt = dependency('fmt', include_type: 'system')
+
+subdir('src')
+subdir('interpose')
+subdir('bench')
+subdir('tuning')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,111 @@
+#include "algorithms/cost.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "common/limits.hpp"
+
+namespace tutti {
+namespace {
+
+constexpr std::array<Link, link_count> all_links = {Link::cache, Link::host, Link::network};
+
+/// What the model assumes of a call whose ranks share no size.
+constexpr std::uint64_t typical_block_bytes = 16 << 10;
+
+/// Fits a core's own cache beside the cells that it is made from.
+constexpr double local_cell_bytes = 32 << 10;
+constexpr double smallest_network_cell_bytes = 16 << 10;
+constexpr double largest_network_cell_bytes = 1 << 20;
+/// Bounds the scratch memory of a segment, whatever the number of ranks.
+constexpr double largest_network_segment_bytes = 16 << 20;
+
+const LinkModel& model_of(Link link, const Problem& problem, const Machine& machine) {
+  return machine.over(problem.has_shared_memory ? link : Link::network);
+}
+
+}  // namespace
+
+Cost& Cost::operator+=(const Cost& later) {
+  for (const Link link : all_links) {
+    over(link).rounds += later.over(link).rounds;
+    over(link).volume += later.over(link).volume;
+    over(link).messages += later.over(link).messages;
+    over(link).busiest += later.over(link).busiest;
+  }
+  reduced += later.reduced;
+  copied += later.copied;
+  encoded += later.encoded;
+  return *this;
+}
+
+const LinkModel::Piece& LinkModel::piece_for(double message_bytes) const {
+  const Piece* found = &pieces.front();
+  for (const Piece& piece : pieces) {
+    if (static_cast<double>(piece.from_bytes) <= message_bytes) {
+      found = &piece;
+    }
+  }
+  return *found;
+}
+
+double predict_seconds(const Cost& cost, const Problem& problem, const Parameters& parameters,
+                       const Machine& machine) {
+  const std::uint64_t bytes =
+      lacks_common_size(problem.collective) ? typical_block_bytes : problem.bytes;
+  const double column_bytes = static_cast<double>(bytes) / cost.chunks;
+  const double segments = std::max(1.0, std::ceil(column_bytes / parameters.get(Key::segment, 1)));
+  const double cell_bytes = column_bytes / segments;
+
+  double first = cell_bytes * (cost.reduced * machine.reduce_seconds_per_byte +
+                               cost.copied * machine.copy_seconds_per_byte +
+                               cost.encoded * machine.encode_seconds_per_byte);
+  double processor = first;
+  double wire = 0;
+  for (const Link link : all_links) {
+    const Traffic& traffic = cost.over(link);
+    if (traffic.rounds == 0) {
+      continue;
+    }
+    const LinkModel& model = model_of(link, problem, machine);
+    const LinkModel::Piece& line = model.piece_for(cell_bytes * traffic.volume / traffic.rounds);
+    first += traffic.rounds * line.ts + traffic.volume * cell_bytes * line.tw +
+             std::max(0.0, traffic.messages - traffic.rounds) * model.gap;
+    processor += traffic.messages * model.gap;
+    // Within a host it is the processors that move the bytes.
+    (link == Link::network ? wire : processor) += traffic.busiest * cell_bytes * line.tw;
+  }
+  return first + (segments - 1) * std::max(processor, wire);
+}
+
+Parameters completed(Parameters parameters, const Cost& cost, const Problem& problem,
+                     const Machine& machine) {
+  const bool is_local = problem.has_shared_memory && problem.layout->host_count() == 1;
+  if (!parameters.has(Key::segment)) {
+    double cell_bytes = local_cell_bytes;
+    if (!is_local) {
+      // A cell is on the wire for a few times as long as it takes to start it.
+      const LinkModel& network = machine.over(Link::network);
+      const Traffic& traffic = cost.over(Link::network);
+      const double cells_per_message =
+          traffic.messages > 0 ? traffic.busiest / traffic.messages : 1;
+      cell_bytes = std::clamp(4 * network.gap / network.pieces.back().tw,
+                              smallest_network_cell_bytes, largest_network_cell_bytes) /
+                   std::max(cells_per_message, 0.125);
+      cell_bytes =
+          std::min(cell_bytes, largest_network_segment_bytes / std::max(1.0, traffic.busiest));
+    }
+    const double shared_cells = cost.over(Link::cache).busiest + cost.over(Link::host).busiest;
+    if (problem.has_shared_memory && shared_cells > 0) {
+      cell_bytes = std::min(cell_bytes, shared_region_bytes / (shared_cells + 1));
+    }
+    parameters.set(Key::segment, std::bit_floor(static_cast<unsigned>(std::max(64.0, cell_bytes))));
+  }
+  if (!parameters.has(Key::window)) {
+    parameters.set(Key::window, is_local ? 2 : 4);
+  }
+  return parameters;
+}
+
+}  // namespace tutti

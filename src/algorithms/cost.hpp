@@ -1,0 +1,72 @@
+// The model: what a schedule moves, in cells, and the time that this takes on a given machine.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "algorithms/parameters.hpp"
+#include "algorithms/problem.hpp"
+
+namespace tutti {
+
+/// One segment's messages over one kind of link. A port is a rank within a host, and a host on the
+/// network; on a mesh or torus each channel is a port too. A publication leaves its rank once.
+struct Traffic {
+  double rounds = 0;    ///< Rounds in which a message is sent.
+  double volume = 0;    ///< Cells through the round's busiest port, one way, summed over rounds.
+  double messages = 0;  ///< The most that one rank sends, or receives, in all.
+  double busiest = 0;   ///< The most cells through one port, one way, in all.
+};
+
+/// What one segment costs. The work is in cells, on the rank that does the most of it.
+struct Cost {
+  int chunks = 1;
+  std::array<Traffic, link_count> links{};
+  double reduced = 0;
+  double copied = 0;   ///< Local copies and repacking.
+  double encoded = 0;  ///< Cells' worth of passes by a protocol that encodes its data.
+
+  Traffic& over(Link link) { return links[static_cast<std::size_t>(link)]; }
+  [[nodiscard]] const Traffic& over(Link link) const {
+    return links[static_cast<std::size_t>(link)];
+  }
+  /// Adds a phase that follows this one.
+  Cost& operator+=(const Cost& later);
+};
+
+/// A message of m bytes takes ts + m tw, by the last piece that starts at or below m.
+struct LinkModel {
+  struct Piece {
+    std::uint64_t from_bytes = 0;
+    double ts = 0;  ///< Seconds.
+    double tw = 0;  ///< Seconds a byte.
+  };
+  std::vector<Piece> pieces;
+  /// Seconds that each further message costs a rank when messages overlap.
+  double gap = 0;
+
+  [[nodiscard]] const Piece& piece_for(double message_bytes) const;
+};
+
+struct Machine {
+  std::array<LinkModel, link_count> links;
+  double reduce_seconds_per_byte = 0;
+  double copy_seconds_per_byte = 0;
+  double encode_seconds_per_byte = 0;
+
+  [[nodiscard]] const LinkModel& over(Link link) const {
+    return links[static_cast<std::size_t>(link)];
+  }
+};
+
+/// The time of the whole call: one segment's, plus the busiest resource's for each further one.
+/// `parameters` must be complete.
+double predict_seconds(const Cost& cost, const Problem& problem, const Parameters& parameters,
+                       const Machine& machine);
+
+/// Adds the segment size and window that suit the machine, where `parameters` has none.
+Parameters completed(Parameters parameters, const Cost& cost, const Problem& problem,
+                     const Machine& machine);
+
+}  // namespace tutti

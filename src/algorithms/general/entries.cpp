@@ -1,0 +1,7 @@
+#include "algorithms/catalogue.hpp"
+
+namespace tutti {
+
+std::vector<Algorithm> general_algorithms() { return {}; }
+
+}  // namespace tutti

@@ -1,0 +1,7 @@
+#include "algorithms/catalogue.hpp"
+
+namespace tutti {
+
+std::vector<Algorithm> grid_algorithms() { return {}; }
+
+}  // namespace tutti

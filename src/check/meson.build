@@ -1,0 +1,1 @@
+check = declare_dependency(dependencies: algorithms)

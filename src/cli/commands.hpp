@@ -1,0 +1,17 @@
+// The subcommands of `tutti`. Each adds itself to the parser and runs from its callback. Bad input
+// is thrown as an InputError; another failure, as CLI::RuntimeError with the exit status.
+#pragma once
+
+namespace CLI {
+class App;
+}
+
+namespace tutti::cli {
+
+void add_algorithms_command(CLI::App& app);
+void add_check_command(CLI::App& app);
+void add_explain_command(CLI::App& app);
+void add_simulate_command(CLI::App& app);
+void add_report_command(CLI::App& app);
+
+}  // namespace tutti::cli

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace tutti {
+
+enum class Collective : std::uint8_t {
+  allreduce,
+  allgather,
+  alltoall,
+  barrier,
+  bcast,
+  reduce,
+  gather,
+  gatherv,
+  scatter,
+  scatterv,
+  allgatherv,
+  alltoallv,
+  reduce_scatter,
+  reduce_scatter_block,
+  scan,
+  exscan,
+};
+
+inline constexpr std::size_t collective_count = 16;
+
+inline constexpr std::array<Collective, collective_count> all_collectives = [] {
+  std::array<Collective, collective_count> all{};
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    all[index] = static_cast<Collective>(index);
+  }
+  return all;
+}();
+
+constexpr std::size_t index_of(Collective collective) {
+  return static_cast<std::size_t>(collective);
+}
+
+/// Works on one vector, which an algorithm may split into chunks; the others move whole blocks.
+constexpr bool is_vector(Collective c) {
+  using enum Collective;
+  return c == allreduce || c == bcast || c == reduce || c == scan || c == exscan;
+}
+
+constexpr bool reduces(Collective c) {
+  using enum Collective;
+  return (is_vector(c) && c != bcast) || c == reduce_scatter || c == reduce_scatter_block;
+}
+
+constexpr bool is_rooted(Collective c) {
+  using enum Collective;
+  return c == bcast || c == reduce || c == gather || c == gatherv || c == scatter || c == scatterv;
+}
+
+/// Only the two ends of a block know its size, so no size may steer the choice of algorithm.
+constexpr bool lacks_common_size(Collective c) {
+  using enum Collective;
+  return c == gatherv || c == scatterv || c == alltoallv;
+}
+
+constexpr bool has_uneven_blocks(Collective c) {
+  using enum Collective;
+  return lacks_common_size(c) || c == allgatherv || c == reduce_scatter;
+}
+
+/// The input (at the root, if there is one) holds a block for every rank.
+constexpr bool sends_to_each(Collective c) {
+  using enum Collective;
+  return c == alltoall || c == alltoallv || c == scatter || c == scatterv || c == reduce_scatter ||
+         c == reduce_scatter_block;
+}
+
+/// The output (at the root, if there is one) holds a block from every rank.
+constexpr bool receives_from_each(Collective c) {
+  using enum Collective;
+  return c == alltoall || c == alltoallv || c == gather || c == gatherv || c == allgather ||
+         c == allgatherv;
+}
+
+std::string_view name_of(Collective collective);
+
+/// Ignores letter case and a leading "MPI_". Throws an InputError that lists the valid names.
+Collective parse_collective(std::string_view name);
+
+}  // namespace tutti

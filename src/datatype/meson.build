@@ -1,0 +1,1 @@
+datatype = declare_dependency(dependencies: common)

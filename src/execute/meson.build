@@ -1,0 +1,1 @@
+execute = declare_dependency(dependencies: transport)

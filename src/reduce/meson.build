@@ -1,0 +1,1 @@
+reduce = declare_dependency(dependencies: common)

@@ -1,0 +1,2 @@
+schedule = declare_dependency(dependencies: [common],
+  link_with: static_library('schedule', 'builder.cpp', 'dependencies.cpp', dependencies: [common]))

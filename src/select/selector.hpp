@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "select/settings.hpp"
+
+namespace tutti {
+
+struct Table;
+
+/// For rank 0: the text of the first table that exists of the named one, the user's, the site's
+/// under `prefix` and the built-in one. A bad table adds one complaint and gives the built-in one,
+/// and one from another kind of machine adds a warning.
+std::string find_table_text(const Settings& settings, const std::string& prefix,
+                            std::vector<std::string>& complaints);
+
+/// For every rank, with the text that rank 0 found.
+std::shared_ptr<const Table> load_table(const std::string& text);
+
+/// What carries the messages that shared memory does not.
+enum class Wire : std::uint8_t { none, fabric, mpi };
+
+/// Everything besides the problem that steers a choice. It is the same on all ranks.
+struct Circumstances {
+  const Table* table = nullptr;
+  const Forced* forced = nullptr;
+  Wire wire = Wire::none;
+  bool is_wire_forced = false;     ///< By TUTTI_TRANSPORT: the user wants our traffic on it.
+  bool has_faster_nic = false;     ///< The host MPI's network is one that our defaults do not know.
+  bool is_oversubscribed = false;  ///< Ranks outnumber the processors on some host.
+  bool can_read_peers = false;     ///< `copies=1` works.
+  /// Why the host MPI must not get this call unless the user forces it; empty if it may.
+  std::string_view host_objection;
+};
+
+struct Choice {
+  Pick pick;  ///< With complete parameters.
+  std::string reason;
+  /// Set if a forced algorithm cannot serve: what to tell the user, once. It names no size.
+  std::string complaint;
+  /// Every size in this range, which holds the problem's, gets the same choice.
+  std::uint64_t least_bytes = 0;
+  std::uint64_t most_bytes = 0;
+};
+
+/// A pure function, for two ranks or more. It does not look at `problem.root`.
+Choice choose(const Problem& problem, const Circumstances& circumstances);
+
+}  // namespace tutti

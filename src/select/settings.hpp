@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "algorithms/catalogue.hpp"
+#include "topology/grid.hpp"
+
+namespace tutti {
+
+/// An algorithm, or the host MPI if null, and as many of its parameters as were given.
+struct Pick {
+  const Algorithm* algorithm = nullptr;
+  Parameters parameters;
+};
+
+/// Reads "ring" or "mesh-hybrid:levels=1". Throws InputError.
+Pick parse_pick(Collective collective, std::string_view text);
+std::string format_pick(const Pick& pick);
+
+/// By `index_of` a collective.
+using Forced = std::array<std::optional<Pick>, collective_count>;
+
+/// Reads "bcast=host,alltoall=mesh-hybrid:levels=1". Throws InputError.
+Forced parse_forced(std::string_view text);
+
+enum class TransportSetting : std::uint8_t { automatic, fabric, mpi };
+
+struct Settings {
+  std::string table_file;
+  Forced forced;
+  TransportSetting transport = TransportSetting::automatic;
+  std::string provider;
+  std::string interface;
+  Topology topology;
+  std::string report_file;
+  bool verify = false;
+  bool reproducible = false;
+  double timeout_seconds = 0;  ///< 0 for none.
+  bool host_buffers = false;
+  bool disable = false;
+};
+
+/// The TUTTI_* variables, by name.
+using Variables = std::map<std::string, std::string>;
+Variables tutti_variables(const char* const* environment);
+
+/// A bad name or value adds one complaint and leaves the default.
+Settings parse_settings(const Variables& variables, std::vector<std::string>& complaints);
+
+/// The settings that steer a collective and so must be the same on all ranks, by variable name,
+/// spelt one way however they were typed. Not the table or topology, which rank 0 alone reads.
+Variables steering_settings(const Settings& settings);
+
+}  // namespace tutti

@@ -1,0 +1,1 @@
+simulate = declare_dependency(dependencies: select)

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "topology/grid.hpp"
+
+namespace tutti {
+
+/// What a message between two ranks has to cross.
+enum class Link : std::uint8_t { cache, host, network };
+inline constexpr std::size_t link_count = 3;
+
+/// Where a rank runs. Any numbers do, as long as they are equal just for ranks that share the
+/// host or, within a host, the last-level cache.
+struct Place {
+  int host = 0;
+  int cache = 0;
+};
+
+/// Where the ranks of a communicator lie. It is the same on all of them.
+class Layout {
+ public:
+  /// With a grid, `Place::host` is the host's node in it.
+  explicit Layout(const std::vector<Place>& places, Grid grid = {});
+  /// Ranks in blocks: the first `ranks_per_host` on host 0, and so on.
+  static Layout uniform(int hosts, int ranks_per_host, Grid grid = {});
+
+  [[nodiscard]] int rank_count() const { return static_cast<int>(host_of_.size()); }
+
+  /// Hosts and caches are numbered from 0 in the order of their lowest ranks.
+  [[nodiscard]] int host_count() const { return static_cast<int>(hosts_.size()); }
+  [[nodiscard]] int host_of(int rank) const { return host_of_[static_cast<std::size_t>(rank)]; }
+  [[nodiscard]] const std::vector<int>& ranks_on_host(int host) const {
+    return hosts_[static_cast<std::size_t>(host)];
+  }
+  [[nodiscard]] int cache_count() const { return static_cast<int>(caches_.size()); }
+  [[nodiscard]] int cache_of(int rank) const { return cache_of_[static_cast<std::size_t>(rank)]; }
+  [[nodiscard]] const std::vector<int>& ranks_on_cache(int cache) const {
+    return caches_[static_cast<std::size_t>(cache)];
+  }
+  [[nodiscard]] int most_ranks_per_host() const { return most_ranks_per_host_; }
+  [[nodiscard]] int fewest_ranks_per_host() const { return fewest_ranks_per_host_; }
+  /// Whether each host's ranks are consecutive.
+  [[nodiscard]] bool is_in_blocks() const { return is_in_blocks_; }
+
+  [[nodiscard]] Link link(int rank, int other) const;
+  [[nodiscard]] Link widest_link() const;
+  /// The widest link within any one host.
+  [[nodiscard]] Link widest_local_link() const {
+    return cache_count() > host_count() ? Link::host : Link::cache;
+  }
+
+  /// The whole job's network, of which this communicator may cover only a part.
+  [[nodiscard]] const Grid& grid() const { return grid_; }
+  [[nodiscard]] int node_of(int host) const { return nodes_[static_cast<std::size_t>(host)]; }
+
+ private:
+  std::vector<int> host_of_;
+  std::vector<int> cache_of_;
+  std::vector<std::vector<int>> hosts_;
+  std::vector<std::vector<int>> caches_;
+  std::vector<int> nodes_;
+  Grid grid_;
+  int most_ranks_per_host_ = 0;
+  int fewest_ranks_per_host_ = 0;
+  bool is_in_blocks_ = true;
+};
+
+}  // namespace tutti

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "transport/transport.hpp"
+
+namespace tutti {
+
+struct FabricOptions {
+  int own_rank = 0;  ///< In the job.
+  int job_size = 1;
+  std::uint64_t job_key = 0;  ///< Random, and the same on all ranks.
+  std::string provider;       ///< Empty: the best that all ranks have.
+  std::string interface;      ///< Empty: the best over which all ranks reach each other.
+  bool is_forced = false;     ///< The user asked for libfabric, so TCP will do under a faster NIC.
+  bool is_threaded = false;   ///< Several threads may call at once.
+  bool is_one_host = false;   ///< The whole job runs on one host.
+};
+
+/// Sets libfabric's variables, where the user has not. It must come before the host MPI starts,
+/// which may load libfabric itself.
+void prepare_fabric_environment();
+
+/// The process's use of libfabric. Nothing is loaded until the first `join`.
+class Fabric {
+ public:
+  struct Joined {
+    Transport* transport = nullptr;  ///< Null on every member alike, or on none.
+    std::string detail;              ///< The provider and interface, or why there is no transport.
+    bool has_faster_nic = false;     ///< Refused because TCP would run beside a faster network.
+  };
+
+  explicit Fabric(FabricOptions options);
+  ~Fabric();
+
+  /// Collective: agrees on a provider and interface, and exchanges addresses. Threads may join
+  /// different groups at once.
+  Joined join(Group& group);
+
+  /// Collective over the whole job, whether or not this rank ever joined.
+  void close(Group& job);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tutti
