@@ -1,2 +1,2 @@
 topology = declare_dependency(dependencies: [common],
-  link_with: static_library('topology', 'layout.cpp', dependencies: [common]))
+  link_with: static_library('topology', 'coordinates_file.cpp', 'grid.cpp', 'layout.cpp', dependencies: [common]))
