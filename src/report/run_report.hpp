@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/collective.hpp"
+#include "report/display.hpp"
 
 namespace tutti {
 
@@ -33,13 +34,23 @@ struct RunReport {
   void add(const CallRow& row);
   /// Adds another rank's rows and notes.
   void merge(const RunReport& other);
+
+  [[nodiscard]] std::uint64_t calls_served() const;
+  [[nodiscard]] std::uint64_t calls_passed() const;
 };
 
 std::string to_json(const RunReport& report);
 /// Throws InputError.
 RunReport run_report_from_json(std::string_view text);
+/// "4 ranks on 2 hosts, Open MPI 4.1.4".
+std::string describe_job(int ranks, int hosts, std::string_view host_mpi);
+/// The rows that took the most time come first.
+TextTable table_of(const RunReport& report);
 /// For a terminal.
 std::string summary_of(const RunReport& report);
+
+/// Throws an InputError that names the path and the cause.
+void write_file(const std::string& path, std::string_view text);
 
 /// Writes the JSON to `destination`, or the summary to stderr if that is "-". If the file cannot be
 /// written, it says why and prints the summary instead.
