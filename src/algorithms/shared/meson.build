@@ -1,1 +1,2 @@
-algorithm_sources += files('entries.cpp')
+algorithm_sources += files('direct.cpp', 'entries.cpp', 'pieces.cpp', 'pipelined.cpp',
+                           'short.cpp', 'tree.cpp')

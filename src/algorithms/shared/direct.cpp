@@ -1,0 +1,123 @@
+#include "algorithms/shared/direct.hpp"
+
+#include "algorithms/shared/pieces.hpp"
+
+namespace tutti {
+namespace {
+
+void signal_all(Builder& builder) {
+  const Team& team = builder.everyone();
+  builder.publish(team);
+  for (int distance = 1; distance < team.size(); ++distance) {
+    builder.receive(published_by(team, team.behind(distance)));
+  }
+}
+
+/// Moves blocks from each rank that `sends` picks to each that `receives` picks.
+template <typename Sends, typename Receives>
+void move_blocks(Builder& builder, Sends sends, Receives receives) {
+  const Team& team = builder.everyone();
+  const int me = team.me();
+  const auto block = [](const Slice& buffer, int rank) {
+    return buffer.cell(buffer.count == 1 ? 0 : rank);
+  };
+  for (int distance = 1; sends(me) && distance < team.size(); ++distance) {
+    if (const int to = team.ahead(distance); receives(to)) {
+      builder.send(to, block(builder.input(), to));
+    }
+  }
+  if (sends(me) && receives(me)) {
+    builder.copy(block(builder.input(), me), block(builder.output(), me));
+  }
+  for (int distance = 1; receives(me) && distance < team.size(); ++distance) {
+    if (const int from = team.behind(distance); sends(from)) {
+      builder.receive({from}, block(builder.output(), from));
+    }
+  }
+}
+
+void prefix(Builder& builder, bool includes_own) {
+  const int me = builder.rank();
+  for (int to = me + 1; to < builder.everyone().size(); ++to) {
+    builder.send(to, builder.input());
+  }
+  if (me > 0) {
+    builder.receive({0}, builder.output());
+  }
+  for (int from = 1; from < me; ++from) {
+    builder.receive_reduce({from}, Side::right, builder.output(), builder.output());
+  }
+  if (includes_own && me == 0) {
+    builder.copy(builder.input(), builder.output());
+  } else if (includes_own) {
+    builder.reduce(builder.output(), builder.input(), builder.output());
+  }
+}
+
+}  // namespace
+
+void build_direct(Builder& builder, const Problem& problem) {
+  const Team& team = builder.everyone();
+  const Slice input = builder.input();
+  const Slice output = builder.output();
+  const auto is_root = [&](int rank) { return rank == problem.root; };
+  const auto anyone = [](int) { return true; };
+  switch (problem.collective) {
+    using enum Collective;
+    case barrier:
+      return signal_all(builder);
+    case allreduce:
+      return reduce_everywhere(builder, team, input, output);
+    case reduce:
+      return fan_in(builder, team, problem.order, problem.root, input, output);
+    case bcast:
+      return fan_out(builder, team, problem.root, is_root(team.me()) ? input : output);
+    case allgather:
+    case allgatherv:
+      return share_with_all(builder, team, input, [&](int rank) { return output.cell(rank); });
+    case alltoall:
+    case alltoallv:
+      return move_blocks(builder, anyone, anyone);
+    case gather:
+    case gatherv:
+      return move_blocks(builder, anyone, is_root);
+    case scatter:
+    case scatterv:
+      return move_blocks(builder, is_root, anyone);
+    case reduce_scatter:
+    case reduce_scatter_block:
+      return scatter_and_reduce(
+          builder, team, problem.order, [&](int rank) { return input.cell(rank); }, output);
+    case scan:
+    case exscan:
+      return prefix(builder, problem.collective == scan);
+  }
+}
+
+Cost local_round(const Problem& problem, double messages, double cells) {
+  Cost cost;
+  cost.over(problem.layout->widest_link()) = {
+      .rounds = 1, .volume = cells, .messages = messages, .busiest = cells};
+  return cost;
+}
+
+Cost direct_cost(const Problem& problem) {
+  const Collective collective = problem.collective;
+  const double peers = collective == Collective::bcast ? 1 : problem.rank_count() - 1;
+  Cost cost = local_round(problem, peers, collective == Collective::barrier ? 0 : peers);
+  if (reduces(collective)) {
+    cost.reduced = collective == Collective::exscan ? peers - 1 : peers;
+  } else if (sends_to_each(collective) || receives_from_each(collective)) {
+    cost.copied = 1;
+  }
+  return cost;
+}
+
+Refusal needs_one_host(const Problem& problem, const Parameters& /*parameters*/) {
+  if (problem.layout->host_count() > 1) {
+    return "needs all ranks on one host";
+  }
+  return problem.has_shared_memory ? Refusal{} : "needs shared memory";
+}
+
+}  // namespace tutti

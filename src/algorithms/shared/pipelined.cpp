@@ -1,0 +1,91 @@
+// Long messages within a host: segments are copied into shared memory, and copied or reduced
+// straight out of it while the next ones go in.
+//
+// Cost:   ts + (p - 1) m tw; for a reduction by slices, 2 ts + 2 (p - 1) / p m tw.
+// Wins:   on one host from 4 KiB up. Reducing by slices gives each rank an equal share of the work.
+// Serves: one host and every op. Where ranks share no size, each pair sends its block through the
+//         short-message exchange if it fits there.
+#include "algorithms/shared/direct.hpp"
+#include "algorithms/shared/pieces.hpp"
+
+namespace tutti {
+namespace {
+
+enum Form : std::uint8_t { slices, whole };
+constexpr std::array<std::string_view, 2> form_names = {"slices", "whole"};
+constexpr std::array<Parameter, 1> form_parameter = {{{.key = Key::form, .names = form_names}}};
+
+bool has_forms(Collective collective) {
+  return collective == Collective::allreduce || collective == Collective::reduce;
+}
+
+bool is_sliced(const Problem& problem, const Parameters& parameters) {
+  return has_forms(problem.collective) && parameters.get(Key::form, slices) == slices;
+}
+
+void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+  if (!is_sliced(problem, parameters)) {
+    return build_direct(builder, problem);
+  }
+  const Team& team = builder.everyone();
+  builder.split(team.size());
+  const Slice input = builder.input();
+  const Slice output = builder.output();
+  const bool has_output = problem.collective == Collective::allreduce || team.me() == problem.root;
+  const Slice own =
+      has_output ? output.cell(team.me()) : builder.scratch_like(input.cell(team.me()));
+  scatter_and_reduce(
+      builder, team, problem.order, [&](int rank) { return input.cell(rank); }, own);
+  if (problem.collective == Collective::allreduce) {
+    return share_with_all(builder, team, own, [&](int rank) { return output.cell(rank); });
+  }
+  if (!has_output) {
+    return builder.send(problem.root, own);
+  }
+  for (int distance = 1; distance < team.size(); ++distance) {
+    builder.receive({team.behind(distance)}, output.cell(team.behind(distance)));
+  }
+}
+
+Cost cost(const Problem& problem, const Parameters& parameters) {
+  Cost total = direct_cost(problem);
+  if (is_sliced(problem, parameters)) {
+    total.chunks = problem.rank_count();
+    total += local_round(problem, problem.rank_count() - 1, problem.rank_count() - 1);
+  }
+  return total;
+}
+
+std::vector<Parameters> variants(const Problem& /*problem*/) {
+  return {{{Key::form, whole}}, {{Key::form, slices}}};
+}
+
+}  // namespace
+
+void add_pipelined_entries(std::vector<Algorithm>& entries) {
+  for (const Collective collective : all_collectives) {
+    using enum Collective;
+    // A long prefix is better served by a chain, and a barrier has nothing to pipeline.
+    if (collective == barrier || collective == scan || collective == exscan) {
+      continue;
+    }
+    Algorithm entry{
+        .collective = collective,
+        .name = "shared",
+        .description = "segments pipelined through shared memory",
+        .formula = collective == bcast ? "ts + m tw" : "ts + (p-1) m tw",
+        .refusal = needs_one_host,
+        .cost = cost,
+        .build = build,
+        .is_short_exchange = lacks_common_size(collective),
+    };
+    if (has_forms(collective)) {
+      entry.formula = "slices: 2 ts + 2 (p-1)/p m tw; whole: ts + (p-1) m tw";
+      entry.parameters = form_parameter;
+      entry.variants = variants;
+    }
+    entries.push_back(entry);
+  }
+}
+
+}  // namespace tutti

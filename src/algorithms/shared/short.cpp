@@ -1,0 +1,47 @@
+// The short-message exchange: each rank writes its data once, beside a flag, and returns as soon as
+// it has read what it needs from its peers.
+//
+// Cost:   ts + (p - 1) m tw, where ts is one cache line's crossing.
+// Wins:   on short messages among ranks that share a cache.
+// Serves: one host, every op, and as much as fits a rank's slot.
+#include "algorithms/shared/direct.hpp"
+#include "common/limits.hpp"
+
+namespace tutti {
+namespace {
+
+Refusal refusal(const Problem& problem, const Parameters& parameters) {
+  const auto blocks =
+      static_cast<std::uint64_t>(sends_to_each(problem.collective) ? problem.rank_count() - 1 : 1);
+  if (const Refusal reason = needs_one_host(problem, parameters); !reason.empty()) {
+    return reason;
+  }
+  return problem.bytes > short_message_bytes / blocks ? "a rank's data must fit 4 KiB" : Refusal{};
+}
+
+}  // namespace
+
+void add_short_entries(std::vector<Algorithm>& entries) {
+  for (const Collective collective : all_collectives) {
+    if (lacks_common_size(collective)) {
+      continue;
+    }
+    entries.push_back({
+        .collective = collective,
+        .name = "short",
+        .description = "one exchange of flags and data through shared memory, up to 4 KiB a rank",
+        .formula = collective == Collective::bcast ? "ts + m tw" : "ts + (p-1) m tw",
+        .refusal = refusal,
+        .cost = [](const Problem& problem, const Parameters&) { return direct_cost(problem); },
+        .build =
+            [](Builder& builder, Problem const& problem, const Parameters&) {
+              Problem in_tree_order = problem;
+              in_tree_order.order = Order::tree;
+              build_direct(builder, in_tree_order);
+            },
+        .is_short_exchange = true,
+    });
+  }
+}
+
+}  // namespace tutti
