@@ -6,10 +6,9 @@
 #include <vector>
 
 #include "select/settings.hpp"
+#include "select/table.hpp"
 
 namespace tutti {
-
-struct Table;
 
 /// For rank 0: the text of the first table that exists of the named one, the user's, the site's
 /// under `prefix` and the built-in one. A bad table adds one complaint and gives the built-in one,
@@ -19,9 +18,6 @@ std::string find_table_text(const Settings& settings, const std::string& prefix,
 
 /// For every rank, with the text that rank 0 found.
 std::shared_ptr<const Table> load_table(const std::string& text);
-
-/// What carries the messages that shared memory does not.
-enum class Wire : std::uint8_t { none, fabric, mpi };
 
 /// Everything besides the problem that steers a choice. It is the same on all ranks.
 struct Circumstances {
