@@ -2,10 +2,11 @@ project('tutti', 'c', 'cpp',
   version: '0.1.0',
   meson_version: '>=1.0',
   default_options: ['cpp_std=c++20', 'c_std=gnu11', 'warning_level=2', 'buildtype=plain',
-                    'optimization=2'])
+                    'optimization=2', 'pkgconfig.relocatable=true'])
 
 # Without contraction, hosts with different CPUs compute the same sums and the same costs.
 add_project_arguments('-Wconversion', '-ffp-contract=off', '-fvisibility=hidden',
+  '-ffunction-sections', '-fdata-sections',
   '-DTUTTI_VERSION_TEXT="@0@"'.format(meson.project_version()), language: ['c', 'cpp'])
 add_project_arguments('-fvisibility-inlines-hidden', '-Wno-missing-field-initializers',
   language: 'cpp')

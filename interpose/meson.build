@@ -1,0 +1,85 @@
+fs = import('fs')
+cc = meson.get_compiler('c')
+
+# Each MPI is found through its compiler wrapper, the one thing that every installation has. The
+# first of each family gets a back end, and the very first also builds our own MPI programs.
+mpi_found = {}
+foreach name : [get_option('mpicc')] + get_option('other_mpicc')
+  wrapper = find_program(name, required: name == get_option('mpicc') and name != 'mpicc')
+  if not wrapper.found()
+    continue
+  endif
+  compile_args = ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
+  link_args = []
+  follows_xlinker = false
+  foreach word : run_command(wrapper, '-show', check: false).stdout().replace('"', '').split()
+    if follows_xlinker
+      link_args += '-Wl,' + word
+    elif word.startswith('-I')
+      compile_args += '-isystem' + word.substring(2)
+    elif word.startswith('-L') or word.startswith('-l') or word.startswith('-Wl,')
+      link_args += word
+    endif
+    follows_xlinker = word == '-Xlinker'
+  endforeach
+
+  foreach family, mark : {'openmpi': 'OPEN_MPI', 'mpich': 'MPICH_VERSION'}
+    if family in mpi_found or not cc.has_header_symbol('mpi.h', mark, args: compile_args)
+      continue
+    endif
+    mpi = declare_dependency(compile_args: compile_args, link_args: link_args)
+    if mpi_found.keys().length() == 0
+      program_mpi = mpi
+      program_mpi_family = family
+    endif
+    folder = fs.parent(wrapper.full_path())
+    launcher = fs.name(name).replace('mpicc', 'mpiexec')
+    fortran = fs.name(name).replace('mpicc', 'mpif90')
+    mpi_found += {family: {
+      'c': mpi,
+      'launcher': find_program(folder / launcher, folder / 'mpiexec', required: false),
+      'fortran': find_program(folder / fortran, required: false),
+    }}
+  endforeach
+endforeach
+if mpi_found.keys().length() == 0
+  error('Found no MPI of the Open MPI or MPICH family. Install one (Debian: libopenmpi-dev), ' +
+        'load its module, or name its compiler wrapper with -Dmpicc=PATH.')
+endif
+
+backend_sources = []
+if fs.exists('backend/meson.build')
+  subdir('backend')
+endif
+
+mpi_families = {}
+backends = []
+exports = 'entry/exports.map'
+foreach family, mpi : mpi_found
+  # It names no MPI library, because MPICH's relatives differ in soname.
+  backend = shared_module('tutti-' + family,
+    'entry/entry_points.cpp', 'entry/fortran.cpp', backend_sources,
+    dependencies: [execute, select, report, datatype, reduce, topology, transport, threads, dl,
+                   mpi['c'].partial_dependency(compile_args: true)],
+    include_directories: public_headers,
+    link_args: ['-Wl,--gc-sections', '-Wl,--version-script=' + meson.current_source_dir() / exports],
+    link_depends: exports,
+    install: true, install_dir: get_option('libdir') / 'tutti')
+  backends += backend
+  mpi_families += {family: mpi + {'backend': backend}}
+endforeach
+
+# Its entry points are mere jumps only when optimised. It may never be unloaded, since the host
+# holds callbacks into the back end.
+libtutti = shared_library('tutti',
+  'front/api.c', 'front/loader.c', 'front/mpi_symbols.c', 'front/symbols.c',
+  c_args: '-D_GNU_SOURCE', include_directories: public_headers, dependencies: [dl, threads],
+  link_args: '-Wl,-z,nodelete', override_options: ['optimization=2'],
+  soversion: meson.project_version().split('.')[0], install: true)
+
+# For installed programs that link libtutti: it holds wherever the prefix is moved.
+program_rpath = '$ORIGIN' / '..' / get_option('libdir')
+
+install_headers('../include/tutti.h')
+import('pkgconfig').generate(libtutti, description: 'Faster collectives for MPI programs')
+summary({'Back ends': mpi_families.keys(), 'MPI of the programs': program_mpi_family}, list_sep: ', ')

@@ -1,0 +1,119 @@
+#include "loader.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "symbols.h"
+
+/* Each ABI's mpi.h names a symbol that only libraries of that ABI define. */
+static const struct {
+  const char* mark;
+  const char* back_end;
+} known_abis[] = {
+    {"ompi_mpi_comm_world", "libtutti-openmpi.so"},
+    {"MPIR_Dup_fn", "libtutti-mpich.so"},
+};
+
+static char own_folder[PATH_MAX];
+static const struct tutti_back_end* _Atomic back_end;
+
+/* At load time, because LD_PRELOAD may hold a relative path and the program may change folder. */
+__attribute__((constructor)) static void find_own_folder(void) {
+  if (own_folder[0] == '\0' && realpath(file_of(own_folder), own_folder) != NULL) {
+    *strrchr(own_folder, '/') = '\0';
+  }
+}
+
+/* Going by the launcher's word, since we cannot ask an MPI whose ABI we do not know. */
+static bool is_first_rank(void) {
+  const char* variables[] = {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+  for (size_t index = 0; index < sizeof variables / sizeof *variables; ++index) {
+    const char* rank = getenv(variables[index]);
+    if (rank != NULL) {
+      return strcmp(rank, "0") == 0;
+    }
+  }
+  return true;
+}
+
+static const char* back_end_for(const char* mpi_file) {
+  void* mpi = dlopen(mpi_file, RTLD_LAZY | RTLD_NOLOAD);
+  for (size_t index = 0; mpi != NULL && index < sizeof known_abis / sizeof *known_abis; ++index) {
+    /* A library that translates another ABI reaches the mark too, but does not define it. */
+    const void* mark = dlsym(mpi, known_abis[index].mark);
+    if (mark != NULL && file_of(mark) == mpi_file) {
+      return known_abis[index].back_end;
+    }
+  }
+  return NULL;
+}
+
+static const struct tutti_back_end* open_back_end(const char* name, const char* mpi_file) {
+  find_own_folder();
+  char path[2 * PATH_MAX];
+  /* A build tree has it right beside the front. */
+  snprintf(path, sizeof path, "%s/%s", own_folder, name);
+  if (access(path, F_OK) != 0) {
+    snprintf(path, sizeof path, "%s/tutti/%s", own_folder, name);
+  }
+  /* A back end names no MPI library, so it needs the MPI's symbols to be global. */
+  dlopen(mpi_file, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+  void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  const struct tutti_back_end* found = library == NULL ? NULL : dlsym(library, "tutti_back_end");
+  if (found == NULL) {
+    fprintf(stderr, "tutti: cannot load the back end for %s: %s; running without Tutti\n", mpi_file,
+            dlerror());
+    return NULL;
+  }
+  if (strcmp(found->version, TUTTI_VERSION_TEXT) != 0) {
+    fprintf(stderr, "tutti: %s is version %s but libtutti.so is %s; running without Tutti\n", path,
+            found->version, TUTTI_VERSION_TEXT);
+    return NULL;
+  }
+  return found;
+}
+
+static void warn_of_unknown_abi(const char* mpi_file) {
+  static atomic_flag has_warned = ATOMIC_FLAG_INIT;
+  if (!atomic_flag_test_and_set(&has_warned) && is_first_rank()) {
+    fprintf(stderr, "tutti: %s has neither Open MPI's nor MPICH's ABI; running without Tutti\n",
+            mpi_file);
+  }
+}
+
+static void load_for(const char* host_file) {
+  const char* name = back_end_for(host_file);
+  if (name == NULL) {
+    warn_of_unknown_abi(host_file);
+  } else {
+    back_end = open_back_end(name, host_file);
+  }
+}
+
+const struct tutti_back_end* load_back_end(void) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static bool has_met_host;
+  pthread_mutex_lock(&lock);
+  if (!has_met_host) {
+    const void* profiling_layer = next_symbol("PMPI_Comm_rank");
+    if (profiling_layer != NULL) {
+      has_met_host = true;
+      load_for(file_of(profiling_layer));
+    } else {
+      /* A serial stub. A real MPI may yet be loaded beside it, so we will look again. */
+      const void* stub = next_symbol("MPI_Init");
+      warn_of_unknown_abi(stub != NULL ? file_of(stub) : "this program's MPI");
+    }
+  }
+  pthread_mutex_unlock(&lock);
+  return back_end;
+}
+
+const struct tutti_back_end* loaded_back_end(void) { return back_end; }
