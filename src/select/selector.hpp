@@ -42,6 +42,9 @@ struct Choice {
   std::uint64_t most_bytes = 0;
 };
 
+/// Why the host MPI gets the call only if the user forces it or nothing else serves; or empty.
+std::string_view objection_to_host(const Problem& problem, const Circumstances& circumstances);
+
 /// A pure function, for two ranks or more. It does not look at `problem.root`.
 Choice choose(const Problem& problem, const Circumstances& circumstances);
 

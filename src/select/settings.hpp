@@ -22,6 +22,11 @@ struct Pick {
 /// Reads "ring" or "mesh-hybrid:levels=1". Throws InputError.
 Pick parse_pick(Collective collective, std::string_view text);
 std::string format_pick(const Pick& pick);
+/// Whether the name in such a text is "host" or one of the collective's algorithms.
+bool has_algorithm(Collective collective, std::string_view text);
+
+/// None unless all of `text`, space aside, is a finite number.
+std::optional<double> parse_number(std::string_view text);
 
 /// By `index_of` a collective.
 using Forced = std::array<std::optional<Pick>, collective_count>;

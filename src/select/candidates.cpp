@@ -1,0 +1,98 @@
+#include "select/candidates.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tutti {
+namespace {
+
+Machine machine_for(const Circumstances& circumstances) {
+  Machine machine = circumstances.table->machine(circumstances.wire);
+  if (circumstances.is_oversubscribed) {
+    for (LinkModel& link : machine.links) {
+      for (LinkModel::Piece& piece : link.pieces) {
+        piece.ts = std::max(piece.ts, circumstances.table->costs.yield);
+      }
+    }
+  }
+  return machine;
+}
+
+bool is_better(const Candidate& left, const Candidate& right) {
+  return std::pair{!left.can_serve(), left.picoseconds} <
+         std::pair{!right.can_serve(), right.picoseconds};
+}
+
+/// The table's postal figures, if the algorithm takes such parameters.
+Parameters postal_parameters(const Algorithm& algorithm, const Table::Postal& postal) {
+  Parameters values;
+  for (const Parameter& parameter : algorithm.parameters) {
+    if (parameter.key == Key::ports || parameter.key == Key::latency) {
+      const std::int64_t value = parameter.key == Key::ports ? postal.ports : postal.latency;
+      values.set(parameter.key, std::clamp(value, parameter.least, parameter.most));
+    }
+  }
+  return values.has(Key::latency) ? values : Parameters{};
+}
+
+}  // namespace
+
+Appraiser::Appraiser(const Problem& problem, const Circumstances& circumstances)
+    : problem_(problem),
+      machine_(machine_for(circumstances)),
+      postal_(circumstances.table->postal),
+      can_read_peers_(circumstances.can_read_peers) {
+  problem_.root = 0;
+}
+
+Candidate Appraiser::appraise(const Algorithm& algorithm, const Parameters& parameters) const {
+  Candidate candidate{{&algorithm, parameters}, refusal_of(algorithm, problem_, parameters)};
+  if (candidate.can_serve() && parameters.get(Key::copies) == 1 && !can_read_peers_) {
+    candidate.refusal = "copies=1 needs ranks that may read each other's memory";
+  }
+  if (candidate.can_serve()) {
+    const Cost cost = algorithm.cost(problem_, parameters);
+    candidate.pick.parameters = completed(parameters, cost, problem_, machine_);
+    const double seconds = predict_seconds(cost, problem_, candidate.pick.parameters, machine_);
+    candidate.picoseconds = std::llround(std::min(0x1p62, seconds * 1e12));
+  }
+  return candidate;
+}
+
+std::vector<Candidate> Appraiser::variants(const Pick& pick) const {
+  const Algorithm& algorithm = *pick.algorithm;
+  std::vector<Parameters> settings = variants_of(algorithm, problem_);
+  const Parameters postal = settings.front().with(postal_parameters(algorithm, postal_));
+  if (std::ranges::find(settings, postal) == settings.end()) {
+    settings.push_back(postal);
+  }
+  std::vector<Candidate> found;
+  // Variants that agree come first; only if none serves do the given parameters override the rest.
+  for (const bool must_agree : {true, false}) {
+    for (const Parameters& setting : settings) {
+      const Parameters merged = setting.with(pick.parameters);
+      if ((merged == pick.parameters.with(setting)) == must_agree) {
+        found.push_back(appraise(algorithm, merged));
+      }
+    }
+    if (std::ranges::any_of(found, &Candidate::can_serve)) {
+      break;
+    }
+  }
+  return found;
+}
+
+Candidate Appraiser::best(const Pick& pick) const {
+  return std::ranges::min(variants(pick), is_better);
+}
+
+std::vector<Candidate> Appraiser::ranking() const {
+  std::vector<Candidate> ranked;
+  for (const Algorithm* algorithm : algorithms_for(problem_.collective)) {
+    ranked.push_back(best({algorithm}));
+  }
+  std::ranges::stable_sort(ranked, is_better);
+  return ranked;
+}
+
+}  // namespace tutti

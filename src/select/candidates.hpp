@@ -1,0 +1,42 @@
+// The model's view of the catalogue, for the selector, `tutti explain` and the calibration.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "select/selector.hpp"
+
+namespace tutti {
+
+struct Candidate {
+  Pick pick;        ///< With complete parameters, unless it is refused.
+  Refusal refusal;  ///< Empty if it can serve.
+  /// Predicted. Candidates are compared as integers, so that no last bit can split the ranks.
+  std::int64_t picoseconds = 0;
+
+  [[nodiscard]] bool can_serve() const { return refusal.empty(); }
+  [[nodiscard]] double seconds() const { return static_cast<double>(picoseconds) * 1e-12; }
+};
+
+/// Prices the catalogue for one problem, whose layout must outlive it.
+class Appraiser {
+ public:
+  Appraiser(const Problem& problem, const Circumstances& circumstances);
+
+  /// Every variant of an algorithm that agrees with the parameters given. Never empty.
+  [[nodiscard]] std::vector<Candidate> variants(const Pick& pick) const;
+  /// The fastest of those, or a refused one if none can serve.
+  [[nodiscard]] Candidate best(const Pick& pick) const;
+  /// Each algorithm's best variant: fastest first, ties in catalogue order, refused ones last.
+  [[nodiscard]] std::vector<Candidate> ranking() const;
+
+ private:
+  [[nodiscard]] Candidate appraise(const Algorithm& algorithm, const Parameters& parameters) const;
+
+  Problem problem_;
+  Machine machine_;
+  Table::Postal postal_;
+  bool can_read_peers_;
+};
+
+}  // namespace tutti

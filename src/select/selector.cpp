@@ -1,0 +1,226 @@
+// The decision: what is forced, then the table's rules, then the model.
+#include "select/selector.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "common/numbers.hpp"
+#include "select/candidates.hpp"
+
+namespace tutti {
+namespace {
+
+/// On a network that was never measured, what it takes to bet against the host MPI.
+constexpr std::uint64_t long_vector_bytes = 256 << 10;
+constexpr std::int64_t sure_gain_percent = 130;
+
+/// Four buckets an octave, so that each power of two ends one.
+Range bucket_of(std::uint64_t bytes) {
+  constexpr std::uint64_t first_top = 8;
+  constexpr std::uint64_t last_top = std::uint64_t{1} << 50;
+  if (bytes <= first_top) {
+    return bytes == 0 ? Range{0, 0} : Range{1, first_top};
+  }
+  if (bytes > last_top) {
+    return {last_top + 1, Range::unbounded};
+  }
+  const std::uint64_t width = std::bit_ceil(bytes) / 8;
+  const std::uint64_t top = round_up(bytes, width);
+  return {top - width + 1, top};
+}
+
+/// Keeps the side that holds `bytes` of the cut just above `last_below`.
+void cut(Range& range, std::uint64_t last_below, std::uint64_t bytes) {
+  if (bytes <= last_below) {
+    range.most = std::min(range.most, last_below);
+  } else {
+    range.least = std::max(range.least, last_below + 1);
+  }
+}
+
+/// The largest size that the algorithm serves, if its limit lies inside the bucket.
+std::optional<std::uint64_t> limit_within(Range bucket, const Algorithm& algorithm,
+                                          Problem problem) {
+  const auto serves = [&](std::uint64_t bytes) {
+    problem.bytes = bytes;
+    return refusal_of(algorithm, problem, {}).empty();
+  };
+  if (serves(bucket.most) || !serves(bucket.least)) {
+    return std::nullopt;
+  }
+  while (bucket.most - bucket.least > 1) {
+    const std::uint64_t middle = bucket.least + (bucket.most - bucket.least) / 2;
+    (serves(middle) ? bucket.least : bucket.most) = middle;
+  }
+  return bucket.least;
+}
+
+/// The problem's bucket, cut wherever a rule or an algorithm starts or ends. The cuts do not depend
+/// on where in the bucket the size lies, so these ranges never overlap.
+Range sizes_alike(const Problem& problem, const Circumstances& circumstances) {
+  const Range bucket = bucket_of(problem.bytes);
+  Range range = bucket;
+  for (const Rule& rule : circumstances.table->rules) {
+    if (rule.scope.covers(problem, circumstances.wire)) {
+      cut(range, rule.bytes.most, problem.bytes);
+      if (rule.bytes.least > 0) {
+        cut(range, rule.bytes.least - 1, problem.bytes);
+      }
+    }
+  }
+  for (const Algorithm* algorithm : algorithms_for(problem.collective)) {
+    if (const std::optional<std::uint64_t> limit = limit_within(bucket, *algorithm, problem)) {
+      cut(range, *limit, problem.bytes);
+    }
+  }
+  return range;
+}
+
+bool is_hierarchy(const Candidate& candidate) {
+  return std::ranges::any_of(candidate.pick.algorithm->parameters, [](const Parameter& parameter) {
+    return parameter.key == Key::across || parameter.key == Key::leaders;
+  });
+}
+
+class Decision {
+ public:
+  Decision(const Problem& problem, const Circumstances& circumstances)
+      : problem_(problem), circumstances_(circumstances), appraiser_(problem, circumstances) {}
+
+  Choice make() {
+    const std::optional<Pick> forced =
+        circumstances_.forced == nullptr ? std::nullopt
+                                         : (*circumstances_.forced)[index_of(problem_.collective)];
+    if (!(forced && obey(*forced)) && !follow_rules()) {
+      trust_model();
+    }
+    choice_.reason = fmt::to_string(fmt::join(reasons_, "; "));
+    return choice_;
+  }
+
+ private:
+  bool settle(const Pick& pick, std::string reason) {
+    choice_.pick = pick;
+    reasons_.push_back(std::move(reason));
+    return true;
+  }
+
+  bool obey(const Pick& forced) {
+    if (forced.algorithm == nullptr) {
+      return settle(forced, "forced");
+    }
+    const Candidate wanted = appraiser_.best(forced);
+    if (wanted.can_serve()) {
+      return settle(wanted.pick, "forced");
+    }
+    const std::string name = format_pick(forced);
+    reasons_.push_back(fmt::format("forced {} cannot serve: {}", name, wanted.refusal));
+    choice_.complaint =
+        fmt::format("the forced {}={} cannot serve some calls ({}); another algorithm serves them",
+                    name_of(problem_.collective), name, wanted.refusal);
+    const Candidate nearest = appraiser_.best(nearest_to(forced));
+    return nearest.can_serve() && settle(nearest.pick, "this is the nearest that can");
+  }
+
+  [[nodiscard]] Pick nearest_to(Pick pick) const {
+    if (pick.parameters.get(Key::copies) == 1 && !circumstances_.can_read_peers) {
+      pick.parameters.set(Key::copies, 2);
+    }
+    // The same messages, but added in one order on all ranks.
+    if (pick.algorithm->name == "ring-add" && problem_.order != Order::any &&
+        has_algorithm(problem_.collective, "ring-gather")) {
+      pick.algorithm = find_algorithm(problem_.collective, "ring-gather");
+    }
+    return pick;
+  }
+
+  bool follow_rules() {
+    return std::ranges::any_of(circumstances_.table->rules, [&](const Rule& rule) {
+      if (!rule.bytes.holds(problem_.bytes) || !rule.scope.covers(problem_, circumstances_.wire)) {
+        return false;
+      }
+      const Candidate wanted =
+          rule.pick.algorithm == nullptr
+              ? Candidate{.refusal = objection_to_host(problem_, circumstances_)}
+              : appraiser_.best(rule.pick);
+      if (wanted.can_serve()) {
+        return settle(wanted.pick, fmt::format("the table's rule at line {}", rule.line));
+      }
+      reasons_.push_back(fmt::format("{}, of the rule at line {}, cannot serve: {}",
+                                     format_pick(rule.pick), rule.line, wanted.refusal));
+      return false;
+    });
+  }
+
+  void trust_model() {
+    const std::vector<Candidate> ranking = appraiser_.ranking();
+    if (ranking.empty() || !ranking.front().can_serve()) {
+      settle({}, "no algorithm of Tutti's can serve the call");
+      return;
+    }
+    const std::string_view advantage = hosts_advantage(ranking);
+    if (!advantage.empty() && objection_to_host(problem_, circumstances_).empty()) {
+      settle({}, std::string{advantage});
+    } else {
+      settle(ranking.front().pick, "fastest by the model");
+    }
+  }
+
+  /// Why, with no measurement, we should expect the host MPI to be at least as fast; or empty.
+  [[nodiscard]] std::string_view hosts_advantage(const std::vector<Candidate>& ranking) const {
+    const Layout& layout = *problem_.layout;
+    if (circumstances_.is_wire_forced) {
+      return {};
+    }
+    if (!problem_.has_shared_memory && layout.most_ranks_per_host() > 1) {
+      return "ranks on a host have no shared memory";
+    }
+    if (circumstances_.has_faster_nic && layout.host_count() > 1 &&
+        circumstances_.table->link(Link::network, circumstances_.wire).is_built_in &&
+        !is_sure_gain(ranking)) {
+      return "the host MPI has a fast network that no table has measured";
+    }
+    return {};
+  }
+
+  /// Sending each byte off a host once saves time on any network. The best flat algorithm stands in
+  /// for the host MPI's.
+  [[nodiscard]] bool is_sure_gain(const std::vector<Candidate>& ranking) const {
+    const auto flat = std::ranges::find_if_not(ranking, is_hierarchy);
+    return is_vector(problem_.collective) && problem_.bytes > long_vector_bytes &&
+           problem_.layout->most_ranks_per_host() > 1 && flat != ranking.end() &&
+           flat->can_serve() &&
+           flat->picoseconds / sure_gain_percent >= ranking.front().picoseconds / 100;
+  }
+
+  const Problem& problem_;
+  const Circumstances& circumstances_;
+  Appraiser appraiser_;
+  Choice choice_;
+  std::vector<std::string> reasons_;
+};
+
+}  // namespace
+
+std::string_view objection_to_host(const Problem& problem, const Circumstances& circumstances) {
+  if (circumstances.host_objection.empty() && problem.order == Order::tree) {
+    return "the host MPI's sums are not reproducible";
+  }
+  return circumstances.host_objection;
+}
+
+Choice choose(const Problem& problem, const Circumstances& circumstances) {
+  Problem largest = problem;
+  largest.root = 0;
+  const Range sizes = sizes_alike(largest, circumstances);
+  // What serves the range's largest size serves all of it.
+  largest.bytes = sizes.most;
+  Choice choice = Decision{largest, circumstances}.make();
+  choice.least_bytes = sizes.least;
+  choice.most_bytes = sizes.most;
+  return choice;
+}
+
+}  // namespace tutti

@@ -1,0 +1,201 @@
+#include "select/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "common/text.hpp"
+
+namespace tutti {
+namespace {
+
+constexpr std::string_view variable_prefix = "TUTTI_";
+constexpr std::array<std::string_view, 3> transport_names = {"auto", "fabric", "mpi"};
+
+bool parse_switch(std::string_view text) {
+  constexpr std::array<std::string_view, 10> names = {"0",   "1",   "false", "true", "no",
+                                                      "yes", "off", "on",    "n",    "y"};
+  return parse_name(text, names, "value") % 2 == 1;
+}
+
+double parse_seconds(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, double>, 9> units = {{{"", 1},
+                                                                         {"s", 1},
+                                                                         {"sec", 1},
+                                                                         {"seconds", 1},
+                                                                         {"ms", 1e-3},
+                                                                         {"m", 60},
+                                                                         {"min", 60},
+                                                                         {"minutes", 60},
+                                                                         {"h", 3600}}};
+  if (same_name(text, "off")) {
+    return 0;
+  }
+  const std::size_t unit_start = text.find_last_of("0123456789.") + 1;
+  const std::optional<double> number = parse_number(text.substr(0, unit_start));
+  for (const auto& [unit, seconds] : units) {
+    if (number && *number >= 0 && same_name(text.substr(unit_start), unit)) {
+      return *number * seconds;
+    }
+  }
+  throw InputError{fmt::format(
+      "{:?} is not a time; use seconds such as 600, a unit as in 10min, or 0 for none", text)};
+}
+
+/// Without the quotes that an env file or a second shell may leave around a value.
+std::string_view unquoted(std::string_view text) {
+  text = trimmed(text);
+  const bool is_quoted =
+      text.size() >= 2 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'');
+  return is_quoted ? trimmed(text.substr(1, text.size() - 2)) : text;
+}
+
+struct Variable {
+  std::string_view name;
+  void (*read)(Settings&, std::string_view);
+};
+
+template <std::string Settings::*member>
+void read_text(Settings& settings, std::string_view text) {
+  settings.*member = text;
+}
+
+template <auto member, auto parse>
+void read_with(Settings& settings, std::string_view text) {
+  settings.*member = parse(text);
+}
+
+TransportSetting parse_transport(std::string_view text) {
+  return static_cast<TransportSetting>(parse_name(text, transport_names, "transport"));
+}
+
+constexpr std::array<Variable, 12> known_variables = {{
+    {"TUTTI_ALGORITHM", read_with<&Settings::forced, parse_forced>},
+    {"TUTTI_DISABLE", read_with<&Settings::disable, parse_switch>},
+    {"TUTTI_HOST_BUFFERS", read_with<&Settings::host_buffers, parse_switch>},
+    {"TUTTI_INTERFACE", read_text<&Settings::interface>},
+    {"TUTTI_PROVIDER", read_text<&Settings::provider>},
+    {"TUTTI_REPORT", read_text<&Settings::report_file>},
+    {"TUTTI_REPRODUCIBLE", read_with<&Settings::reproducible, parse_switch>},
+    {"TUTTI_TABLE", read_text<&Settings::table_file>},
+    {"TUTTI_TIMEOUT", read_with<&Settings::timeout_seconds, parse_seconds>},
+    {"TUTTI_TOPOLOGY", read_with<&Settings::topology, parse_topology>},
+    {"TUTTI_TRANSPORT", read_with<&Settings::transport, parse_transport>},
+    {"TUTTI_VERIFY", read_with<&Settings::verify, parse_switch>},
+}};
+
+std::string_view algorithm_name_in(std::string_view pick) { return pick.substr(0, pick.find(':')); }
+
+std::string format_forced(const Forced& forced) {
+  std::vector<std::string> choices;
+  for (const Collective collective : all_collectives) {
+    if (const std::optional<Pick>& pick = forced[index_of(collective)]) {
+      choices.push_back(fmt::format("{}={}", name_of(collective), format_pick(*pick)));
+    }
+  }
+  return fmt::to_string(fmt::join(choices, ","));
+}
+
+}  // namespace
+
+std::optional<double> parse_number(std::string_view text) {
+  text = trimmed(text);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size() || !std::isfinite(number)) {
+    return std::nullopt;
+  }
+  return number;
+}
+
+Pick parse_pick(Collective collective, std::string_view text) {
+  const std::string_view name = algorithm_name_in(text);
+  const std::string_view parameters = trimmed(text.substr(std::min(text.size(), name.size() + 1)));
+  const Algorithm* algorithm = find_algorithm(collective, trimmed(name));
+  if (algorithm != nullptr) {
+    return {algorithm, parse_parameters(parameters, algorithm->parameters)};
+  }
+  if (!parameters.empty()) {
+    throw InputError{fmt::format("host takes no parameters; leave out {:?}", parameters)};
+  }
+  return {};
+}
+
+std::string format_pick(const Pick& pick) {
+  if (pick.algorithm == nullptr) {
+    return std::string{host_name};
+  }
+  const std::string parameters = format_parameters(pick.parameters, pick.algorithm->parameters);
+  return fmt::format("{}{}{}", pick.algorithm->name, parameters.empty() ? "" : ":", parameters);
+}
+
+bool has_algorithm(Collective collective, std::string_view text) {
+  const std::string_view name = algorithm_name_in(text);
+  return same_name(name, host_name) || std::ranges::any_of(catalogue(), [&](const auto& entry) {
+           return entry.collective == collective && same_name(name, entry.name);
+         });
+}
+
+Forced parse_forced(std::string_view text) {
+  Forced forced;
+  for (const std::string_view choice : split(text, ",;")) {
+    const std::size_t equals = algorithm_name_in(choice).find('=');
+    if (equals == std::string_view::npos) {
+      throw InputError{fmt::format(
+          "{:?} is not COLLECTIVE=ALGORITHM; write it as allreduce=ring,bcast=host. `tutti "
+          "algorithms` lists the names",
+          choice)};
+    }
+    const Collective collective = parse_collective(choice.substr(0, equals));
+    forced[index_of(collective)] = parse_pick(collective, choice.substr(equals + 1));
+  }
+  return forced;
+}
+
+Variables tutti_variables(const char* const* environment) {
+  Variables variables;
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    const std::string_view assignment = *environment;
+    const std::size_t equals = assignment.find('=');
+    if (equals != std::string_view::npos &&
+        same_name(assignment.substr(0, variable_prefix.size()), variable_prefix)) {
+      variables.emplace(assignment.substr(0, equals), assignment.substr(equals + 1));
+    }
+  }
+  return variables;
+}
+
+Settings parse_settings(const Variables& variables, std::vector<std::string>& complaints) {
+  std::array<std::string_view, known_variables.size()> names;
+  std::ranges::transform(known_variables, names.begin(), &Variable::name);
+  Settings settings;
+  for (const auto& [name, value] : variables) {
+    try {
+      const Variable& variable = known_variables[parse_name(name, names, "setting")];
+      if (const std::string_view text = unquoted(value); !text.empty()) {
+        variable.read(settings, text);
+      }
+    } catch (const InputError& error) {
+      complaints.push_back(fmt::format("ignoring {}: {}", name, error.what()));
+    }
+  }
+  return settings;
+}
+
+Variables steering_settings(const Settings& settings) {
+  const auto digit = [](bool is_on) { return std::string{is_on ? "1" : "0"}; };
+  return {
+      {"TUTTI_ALGORITHM", format_forced(settings.forced)},
+      {"TUTTI_DISABLE", digit(settings.disable)},
+      {"TUTTI_HOST_BUFFERS", digit(settings.host_buffers)},
+      {"TUTTI_PROVIDER", settings.provider},
+      {"TUTTI_REPRODUCIBLE", digit(settings.reproducible)},
+      {"TUTTI_TRANSPORT",
+       std::string{transport_names[static_cast<std::size_t>(settings.transport)]}},
+      {"TUTTI_VERIFY", digit(settings.verify)},
+  };
+}
+
+}  // namespace tutti

@@ -1,0 +1,118 @@
+// Finds and reads the table's file.
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+
+#include "common/text.hpp"
+#include "select/selector.hpp"
+#include "select/table.hpp"
+
+namespace tutti {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string environment_value(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string users_table_path() {
+  if (const std::string folder = environment_value("XDG_CONFIG_HOME"); !folder.empty()) {
+    return folder + "/tutti/table.toml";
+  }
+  const std::string home = environment_value("HOME");
+  return home.empty() ? "" : home + "/.config/tutti/table.toml";
+}
+
+}  // namespace
+
+std::string read_table_text(const std::string& path) {
+  const auto unreadable = [&](std::string_view cause) {
+    return InputError{fmt::format("{}: cannot read the tuning table: {}", path, cause)};
+  };
+  // Asked before opening: opening a FIFO waits for a writer, and a device may never end.
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (error) {
+    throw unreadable(error.message());
+  }
+  if (!fs::is_regular_file(status)) {
+    throw unreadable(fs::is_directory(status) ? "it is a directory" : "it is not a regular file");
+  }
+  const std::uintmax_t bytes = fs::file_size(path, error);
+  if (error) {
+    throw unreadable(error.message());
+  }
+  if (bytes > largest_table_bytes) {
+    throw unreadable(fmt::format("it is too large, with {} bytes; the limit is {}", bytes,
+                                 format_size(largest_table_bytes)));
+  }
+  std::string text(bytes, '\0');
+  if (std::ifstream file{path, std::ios::binary};
+      !file.read(text.data(), static_cast<std::streamsize>(bytes))) {
+    throw unreadable(file.is_open() ? "it ended early" : std::generic_category().message(errno));
+  }
+  return text;
+}
+
+Table read_table(const std::string& path) { return parse_table(read_table_text(path), path); }
+
+std::string table_path(const std::string& named, const std::string& prefix) {
+  if (!named.empty()) {
+    return named;
+  }
+  for (const std::string& path : {users_table_path(), prefix + "/etc/tutti/table.toml"}) {
+    if (std::error_code error; fs::exists(path, error)) {
+      return path;
+    }
+  }
+  return {};
+}
+
+std::string this_processor() {
+  std::ifstream file{"/proc/cpuinfo"};
+  for (std::string line; std::getline(file, line);) {
+    // The names on x86, Arm and POWER.
+    const std::size_t colon = line.find(':');
+    const std::string_view key = trimmed(std::string_view{line}.substr(0, colon));
+    if (colon != std::string::npos && (key == "model name" || key == "CPU part" || key == "cpu")) {
+      return std::string{trimmed(std::string_view{line}.substr(colon + 1))};
+    }
+  }
+  return {};
+}
+
+std::string find_table_text(const Settings& settings, const std::string& prefix,
+                            std::vector<std::string>& complaints) {
+  const std::string path = table_path(settings.table_file, prefix);
+  if (path.empty()) {
+    return std::string{built_in_table_text()};
+  }
+  try {
+    std::string text = read_table_text(path);
+    const std::string measured_on = parse_table(text, path).origin.processor;
+    const std::string here = measured_on.empty() ? "" : this_processor();
+    if (!here.empty() && !same_name(measured_on, here)) {
+      complaints.push_back(
+          fmt::format("{} was measured on another kind of machine ({:?}, not {:?}); using it all "
+                      "the same. Run tutti-calibrate here for a better table",
+                      path, measured_on, here));
+    }
+    return text;
+  } catch (const InputError& error) {
+    complaints.push_back(fmt::format("{}. Using the built-in table instead", error.what()));
+    return std::string{built_in_table_text()};
+  }
+}
+
+std::shared_ptr<const Table> load_table(const std::string& text) {
+  return std::make_shared<const Table>(
+      text == built_in_table_text() ? built_in_table() : parse_table(text, "the tuning table"));
+}
+
+}  // namespace tutti
