@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "common/operation.hpp"
+#include "reduce/instruction_set.hpp"
 
 namespace tutti {
 
@@ -11,8 +12,12 @@ using Kernel = void (*)(void* out, const void* left, const void* right, std::siz
 
 /// The kernel for this CPU; null where the operation is not defined on the element.
 Kernel find_kernel(Operation operation);
+/// The same for an instruction set that this CPU has. All of them give the same results.
+Kernel find_kernel(Operation operation, InstructionSet set);
 
 std::size_t size_of(Element element);
+
+constexpr bool is_integer(Element element) { return element <= Element::uint64; }
 
 /// Whether order and grouping leave the result's bits unchanged.
 bool is_exact(Operation operation);
