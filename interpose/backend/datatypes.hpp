@@ -13,6 +13,7 @@ namespace tutti::mpi {
 struct Datatype {
   TypeMap map;
   bool is_predefined = false;
+  int combiner = MPI_COMBINER_NAMED;
 };
 
 /// Once, after the host's Init, and once within its Finalize.
@@ -20,7 +21,8 @@ void start_datatypes();
 void stop_datatypes();
 
 /// Null if the host would reject the handle: a null or an uncommitted type. It raises no MPI error.
-/// The result lives as long as the type does. Any thread may call.
+/// The result lives as long as the type does, which another thread may free during a call that uses
+/// it: keep a copy of the map. Any thread may call.
 const Datatype* find_datatype(MPI_Datatype type);
 
 /// Rises whenever a derived type that `find_datatype` has seen is freed: while it stays the same,

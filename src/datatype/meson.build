@@ -1,1 +1,3 @@
-datatype = declare_dependency(dependencies: common)
+datatype = declare_dependency(dependencies: [common],
+  link_with: static_library('datatype', 'type_map.cpp', 'pieces.cpp', 'arrays.cpp',
+                            dependencies: [common]))

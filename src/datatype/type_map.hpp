@@ -7,6 +7,9 @@
 
 namespace tutti {
 
+struct Piece;
+struct PieceList;
+
 /// Where a datatype's bytes lie, in the order of its type signature. Immutable and cheap to copy.
 class TypeMap {
  public:
@@ -26,7 +29,7 @@ class TypeMap {
 
   /// Whether `count` elements are one ascending run of bytes, which starts at `lowest()`.
   [[nodiscard]] bool is_dense(std::int64_t count) const {
-    return is_run_ && (count <= 1 || extent_ == size_);
+    return root_ == nullptr && (count <= 1 || extent_ == size_);
   }
 
   /// Copies `bytes` bytes of the signature of the array of elements at `base`, from `offset` on.
@@ -35,14 +38,14 @@ class TypeMap {
   void unpack(void* base, std::int64_t offset, std::int64_t bytes, const std::byte* packed) const;
 
  private:
-  struct Node;
+  [[nodiscard]] Piece repeated(std::int64_t displacement, std::int64_t count,
+                               std::int64_t stride) const;
 
-  std::shared_ptr<const Node> root_;
+  std::shared_ptr<const PieceList> root_;  ///< Null if the bytes are one ascending run.
   std::int64_t size_ = 0;
   std::int64_t extent_ = 0;
   std::int64_t lowest_ = 0;
   std::int64_t highest_ = 0;
-  bool is_run_ = true;
 };
 
 struct TypeMap::Part {

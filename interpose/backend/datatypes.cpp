@@ -1,0 +1,140 @@
+#include "datatypes.hpp"
+
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <unordered_map>
+
+#include "constructors.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+/// Every type seen so far that is still alive. No MPI call is made under its lock, because the
+/// host may hold a lock of its own while it runs `forget`.
+struct Registry {
+  std::mutex mutex;
+  std::unordered_map<MPI_Datatype, Datatype> types;
+};
+
+/// Never destroyed: a program may free its types in an exit handler.
+Registry& registry() {
+  static auto* const instance = new Registry;
+  return *instance;
+}
+
+/// Predefined types are never freed, so a table that only grows finds them without a lock.
+class PredefinedTypes {
+ public:
+  using Entry = std::pair<const MPI_Datatype, Datatype>;
+
+  [[nodiscard]] const Datatype* find(MPI_Datatype type) const {
+    for (std::size_t probe = 0; probe < longest_search; ++probe) {
+      // Pairs with the exchange in `add`.
+      const Entry* entry = slots_[slot_of(type, probe)].load(std::memory_order_acquire);
+      if (entry == nullptr || entry->first == type) {
+        return entry == nullptr ? nullptr : &entry->second;
+      }
+    }
+    return nullptr;
+  }
+
+  /// An entry that finds no room is still found in the registry.
+  void add(const Entry& entry) {
+    for (std::size_t probe = 0; probe < longest_search; ++probe) {
+      const Entry* vacant = nullptr;
+      if (slots_[slot_of(entry.first, probe)].compare_exchange_strong(vacant, &entry)) {
+        return;
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t longest_search = 8;
+
+  static std::uint8_t slot_of(MPI_Datatype type, std::size_t probe) {
+    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    return static_cast<std::uint8_t>((std::hash<MPI_Datatype>{}(type)*golden_ratio >> 56) + probe);
+  }
+
+  std::array<std::atomic<const Entry*>, 256> slots_{};
+};
+
+constinit PredefinedTypes predefined_types;
+constinit std::atomic<std::uint64_t> generation{0};
+constinit std::atomic<bool> is_started{false};
+/// Its errors return, so the host can be asked about a handle without the user's handlers hearing.
+MPI_Comm quiet_comm;
+int keyval = MPI_KEYVAL_INVALID;
+
+int copy_nothing(MPI_Datatype, int, void*, void*, void*, int* is_copied) {
+  *is_copied = 0;
+  return MPI_SUCCESS;
+}
+
+int forget(MPI_Datatype type, int, void*, void*) {
+  const std::lock_guard lock{registry().mutex};
+  registry().types.erase(type);
+  ++generation;
+  return MPI_SUCCESS;
+}
+
+bool is_committed(MPI_Datatype type) {
+  // A host that was told not to check arguments would crash on these two.
+  if (type == MPI_DATATYPE_NULL || type == MPI_Datatype{}) {
+    return false;
+  }
+  const char nothing = 0;
+  char packed = 0;
+  int position = 0;
+  return PMPI_Pack(&nothing, 0, type, &packed, 1, &position, quiet_comm) == MPI_SUCCESS;
+}
+
+const Datatype* recall(MPI_Datatype type) {
+  const std::lock_guard lock{registry().mutex};
+  const auto entry = registry().types.find(type);
+  return entry == registry().types.end() ? nullptr : &entry->second;
+}
+
+const Datatype* remember(MPI_Datatype type, Datatype described) {
+  std::unique_lock lock{registry().mutex};
+  const auto [place, is_new] = registry().types.try_emplace(type, std::move(described));
+  const PredefinedTypes::Entry& entry = *place;
+  lock.unlock();
+  if (is_new && entry.second.is_predefined) {
+    predefined_types.add(entry);
+  } else if (is_new) {
+    PMPI_Type_set_attr(type, keyval, nullptr);
+  }
+  return &entry.second;
+}
+
+}  // namespace
+
+void start_datatypes() {
+  PMPI_Comm_dup(MPI_COMM_SELF, &quiet_comm);
+  PMPI_Comm_set_errhandler(quiet_comm, MPI_ERRORS_RETURN);
+  PMPI_Type_create_keyval(copy_nothing, forget, &keyval, nullptr);
+  is_started = true;
+}
+
+void stop_datatypes() {
+  if (is_started.exchange(false)) {
+    PMPI_Type_free_keyval(&keyval);
+    PMPI_Comm_free(&quiet_comm);
+  }
+}
+
+const Datatype* find_datatype(MPI_Datatype type) {
+  if (const Datatype* found = predefined_types.find(type)) {
+    return found;
+  }
+  if (const Datatype* found = recall(type)) {
+    return found;
+  }
+  return is_started && is_committed(type) ? remember(type, describe(type)) : nullptr;
+}
+
+std::uint64_t datatype_generation() { return generation.load(std::memory_order_acquire); }
+
+}  // namespace tutti::mpi

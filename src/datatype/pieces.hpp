@@ -1,0 +1,35 @@
+// The tree behind a TypeMap. It grows with a type's description, never with its counts.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace tutti {
+
+struct PieceList;
+
+/// `count` copies, `stride` apart, of a run of bytes or of a list of further pieces.
+struct Piece {
+  std::int64_t displacement = 0;
+  std::int64_t count = 1;
+  std::int64_t stride = 0;
+  std::int64_t bytes = 0;            ///< Of one copy; never 0.
+  const PieceList* inner = nullptr;  ///< Null for a run.
+  std::int64_t offset = 0;           ///< The bytes of the pieces before it in its list.
+};
+
+struct PieceList {
+  std::vector<Piece> pieces;
+  std::vector<std::shared_ptr<const PieceList>> kept_alive;
+};
+
+/// Copy `bytes` bytes of a piece's signature, from `offset` on. Its displacement counts from
+/// `base`.
+void pack_piece(const Piece& piece, const void* base, std::int64_t offset, std::int64_t bytes,
+                std::byte* packed);
+void unpack_piece(const Piece& piece, void* base, std::int64_t offset, std::int64_t bytes,
+                  const std::byte* packed);
+
+}  // namespace tutti
