@@ -36,6 +36,14 @@ Layout::Layout(const std::vector<Place>& places, Grid grid) : grid_(std::move(gr
     most_ranks_per_host_ = std::max(most_ranks_per_host_, static_cast<int>(ranks.size()));
     fewest_ranks_per_host_ = std::min(fewest_ranks_per_host_, static_cast<int>(ranks.size()));
   }
+  if (most_ranks_per_host_ > 1) {
+    std::vector<Place> one_a_host;
+    one_a_host.reserve(nodes_.size());
+    for (const int node : nodes_) {
+      one_a_host.push_back({.host = node});
+    }
+    leaders_ = std::make_shared<const Layout>(one_a_host, grid_);
+  }
 }
 
 Layout Layout::uniform(int hosts, int ranks_per_host, Grid grid) {

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
+#include <memory>
 #include <vector>
 
 #include "topology/grid.hpp"
@@ -57,7 +57,11 @@ class Layout {
   [[nodiscard]] const Grid& grid() const { return grid_; }
   [[nodiscard]] int node_of(int host) const { return nodes_[static_cast<std::size_t>(host)]; }
 
+  /// The same hosts on the same grid, with one rank each.
+  [[nodiscard]] const Layout& leaders() const { return leaders_ ? *leaders_ : *this; }
+
  private:
+  std::shared_ptr<const Layout> leaders_;
   std::vector<int> host_of_;
   std::vector<int> cache_of_;
   std::vector<std::vector<int>> hosts_;
