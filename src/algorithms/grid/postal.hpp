@@ -1,0 +1,24 @@
+// The postal plan's collectives on any team. `plan` is for the team's size, which is 2 or more.
+#pragma once
+
+#include "algorithms/catalogue.hpp"
+#include "algorithms/grid/postal_plan.hpp"
+
+namespace tutti {
+
+/// No member's later sends start before all members' earlier steps have finished.
+void postal_barrier(Builder& builder, const Team& team, const PostalPlan& plan);
+
+/// `all` gets each member's `own`, in the team's order. Both are adjacent cells of full length.
+void postal_allgather(Builder& builder, const Team& team, const PostalPlan& plan, const Slice& own,
+                      const Slice& all);
+
+/// Combines on the way if `order` is `any`; otherwise gathers, and adds in the reproducible order.
+void postal_allreduce(Builder& builder, const Team& team, const PostalPlan& plan, Order order,
+                      const Slice& own, const Slice& result);
+
+Algorithm postal_barrier_entry();
+Algorithm postal_allgather_entry();
+Algorithm postal_allreduce_entry();
+
+}  // namespace tutti
