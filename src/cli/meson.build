@@ -1,0 +1,4 @@
+cli_sources = files('main.cpp', 'catalogue_commands.cpp')
+cli_dependencies = [check, dependency('CLI11', include_type: 'system')]
+
+tutti_command = executable('tutti', cli_sources, dependencies: cli_dependencies, install: true)

@@ -1,0 +1,51 @@
+#include <CLI/CLI.hpp>
+#include <exception>
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "common/text.hpp"
+
+namespace {
+
+constexpr int failed = 1;
+constexpr int misused = 2;
+
+int run(int argc, char** argv) {
+  using namespace tutti::cli;
+  CLI::App app{"Lists, proves, explains and simulates Tutti's algorithms, and shows its reports.",
+               "tutti"};
+  app.set_version_flag("--version", "tutti " TUTTI_VERSION_TEXT);
+  app.require_subcommand(0, 1);
+  add_algorithms_command(app);
+  add_check_command(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::RuntimeError& error) {
+    return error.get_exit_code();
+  } catch (const CLI::ParseError& error) {
+    const std::string command =
+        app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
+    throw tutti::InputError{error.what() + ("; see `tutti " + command + "--help`")};
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return misused;
+  }
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const tutti::InputError& error) {
+    tutti::warn(error.what());
+    return misused;
+  } catch (const std::exception& error) {
+    tutti::warn(error.what());
+    return failed;
+  }
+}
