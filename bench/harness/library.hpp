@@ -1,0 +1,28 @@
+#pragma once
+
+#include <dlfcn.h>
+#include <tutti.h>
+
+namespace tutti::bench {
+
+/// tutti.h's functions are looked up at run time, so that one program can be timed with Tutti
+/// linked, preloaded or absent. Absent, they are null.
+struct Library {
+#define TUTTI_FIND(name)         \
+  decltype(&tutti_##name) name = \
+      reinterpret_cast<decltype(&tutti_##name)>(dlsym(RTLD_DEFAULT, "tutti_" #name))
+  TUTTI_FIND(calls_served);
+  TUTTI_FIND(last_algorithm);
+  TUTTI_FIND(last_parameters);
+  TUTTI_FIND(force_algorithm);
+#undef TUTTI_FIND
+
+  [[nodiscard]] bool is_loaded() const { return calls_served != nullptr; }
+};
+
+inline const Library& library() {
+  static const Library found;
+  return found;
+}
+
+}  // namespace tutti::bench

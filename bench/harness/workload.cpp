@@ -1,0 +1,216 @@
+#include "harness/workload.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <climits>
+#include <string>
+
+#include "common/text.hpp"
+
+namespace tutti::bench {
+namespace {
+
+bool has_blocks(Collective collective) {
+  return sends_to_each(collective) || receives_from_each(collective);
+}
+
+bool shares_bytes(const Case& shape) {
+  return shape.shares_bytes && reduces(shape.collective) && has_blocks(shape.collective);
+}
+
+int exact_bits(const Case& shape, int ranks) {
+  constexpr int wide_bits = 10;
+  constexpr int int8_bits = 7;
+  if (shape.element != Element::int8) {
+    return wide_bits;
+  }
+  const auto carries = static_cast<int>(std::bit_width(static_cast<unsigned>(ranks - 1)));
+  return reduces(shape.collective) ? std::max(1, int8_bits - carries) : int8_bits;
+}
+
+std::vector<int> counts_of(const Case& shape, std::size_t element_bytes, int ranks) {
+  const auto blocks = static_cast<std::uint64_t>(ranks);
+  const std::uint64_t count = shape.bytes / element_bytes;
+  const bool multiplies = has_blocks(shape.collective) && !shares_bytes(shape);
+  if (count > INT_MAX / (multiplies ? blocks : 1) - blocks) {
+    throw InputError{format_size(shape.bytes) +
+                     " is more elements than MPI's int counts hold; use a smaller size"};
+  }
+  std::vector<int> counts(blocks, static_cast<int>(count));
+  for (std::uint64_t rank = 0; shares_bytes(shape) && rank < blocks; ++rank) {
+    const std::uint64_t extra = has_uneven_blocks(shape.collective) ? rank : 0;
+    counts[rank] = static_cast<int>((count + blocks - 1 - extra) / blocks);
+  }
+  return counts;
+}
+
+}  // namespace
+
+int rank_in(MPI_Comm comm) {
+  int rank = 0;
+  PMPI_Comm_rank(comm, &rank);
+  return rank;
+}
+
+int size_of(MPI_Comm comm) {
+  int size = 0;
+  PMPI_Comm_size(comm, &size);
+  return size;
+}
+
+MPI_Datatype mpi_type_of(Element element, bool is_reduced) {
+  switch (element) {
+    case Element::int8:
+      return is_reduced ? MPI_SIGNED_CHAR : MPI_CHAR;
+    case Element::int32:
+      return MPI_INT;
+    case Element::int64:
+      return MPI_INT64_T;
+    case Element::uint64:
+      return MPI_UINT64_T;
+    case Element::float32:
+      return MPI_FLOAT;
+    default:
+      return MPI_DOUBLE;
+  }
+}
+
+std::uint64_t Workload::memory_bytes(const Case& shape, int ranks) {
+  const Collective collective = shape.collective;
+  const auto blocks = static_cast<std::uint64_t>(shares_bytes(shape) ? 1 : ranks);
+  return shape.bytes * (has_blocks(collective) ? blocks : 1);
+}
+
+Workload::Workload(const Case& shape, MPI_Comm comm)
+    : shape_(shape),
+      comm_(comm),
+      type_(mpi_type_of(shape.element, reduces(shape.collective))),
+      op_(shape.op == Op::sum   ? MPI_SUM
+          : shape.op == Op::max ? MPI_MAX
+                                : MPI_MIN),
+      rank_(rank_in(comm)),
+      ranks_(size_of(comm)),
+      root_(shape.root),
+      values_{shape.element, shape.op,
+              shape.value_bits > 0 ? shape.value_bits : exact_bits(shape, ranks_)},
+      counts_(counts_of(shape, values_.element_bytes(), ranks_)),
+      displacements_{0} {
+  const Collective collective = shape.collective;
+  for (const int count : counts_) {
+    displacements_.push_back(has_blocks(collective) ? displacements_.back() + count : 0);
+  }
+  const bool holds_all = !is_rooted(collective) || shape.rotates_root || rank_ == root_;
+  const auto bytes_of = [&](bool has_all_blocks) {
+    const int count = has_all_blocks && holds_all ? displacements_.back() : counts_[0];
+    return static_cast<std::size_t>(count) * values_.element_bytes();
+  };
+  input_ = Buffer(bytes_of(sends_to_each(collective)));
+  output_ = Buffer(
+      bytes_of(receives_from_each(collective) || (shape.is_in_place && has_blocks(collective))));
+  refresh();
+}
+
+bool Workload::is_in_place_here() const {
+  return shape_.is_in_place && (!is_rooted(shape_.collective) || rank_ == root_);
+}
+
+std::byte* Workload::output_block(int rank) const {
+  const int displacement = displacements_[static_cast<std::size_t>(rank)];
+  return output_.data() + static_cast<std::size_t>(displacement) * values_.element_bytes();
+}
+
+void Workload::rotate_root() { root_ = shape_.rotates_root ? (root_ + 1) % ranks_ : root_; }
+
+void Workload::refresh() {
+  ++values_.generation;
+  const Collective collective = shape_.collective;
+  const bool only_root_sends =
+      is_rooted(collective) && !reduces(collective) && !receives_from_each(collective);
+  if (only_root_sends && rank_ != root_) {
+    return;
+  }
+  std::byte* input = input_.data();
+  if (collective == Collective::bcast || (is_in_place_here() && !only_root_sends)) {
+    input = sends_to_each(collective) ? output_.data() : output_block(rank_);
+  }
+  const int count = sends_to_each(collective) ? displacements_.back() : counts_[0];
+  values_.fill(input, rank_, 0, static_cast<std::size_t>(count));
+}
+
+bool Workload::is_right() const {
+  using enum Collective;
+  const Collective collective = shape_.collective;
+  const auto own = static_cast<std::size_t>(rank_);
+  const auto count = static_cast<std::size_t>(counts_[own]);
+  const auto first = static_cast<std::size_t>(sends_to_each(collective) ? displacements_[own] : 0);
+  if (collective == bcast || collective == scatter || collective == scatterv) {
+    return (collective != bcast && is_in_place_here()) ||
+           values_.match(output_.data(), root_, 1, first, count);
+  }
+  if (collective == barrier || (is_rooted(collective) && rank_ != root_)) {
+    return true;
+  }
+  if (reduces(collective)) {
+    const int owners = collective == scan ? rank_ + 1 : collective == exscan ? rank_ : ranks_;
+    return owners == 0 || values_.match(output_.data(), 0, owners, first, count);
+  }
+  for (int owner = 0; owner < ranks_; ++owner) {
+    if (!values_.match(output_block(owner), owner, 1, first, count)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+#define TUTTI_CALL(name, ...) \
+  static_cast<void>(side == Side::host ? PMPI_##name(__VA_ARGS__) : MPI_##name(__VA_ARGS__))
+
+void Workload::call(Side side) const {
+  const bool in_place = is_in_place_here();
+  const void* in = in_place ? MPI_IN_PLACE : input_.data();
+  void* out = output_.data();
+  void* scattered = in_place ? MPI_IN_PLACE : out;
+  const int n = counts_[0];
+  const int* counts = counts_.data();
+  const int* places = displacements_.data();
+  switch (shape_.collective) {
+    using enum Collective;
+    case allreduce:
+      return TUTTI_CALL(Allreduce, in, out, n, type_, op_, comm_);
+    case allgather:
+      return TUTTI_CALL(Allgather, in, n, type_, out, n, type_, comm_);
+    case alltoall:
+      return TUTTI_CALL(Alltoall, in, n, type_, out, n, type_, comm_);
+    case barrier:
+      return TUTTI_CALL(Barrier, comm_);
+    case bcast:
+      return TUTTI_CALL(Bcast, out, n, type_, root_, comm_);
+    case reduce:
+      return TUTTI_CALL(Reduce, in, out, n, type_, op_, root_, comm_);
+    case gather:
+      return TUTTI_CALL(Gather, in, n, type_, out, n, type_, root_, comm_);
+    case gatherv:
+      return TUTTI_CALL(Gatherv, in, n, type_, out, counts, places, type_, root_, comm_);
+    case scatter:
+      return TUTTI_CALL(Scatter, input_.data(), n, type_, scattered, n, type_, root_, comm_);
+    case scatterv:
+      return TUTTI_CALL(Scatterv, input_.data(), counts, places, type_, scattered, n, type_, root_,
+                        comm_);
+    case allgatherv:
+      return TUTTI_CALL(Allgatherv, in, n, type_, out, counts, places, type_, comm_);
+    case alltoallv:
+      return TUTTI_CALL(Alltoallv, in, counts, places, type_, out, counts, places, type_, comm_);
+    case reduce_scatter:
+      return TUTTI_CALL(Reduce_scatter, in, out, counts, type_, op_, comm_);
+    case reduce_scatter_block:
+      return TUTTI_CALL(Reduce_scatter_block, in, out, n, type_, op_, comm_);
+    case scan:
+      return TUTTI_CALL(Scan, in, out, n, type_, op_, comm_);
+    case exscan:
+      return TUTTI_CALL(Exscan, in, out, n, type_, op_, comm_);
+  }
+}
+
+#undef TUTTI_CALL
+
+}  // namespace tutti::bench
