@@ -1,7 +1,73 @@
-#include "algorithms/catalogue.hpp"
+#include "algorithms/general/entries.hpp"
+
+#include <algorithm>
 
 namespace tutti {
+namespace {
 
-std::vector<Algorithm> general_algorithms() { return {}; }
+/// What a switch can be trusted to queue for one of its ports.
+constexpr std::uint64_t largest_burst_bytes = 64 << 10;
+/// Where no size is known: few enough for long blocks, and enough to hide most start-ups.
+constexpr std::uint64_t ports_for_any_size = 8;
+
+}  // namespace
+
+int radix_of(const Parameters& parameters, int size) {
+  return std::clamp(parameters.get(Key::radix, 2), 2, std::max(2, size));
+}
+
+int ports_of(const Parameters& parameters, int size) {
+  return std::clamp(parameters.get(Key::ports, 1), 1, std::max(1, size - 1));
+}
+
+std::vector<Parameters> radix_variants(const Problem& problem) {
+  constexpr int widest = 16;
+  const int last = std::min(widest, std::max(2, problem.rank_count()));
+  std::vector<Parameters> variants;
+  for (const int radix : {2, 3, 4, 8}) {
+    if (radix < last) {
+      variants.push_back({{Key::radix, radix}});
+    }
+  }
+  variants.push_back({{Key::radix, last}});
+  return variants;
+}
+
+std::vector<Parameters> port_variants(const Problem& problem) {
+  const Layout& layout = *problem.layout;
+  const auto peers = static_cast<std::uint64_t>(std::max(1, layout.rank_count() - 1));
+  std::uint64_t most = peers;
+  if (layout.host_count() > 1) {
+    const std::uint64_t message_bytes = problem.bytes / (is_vector(problem.collective) ? peers : 1);
+    most = lacks_common_size(problem.collective)
+               ? ports_for_any_size
+               : largest_burst_bytes / std::max<std::uint64_t>(1, message_bytes);
+    most = std::min(most, peers);
+  }
+  std::vector<Parameters> variants = {{{Key::ports, 1}}};
+  if (most > 1) {
+    variants.push_back({{Key::ports, static_cast<std::int64_t>(most)}});
+  }
+  return variants;
+}
+
+Refusal needs_commutative(const Problem& problem, const Parameters& /*parameters*/) {
+  if (problem.order == Order::tree) {
+    return "does not reduce in the reproducible order";
+  }
+  return problem.order == Order::rank ? "needs a commutative op" : Refusal{};
+}
+
+Entries flat_algorithms() {
+  Entries entries;
+  for (const auto add : {add_recursive_multiplying, add_ring, add_pairwise, add_tree, add_chain,
+                         add_star, add_doubling, add_rabenseifner, add_circulant, add_direct,
+                         add_bruck_allgather, add_bruck_alltoall, add_ring_whole}) {
+    add(entries);
+  }
+  return entries;
+}
+
+std::vector<Algorithm> general_algorithms() { return flat_algorithms(); }
 
 }  // namespace tutti

@@ -1,0 +1,99 @@
+// All-gather after Bruck et al. A rank holds the blocks from its own on, and in each round takes
+// k - 1 further runs of as many from the ranks that start them. The broadcast `scatter-allgather`
+// first scatters p chunks down a tree, after van de Geijn.
+//
+// Cost:   log_k p ts + (p - 1) m tw; for the broadcast, 2 log_k p ts + 2 (1 - 1/p) m tw.
+// Wins:   on small blocks; the broadcast on medium vectors and many ranks.
+// Serves: everything.
+#include "algorithms/general/entries.hpp"
+#include "algorithms/general/steps.hpp"
+
+namespace tutti {
+namespace {
+
+/// Calls `transfer` with the distance and the cells of each message, and `end_round` between.
+template <typename Transfer, typename EndRound>
+void for_each_message(int size, int radix, Transfer transfer, EndRound end_round) {
+  for (int held = 1; held < size;) {
+    const int goal = static_cast<int>(std::min<long>(size, static_cast<long>(held) * radix));
+    for (int distance = held; distance < goal; distance += held) {
+      transfer(distance, std::min(held, size - distance));
+    }
+    end_round();
+    held = goal;
+  }
+}
+
+}  // namespace
+
+void bruck_allgather(Builder& builder, const Team& team, int radix, const Slice& own,
+                     const Slice& out) {
+  const Slice held = rotated_scratch(builder, out, team.me());
+  builder.copy(own, held.cell(0));
+  std::vector<std::pair<int, int>> arrivals;
+  const auto send = [&](int distance, int cells) {
+    builder.send(team.rank(team.behind(distance)), cells == 1 ? own : held.part(0, cells));
+    arrivals.emplace_back(distance, cells);
+  };
+  const auto receive_all = [&] {
+    for (const auto& [distance, cells] : std::exchange(arrivals, {})) {
+      builder.receive(sent_by(team, team.ahead(distance)), held.part(distance, cells));
+    }
+    builder.next_round();
+  };
+  for_each_message(team.size(), radix, send, receive_all);
+  const int to_end = team.size() - team.me();
+  builder.copy(held.part(0, to_end), out.part(team.me(), to_end));
+  builder.copy(held.part(to_end, team.me()), out.part(0, team.me()));
+}
+
+void count_bruck_allgather(Tally& tally, int radix) {
+  for_each_message(
+      tally.size(), radix, [&](int distance, int cells) { tally.shift(distance, cells); },
+      [&] { tally.end_round(); });
+}
+
+namespace {
+
+void build_allgather(Builder& builder, const Problem& problem, const Parameters& parameters) {
+  bruck_allgather(builder, builder.everyone(), radix_of(parameters, problem.rank_count()),
+                  builder.input(), builder.output());
+}
+
+void build_bcast(Builder& builder, const Problem& problem, const Parameters& parameters) {
+  const Team& team = builder.everyone();
+  const int radix = radix_of(parameters, team.size());
+  const bool is_root = team.me() == problem.root;
+  builder.split(team.size());
+  const Slice vector = is_root ? builder.input() : builder.output();
+  const Slice own = is_root ? vector.cell(team.me()) : builder.scratch_like(vector.cell(team.me()));
+  tree_scatter(builder, team, {radix, problem.root}, vector, own);
+  bruck_allgather(builder, team, radix, own, is_root ? builder.scratch_like(vector) : vector);
+}
+
+Cost cost(const Problem& problem, const Parameters& parameters) {
+  Tally tally{*problem.layout};
+  const int p = tally.size();
+  count_bruck_allgather(tally, radix_of(parameters, p));
+  if (problem.collective != Collective::bcast) {
+    return tally.cost(1, 0, p + 1);
+  }
+  count_tree_of_blocks(tally, radix_of(parameters, p));
+  return tally.cost(p, 0, p + 2);
+}
+
+}  // namespace
+
+void add_bruck_allgather(Entries& entries) {
+  for (const Collective collective : {Collective::allgather, Collective::allgatherv}) {
+    entries.push_back({collective, "bruck", "each rank's run of blocks grows k-fold in each round",
+                       "log_k p ts + (p - 1) m tw", takes_radix, radix_variants, nullptr, cost,
+                       build_allgather});
+  }
+  entries.push_back({Collective::bcast, "scatter-allgather",
+                     "chunks are scattered down a tree, then gathered by all",
+                     "2 log_k p ts + 2 (1 - 1/p) m tw", takes_radix, radix_variants, nullptr, cost,
+                     build_bcast});
+}
+
+}  // namespace tutti

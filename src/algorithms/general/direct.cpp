@@ -1,0 +1,144 @@
+// Direct reduction: each rank sends every block straight to its owner, `ports` at a time, and the
+// owner reduces all operands in the order asked for. All-reduce then shares the results likewise.
+// In a reduce the root owns no chunk, so no link carries more than the vector once each way.
+//
+// Cost:   ceil((p - 1) / ports) ts + (p - 1) m tw for blocks of m bytes. The same on p chunks,
+//         twice, for all-reduce; long reduces tend to m tw.
+// Wins:   on long data that must stay in order, at the ring's cost; on medium data on few ranks.
+// Serves: everything.
+#include "algorithms/general/entries.hpp"
+#include "algorithms/general/steps.hpp"
+
+namespace tutti {
+namespace {
+
+/// The `chunk`-th cell of each part.
+Slice chunk_of_parts(const Slice& parts, int chunk, int chunks) {
+  return parts.count == chunks ? parts.cell(chunk)
+                               : parts.strided(chunk, parts.count / chunks, 1, chunks);
+}
+
+}  // namespace
+
+void direct_reduce_scatter(Builder& builder, const Team& team, const Grouping& grouping, int ports,
+                           const BlockOf& own, const Slice& out) {
+  const Slice kept = own(team.me());
+  const Slice model = leading(kept, out.count);
+  std::vector<Term> terms(static_cast<std::size_t>(team.size()));
+  terms[static_cast<std::size_t>(team.me())] = {{team.me(), team.me() + 1}, kept};
+  const auto send = [&](int member) {
+    if (const Slice block = own(member); block.count > 0) {
+      builder.send(team.rank(member), block);
+    }
+  };
+  const auto receive = [&](int member) {
+    if (kept.count > 0) {
+      const Span members{member, member + 1};
+      const Slice landing = builder.scratch_like(model, grouping.part_count(members));
+      builder.receive(sent_by(team, member), landing);
+      terms[static_cast<std::size_t>(member)] = {members, landing};
+    }
+  };
+  in_pairwise_rounds(builder, team, ports, send, receive);
+  if (kept.count > 0) {
+    grouping.combine(builder, terms, model, out);
+  }
+}
+
+void direct_allreduce(Builder& builder, const Team& team, const Grouping& grouping, int ports,
+                      const Slice& own, const Slice& out) {
+  const Slice result = out.cell(team.me());
+  direct_reduce_scatter(
+      builder, team, grouping, ports,
+      [&](int member) { return chunk_of_parts(own, member, team.size()); }, result);
+  in_pairwise_rounds(
+      builder, team, ports, [&](int member) { builder.send(team.rank(member), result); },
+      [&](int member) { builder.receive(sent_by(team, member), out.cell(member)); });
+}
+
+void direct_reduce(Builder& builder, const Team& team, const Grouping& grouping, int ports,
+                   int root, const Slice& own, const Slice& out) {
+  const auto chunk_of = [&](int member) { return member > root ? member - 1 : member; };
+  const BlockOf block_of = [&](int member) {
+    return member == root ? Slice{} : chunk_of_parts(own, chunk_of(member), team.size() - 1);
+  };
+  const bool is_root = team.me() == root;
+  const Slice result = is_root ? Slice{} : builder.scratch_like(own.cell(chunk_of(team.me())));
+  direct_reduce_scatter(builder, team, grouping, ports, block_of, result);
+  if (!is_root) {
+    builder.send(team.rank(root), result);
+  }
+  for (int distance = 1; is_root && distance < team.size(); ++distance) {
+    const int member = team.ahead(distance);
+    builder.receive(sent_by(team, member), out.cell(chunk_of(member)));
+  }
+  builder.next_round();
+}
+
+namespace {
+
+int chunks_in(const Problem& problem) {
+  if (problem.collective == Collective::reduce) {
+    return problem.rank_count() - 1;
+  }
+  return problem.collective == Collective::allreduce ? problem.rank_count() : 1;
+}
+
+void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+  const Team& team = builder.everyone();
+  const Grouping grouping{problem};
+  const int ports = ports_of(parameters, team.size());
+  if (is_vector(problem.collective)) {
+    builder.split(chunks_in(problem));
+  }
+  const Slice in = builder.input();
+  if (problem.collective == Collective::allreduce) {
+    direct_allreduce(builder, team, grouping, ports, in, builder.output());
+  } else if (problem.collective == Collective::reduce) {
+    direct_reduce(builder, team, grouping, ports, problem.root, in, builder.output());
+  } else {
+    direct_reduce_scatter(builder, team, grouping, ports, cells_by_rank(team, in),
+                          builder.output());
+  }
+}
+
+Cost cost(const Problem& problem, const Parameters& parameters) {
+  Tally tally{*problem.layout};
+  const int p = tally.size();
+  tally.all_pairs(ports_of(parameters, p));
+  if (problem.collective == Collective::allreduce) {
+    tally.all_pairs(ports_of(parameters, p));
+  }
+  Cost total = tally.cost(chunks_in(problem), p - 1, 0);
+  if (problem.collective == Collective::reduce) {
+    // The results take the place of the messages that the root does not get at first.
+    Tally gathering{*problem.layout};
+    gathering.star(p - 1);
+    Cost results = gathering.cost(1, 0, 0);
+    for (Traffic& traffic : results.links) {
+      traffic.messages = traffic.busiest = 0;
+    }
+    total += results;
+  }
+  return total;
+}
+
+}  // namespace
+
+void add_direct(Entries& entries) {
+  using enum Collective;
+  entries.push_back({allreduce, "direct", "each chunk is reduced by its owner, who sends it to all",
+                     "2 ceil((p - 1) / ports) ts + 2 (1 - 1/p) m tw", takes_ports, port_variants,
+                     nullptr, cost, build});
+  entries.push_back({reduce, "direct",
+                     "each chunk is reduced by its owner, who sends it to the root",
+                     "(ceil((p - 1) / ports) + 1) ts + (1 + 1/S) m tw, in S segments", takes_ports,
+                     port_variants, nullptr, cost, build});
+  for (const Collective collective : {reduce_scatter, reduce_scatter_block}) {
+    entries.push_back({collective, "direct", "each block goes straight to its owner, who reduces",
+                       "ceil((p - 1) / ports) ts + (p - 1) m tw", takes_ports, port_variants,
+                       nullptr, cost, build});
+  }
+}
+
+}  // namespace tutti

@@ -1,0 +1,135 @@
+// Prefix sums by doubling: in round i a rank sends what it knows to the rank 2**i places ahead.
+// `doubling` sends the sum so far. `concatenate` sends the vectors themselves, and each rank adds
+// them from left to right at the end, as the chain does.
+//
+// Cost:   lg p (ts + m tw); lg p ts + (p - 1) m tw when concatenating.
+// Wins:   on short vectors.
+// Serves: `concatenate` everything; `doubling` all but the reproducible order.
+#include "algorithms/general/entries.hpp"
+#include "algorithms/general/steps.hpp"
+
+namespace tutti {
+
+void doubling_scan(Builder& builder, const Team& team, const Slice& own, const Slice& out) {
+  Slice sum = own;
+  for (int distance = 1; distance < team.size(); distance *= 2) {
+    if (team.me() + distance < team.size()) {
+      builder.send(team.rank(team.me() + distance), sum);
+    }
+    if (team.me() >= distance) {
+      const Slice wider = team.me() < 2 * distance ? out : builder.scratch_like(own);
+      builder.receive_reduce(sent_by(team, team.me() - distance), Side::left, sum, wider);
+      sum = wider;
+    }
+    builder.next_round();
+  }
+  builder.copy(sum, out);
+}
+
+void doubling_exscan(Builder& builder, const Team& team, const Slice& own, const Slice& out) {
+  Slice inclusive = own;
+  for (int distance = 1; distance < team.size(); distance *= 2) {
+    if (team.me() + distance < team.size()) {
+      builder.send(team.rank(team.me() + distance), inclusive);
+    }
+    if (team.me() >= distance) {
+      const Source source = sent_by(team, team.me() - distance);
+      if (distance == 1) {
+        builder.receive(source, out);
+      } else {
+        builder.receive_reduce(source, Side::left, out, out);
+      }
+      if (team.me() + 2 * distance < team.size()) {
+        inclusive = builder.scratch_like(own);
+        builder.reduce(out, own, inclusive);
+      }
+    }
+    builder.next_round();
+  }
+}
+
+namespace {
+
+void build_doubling(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
+  (problem.collective == Collective::scan ? doubling_scan : doubling_exscan)(
+      builder, builder.everyone(), builder.input(), builder.output());
+}
+
+Cost cost_of_doubling(const Problem& problem, const Parameters& /*parameters*/) {
+  Tally tally{*problem.layout};
+  for (int distance = 1; distance < tally.size(); distance *= 2) {
+    tally.shift(distance, 1);
+    tally.end_round();
+  }
+  const int rounds = log_rounding_up(tally.size());
+  return problem.collective == Collective::scan ? tally.cost(1, rounds, 1)
+                                                : tally.cost(1, 2 * (rounds - 1), 0);
+}
+
+Refusal needs_free_grouping(const Problem& problem, const Parameters& /*parameters*/) {
+  return problem.order == Order::tree ? "does not reduce in the reproducible order" : Refusal{};
+}
+
+void build_concatenate(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
+  const int me = builder.rank();
+  const Slice vectors = builder.scratch_like(builder.input(), me + 1);
+  const auto ending_at = [&](int last, int most) {
+    const int count = std::min(most, last + 1);
+    return vectors.part(last + 1 - count, count);
+  };
+  builder.copy(builder.input(), vectors.cell(me));
+  for (int distance = 1; distance < problem.rank_count(); distance *= 2) {
+    if (me + distance < problem.rank_count()) {
+      builder.send(me + distance, ending_at(me, distance));
+    }
+    if (me >= distance) {
+      builder.receive({me - distance}, ending_at(me - distance, distance));
+    }
+    builder.next_round();
+  }
+  const int operands = problem.collective == Collective::scan ? me + 1 : me;
+  if (operands == 1) {
+    builder.copy(vectors.cell(0), builder.output());
+  }
+  for (int nth = 1; nth < operands; ++nth) {
+    builder.reduce(nth == 1 ? vectors.cell(0) : builder.output(), vectors.cell(nth),
+                   builder.output());
+  }
+}
+
+Cost cost_of_concatenate(const Problem& problem, const Parameters& /*parameters*/) {
+  Tally tally{*problem.layout};
+  const int p = tally.size();
+  for (int distance = 1; distance < p; distance *= 2) {
+    tally.shift(distance, std::min(distance, p - distance));
+    tally.end_round();
+  }
+  return tally.cost(1, problem.collective == Collective::scan ? p - 1 : p - 2, 2);
+}
+
+}  // namespace
+
+void add_doubling(Entries& entries) {
+  for (const Collective collective : {Collective::scan, Collective::exscan}) {
+    entries.push_back({collective,
+                       "doubling",
+                       "partial sums move twice as far in each round",
+                       "lg p (ts + m tw)",
+                       {},
+                       nullptr,
+                       needs_free_grouping,
+                       cost_of_doubling,
+                       build_doubling});
+    entries.push_back({collective,
+                       "concatenate",
+                       "each rank collects the vectors before it, then adds from left to right",
+                       "lg p ts + (p - 1) m tw",
+                       {},
+                       nullptr,
+                       nullptr,
+                       cost_of_concatenate,
+                       build_concatenate});
+  }
+}
+
+}  // namespace tutti

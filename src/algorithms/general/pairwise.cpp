@@ -1,0 +1,42 @@
+// Pairwise exchange: in step s a rank sends to the rank s places ahead and receives from the one
+// s places behind. `ports` steps run at once.
+//
+// Cost:   ceil((p - 1) / ports) ts + (p - 1) m tw.
+// Wins:   all-to-all of all but small blocks, as each block moves once; all-gather on few ranks.
+// Serves: everything.
+#include "algorithms/general/entries.hpp"
+#include "algorithms/general/steps.hpp"
+
+namespace tutti {
+namespace {
+
+void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+  const Team& team = builder.everyone();
+  const auto block_for = [&](int member) {
+    return builder.input().cell(sends_to_each(problem.collective) ? member : 0);
+  };
+  in_pairwise_rounds(
+      builder, team, ports_of(parameters, team.size()),
+      [&](int member) { builder.send(member, block_for(member)); },
+      [&](int member) { builder.receive(sent_by(team, member), builder.output().cell(member)); });
+  builder.copy(block_for(team.me()), builder.output().cell(team.me()));
+}
+
+Cost cost(const Problem& problem, const Parameters& parameters) {
+  Tally tally{*problem.layout};
+  tally.all_pairs(ports_of(parameters, tally.size()));
+  return tally.cost(1, 0, 1);
+}
+
+}  // namespace
+
+void add_pairwise(Entries& entries) {
+  using enum Collective;
+  for (const Collective collective : {alltoall, alltoallv, allgather, allgatherv}) {
+    entries.push_back({collective, "pairwise", "each block goes straight to its destination",
+                       "ceil((p - 1) / ports) ts + (p - 1) m tw", takes_ports, port_variants,
+                       nullptr, cost, build});
+  }
+}
+
+}  // namespace tutti

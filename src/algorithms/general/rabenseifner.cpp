@@ -1,0 +1,105 @@
+// Rabenseifner's all-reduce: reduce-scatter by recursive halving, then all-gather by recursive
+// doubling. The longest messages go to the nearest ranks. Beyond a power of two, the first ranks
+// pair up before and after.
+//
+// Cost:   2 lg p ts + 2 (1 - 1/p) m tw, and 2 (ts + m tw) more with pairs.
+// Wins:   on medium and long vectors, where the network has full bisection bandwidth.
+// Serves: any p and op; the reproducible order if p is a power of two.
+#include <bit>
+
+#include "algorithms/general/entries.hpp"
+#include "algorithms/general/steps.hpp"
+
+namespace tutti {
+namespace {
+
+int seats_for(int size) { return static_cast<int>(std::bit_floor(static_cast<unsigned>(size))); }
+
+/// The team's size is a power of two, and the slices have a cell for each member.
+void halve_and_double(Builder& builder, const Team& team, const Slice& own, const Slice& out) {
+  Slice partial = own;
+  int first = 0;
+  for (int bit = 1; bit < team.size(); bit *= 2) {
+    const int half = partial.count / 2;
+    const bool is_upper = (team.me() & bit) != 0;
+    const Slice kept = partial.part(is_upper ? half : 0, half);
+    builder.send(team.rank(team.me() ^ bit), partial.part(is_upper ? 0 : half, half));
+    first += is_upper ? half : 0;
+    partial = half == 1 ? out.cell(first) : bit == 1 ? builder.scratch_like(kept) : kept;
+    builder.receive_reduce(sent_by(team, team.me() ^ bit), is_upper ? Side::left : Side::right,
+                           kept, partial);
+    builder.next_round();
+  }
+  for (int cells = 1; cells < team.size(); cells *= 2) {
+    const int partner = team.me() ^ (team.size() / 2 / cells);
+    builder.send(team.rank(partner), out.part(first, cells));
+    builder.receive(sent_by(team, partner), out.part(first ^ cells, cells));
+    first &= ~cells;
+    builder.next_round();
+  }
+}
+
+void build(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
+  const int seats = seats_for(problem.rank_count());
+  const int pairs = problem.rank_count() - seats;
+  const int me = builder.rank();
+  const bool is_paired = me < 2 * pairs;
+  builder.split(seats);
+  if (is_paired && me % 2 == 1) {
+    builder.send(me - 1, builder.input());
+    builder.receive({me - 1}, builder.output());
+    return;
+  }
+  const Slice own = is_paired ? builder.scratch_like(builder.input()) : builder.input();
+  if (is_paired) {
+    builder.receive_reduce({me + 1}, Side::right, builder.input(), own);
+  }
+  builder.next_round();
+  std::vector<int> seated(static_cast<std::size_t>(seats));
+  for (int seat = 0; seat < seats; ++seat) {
+    seated[static_cast<std::size_t>(seat)] = seat + std::min(seat, pairs);
+  }
+  halve_and_double(builder, {std::move(seated), is_paired ? me / 2 : me - pairs}, own,
+                   builder.output());
+  if (is_paired) {
+    builder.send(me + 1, builder.output());
+  }
+}
+
+Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
+  Tally tally{*problem.layout};
+  const int seats = seats_for(tally.size());
+  for (int bit = 1; bit < seats; bit *= 2) {
+    const int cells = seats / 2 / bit;
+    for (int phase = 0; phase < 2; ++phase) {
+      tally.groups(2, bit, cells, Tally::Talk::all, seats == tally.size());
+    }
+  }
+  Cost total = tally.cost(seats, seats - 1, 0);
+  if (seats < tally.size()) {
+    total += cost_of_pairing(*problem.layout, seats);
+  }
+  return total;
+}
+
+Refusal refusal(const Problem& problem, const Parameters& /*parameters*/) {
+  return problem.order == Order::tree && seats_for(problem.rank_count()) != problem.rank_count()
+             ? "reduces in the reproducible order only on a power of two of ranks"
+             : Refusal{};
+}
+
+}  // namespace
+
+void add_rabenseifner(Entries& entries) {
+  entries.push_back({Collective::allreduce,
+                     "rabenseifner",
+                     "reduce-scatter by halving, then all-gather by doubling",
+                     "2 lg p ts + 2 (1 - 1/p) m tw",
+                     {},
+                     nullptr,
+                     refusal,
+                     cost,
+                     build});
+}
+
+}  // namespace tutti

@@ -1,0 +1,206 @@
+// K-nomial tree: in each round, k subtrees join or part. Broadcast and reduce move the whole vector
+// along each edge, gather and scatter the subtree's blocks. `ring-tree` is reduce, then broadcast.
+//
+// Cost:   log_k p (ts + (k - 1) m tw) for a vector; log_k p ts + (p - 1) m tw for blocks.
+// Wins:   on short data.
+// Serves: everything. In the reproducible order a radix that is a power of two moves the least.
+#include "algorithms/general/entries.hpp"
+#include "algorithms/general/knomial.hpp"
+
+namespace tutti {
+namespace {
+
+/// Calls `from_parent`, then `to_child` with each subtree below this member, the largest first.
+template <typename FromParent, typename ToChild>
+void descend(Builder& builder, const Knomial& tree, int me, FromParent from_parent,
+             ToChild to_child) {
+  const int own_height = tree.height_of(me);
+  builder.next_round(tree.height() - own_height);
+  if (own_height < tree.height()) {
+    from_parent(tree.parent(me));
+  }
+  for (int height = own_height - 1; height >= 0; --height) {
+    for (const Span branch : tree.branches(height, me)) {
+      if (tree.top(branch) != me) {
+        to_child(branch);
+      }
+    }
+    builder.next_round();
+  }
+}
+
+/// Calls `join` with each set of branches that meet in this member, then `to_parent`.
+template <typename Join, typename ToParent>
+void ascend(Builder& builder, const Knomial& tree, int me, Join join, ToParent to_parent) {
+  const int own_height = tree.height_of(me);
+  for (int height = 0; height < own_height; ++height) {
+    join(tree.branches(height, me));
+    builder.next_round();
+  }
+  if (own_height < tree.height()) {
+    to_parent(tree.parent(me));
+  }
+  builder.next_round(tree.height() - own_height);
+}
+
+/// Where a member keeps the blocks of its subtree.
+class Holding {
+ public:
+  Holding(Builder& builder, const Knomial& tree, int me, const Slice& own, const Slice& all)
+      : members_(tree.subtree(tree.height_of(me), me)) {
+    if (members_.size() == all.count) {
+      cells_ = all;
+    } else if (members_.size() == 1) {
+      cells_ = own;
+    } else {
+      cells_ = builder.scratch_like(all.part(members_.first, members_.size()));
+    }
+  }
+
+  [[nodiscard]] const Slice& cells() const { return cells_; }
+  [[nodiscard]] Slice of(Span members) const {
+    return cells_.part(members.first - members_.first, members.size());
+  }
+
+ private:
+  Span members_;
+  Slice cells_;
+};
+
+}  // namespace
+
+Slice tree_reduce(Builder& builder, const Team& team, const Grouping& grouping, TreeShape shape,
+                  const Slice& own, const Slice& out) {
+  const Knomial tree{team.size(), shape};
+  const Slice model = leading(own, own.count / grouping.part_count({team.me(), team.me() + 1}));
+  Slice partial = own;
+  const auto join = [&](const std::vector<Span>& branches) {
+    std::vector<Term> terms;
+    for (const Span branch : branches) {
+      const int top = tree.top(branch);
+      terms.push_back(top == team.me() ? Term{branch, partial}
+                                       : Term{branch, {}, sent_by(team, top)});
+    }
+    const bool is_last = branches.back().end - branches.front().first == team.size();
+    partial = grouping.combine(builder, terms, model, is_last ? out : Slice{});
+  };
+  ascend(builder, tree, team.me(), join,
+         [&](int parent) { builder.send(team.rank(parent), partial); });
+  return partial;
+}
+
+void tree_bcast(Builder& builder, const Team& team, TreeShape shape, const Slice& data) {
+  const Knomial tree{team.size(), shape};
+  descend(
+      builder, tree, team.me(), [&](int parent) { builder.receive(sent_by(team, parent), data); },
+      [&](Span branch) { builder.send(team.rank(tree.top(branch)), data); });
+}
+
+void tree_gather(Builder& builder, const Team& team, TreeShape shape, const Slice& own,
+                 const Slice& all) {
+  const Knomial tree{team.size(), shape};
+  const Holding holding{builder, tree, team.me(), own, all};
+  builder.copy(own, holding.of({team.me(), team.me() + 1}));
+  const auto join = [&](const std::vector<Span>& branches) {
+    for (const Span branch : branches) {
+      if (tree.top(branch) != team.me()) {
+        builder.receive(sent_by(team, tree.top(branch)), holding.of(branch));
+      }
+    }
+  };
+  ascend(builder, tree, team.me(), join,
+         [&](int parent) { builder.send(team.rank(parent), holding.cells()); });
+}
+
+void tree_scatter(Builder& builder, const Team& team, TreeShape shape, const Slice& all,
+                  const Slice& own) {
+  const Knomial tree{team.size(), shape};
+  const Holding holding{builder, tree, team.me(), own, all};
+  descend(
+      builder, tree, team.me(),
+      [&](int parent) { builder.receive(sent_by(team, parent), holding.cells()); },
+      [&](Span branch) { builder.send(team.rank(tree.top(branch)), holding.of(branch)); });
+  builder.copy(holding.of({team.me(), team.me() + 1}), own);
+}
+
+int count_tree(Tally& tally, int radix, const Grouping* grouping) {
+  const Knomial tree{tally.size(), {radix}};
+  int children = 0;
+  for (int height = 0; height < tree.height(); ++height) {
+    const int extent = tree.extent(height);
+    const int branches = divide_rounding_up(tree.extent(height + 1), extent);
+    const int cells = grouping == nullptr ? 1 : grouping->most_parts(tally.size(), extent);
+    tally.groups(branches, extent, cells, Tally::Talk::hub);
+    children += branches - 1;
+  }
+  return children;
+}
+
+void count_tree_of_blocks(Tally& tally, int radix) {
+  const Knomial tree{tally.size(), {radix}};
+  for (int height = 0; height < tree.height(); ++height) {
+    const int extent = tree.extent(height);
+    const int branches = divide_rounding_up(tree.extent(height + 1), extent);
+    const double cells = tree.extent(height + 1) - extent;
+    tally.groups(branches, extent, cells / (branches - 1), Tally::Talk::hub);
+  }
+}
+
+namespace {
+
+void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+  const Team& team = builder.everyone();
+  const TreeShape shape{radix_of(parameters, team.size()),
+                        is_rooted(problem.collective) ? problem.root : 0};
+  const Slice in = builder.input();
+  const Slice out = builder.output();
+  if (problem.collective == Collective::bcast) {
+    tree_bcast(builder, team, shape, team.me() == shape.root ? in : out);
+  } else if (problem.collective == Collective::gather) {
+    tree_gather(builder, team, shape, in, out);
+  } else if (problem.collective == Collective::scatter) {
+    tree_scatter(builder, team, shape, in, out);
+  } else {
+    tree_reduce(builder, team, Grouping{problem}, shape, in, out);
+    if (problem.collective == Collective::allreduce) {
+      tree_bcast(builder, team, shape, out);
+    }
+  }
+}
+
+Cost cost_of_blocks(const Problem& problem, const Parameters& parameters) {
+  Tally tally{*problem.layout};
+  count_tree_of_blocks(tally, radix_of(parameters, tally.size()));
+  return tally.cost(1, 0, 1);
+}
+
+Cost cost_of_vector(const Problem& problem, const Parameters& parameters) {
+  Tally tally{*problem.layout};
+  const Grouping grouping{problem};
+  const bool has_operands = reduces(problem.collective);
+  const int radix = radix_of(parameters, tally.size());
+  const int children = count_tree(tally, radix, has_operands ? &grouping : nullptr);
+  const Cost cost = tally.cost(1, has_operands ? children : 0, 0);
+  return problem.collective == Collective::allreduce ? there_and_back(cost) : cost;
+}
+
+}  // namespace
+
+void add_tree(Entries& entries) {
+  using enum Collective;
+  entries.push_back({allreduce, "ring-tree", "reduce up a k-nomial tree, then broadcast down it",
+                     "2 log_k p (ts + (k - 1) m tw)", takes_radix, radix_variants, nullptr,
+                     cost_of_vector, build});
+  for (const Collective collective : {bcast, reduce}) {
+    entries.push_back({collective, "tree", "the whole vector moves along a k-nomial tree",
+                       "log_k p (ts + (k - 1) m tw)", takes_radix, radix_variants, nullptr,
+                       cost_of_vector, build});
+  }
+  for (const Collective collective : {gather, scatter}) {
+    entries.push_back(
+        {collective, "tree", "each subtree's blocks move together, in a k-nomial tree",
+         "log_k p ts + (p - 1) m tw", takes_radix, radix_variants, nullptr, cost_of_blocks, build});
+  }
+}
+
+}  // namespace tutti
