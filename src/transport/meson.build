@@ -1,1 +1,3 @@
+subdir('fabric')
+
 transport = declare_dependency(dependencies: common)

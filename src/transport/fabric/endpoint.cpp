@@ -1,0 +1,157 @@
+#include "transport/fabric/endpoint.hpp"
+
+#include <fmt/core.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_tagged.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <stdexcept>
+
+namespace tutti::fabric {
+namespace {
+
+static_assert(sizeof(Context) >= sizeof(fi_context2));
+
+/// cxi finds its key in the launcher's variables, and the other providers have none.
+void set_job_key(fi_info& info, const Provider& provider, std::uint64_t job_key) {
+  if (provider.name == "opx") {
+    const std::string uuid = fmt::format("{:08x}-{:04x}-{:04x}-0000-000000000000", job_key >> 32,
+                                         job_key >> 16 & 0xffff, job_key & 0xffff);
+    setenv("FI_OPX_UUID", uuid.c_str(), 0);
+  } else if (provider.name == "psm3" && std::getenv("FI_PSM3_UUID") == nullptr) {
+    const std::array<std::uint64_t, 2> key{job_key, ~job_key};
+    void* copy = std::malloc(sizeof key);  // For fi_freeinfo to free.
+    if (copy == nullptr) {
+      throw std::bad_alloc();
+    }
+    std::free(info.ep_attr->auth_key);
+    info.ep_attr->auth_key = static_cast<std::uint8_t*>(std::memcpy(copy, key.data(), sizeof key));
+    info.ep_attr->auth_key_size = sizeof key;
+  }
+}
+
+}  // namespace
+
+template <typename Object, typename Open>
+void Endpoint::open(Owned<Object>& object, const char* call, Open open_into) {
+  Object* opened = nullptr;
+  check(open_into(&opened), call);
+  object.reset(opened);
+}
+
+Endpoint::Endpoint(const Library& library, const fi_info& description, const Provider& provider,
+                   std::uint64_t job_key)
+    : library_(library), info_(library.copy(&description)) {
+  // A finished send must arrive with no further call of ours. Over TCP the kernel sees to that.
+  if (provider.is_tcp) {
+    require_no_staging(provider.name);
+  } else {
+    info_->tx_attr->op_flags |= FI_TRANSMIT_COMPLETE;
+  }
+  set_job_key(*info_, provider, job_key);
+  fi_cq_attr queue_attributes{
+      .size = most_operations, .format = FI_CQ_FORMAT_TAGGED, .wait_obj = FI_WAIT_NONE};
+  fi_av_attr address_attributes{.type = info_->domain_attr->av_type};
+  open(fabric_, "fi_fabric",
+       [&](fid_fabric** out) { return library_.fabric(info_->fabric_attr, out, nullptr); });
+  open(domain_, "fi_domain",
+       [&](fid_domain** out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
+  open(queue_, "fi_cq_open",
+       [&](fid_cq** out) { return fi_cq_open(domain_.get(), &queue_attributes, out, nullptr); });
+  open(addresses_, "fi_av_open",
+       [&](fid_av** out) { return fi_av_open(domain_.get(), &address_attributes, out, nullptr); });
+  open_endpoint();
+}
+
+/// An endpoint that fails half-way is leaked: closing it crashes libfabric 1.17.
+void Endpoint::open_endpoint() {
+  fid_ep* endpoint = nullptr;
+  check(fi_endpoint(domain_.get(), info_.get(), &endpoint, nullptr), "fi_endpoint");
+  check(fi_ep_bind(endpoint, &addresses_->fid, 0), "fi_ep_bind");
+  check(fi_ep_bind(endpoint, &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
+  check(fi_enable(endpoint), "fi_enable");
+  endpoint_.reset(endpoint);
+}
+
+void Endpoint::check(ssize_t result, const char* call) const {
+  if (result < 0) {
+    throw std::runtime_error(fmt::format("libfabric's {} failed for {} on {}: {}", call,
+                                         info_->fabric_attr->prov_name, info_->domain_attr->name,
+                                         library_.strerror(static_cast<int>(-result))));
+  }
+}
+
+bool Endpoint::is_taken(ssize_t result, const char* call) const {
+  if (result == -FI_EAGAIN) {
+    return false;
+  }
+  check(result, call);
+  return true;
+}
+
+Endpoint::Name Endpoint::name() const {
+  Name name{};
+  std::size_t bytes = name.size();
+  check(fi_getname(&endpoint_->fid, name.data(), &bytes), "fi_getname");
+  return name;
+}
+
+Wire::Address Endpoint::insert(const Name& name) {
+  fi_addr_t address = FI_ADDR_NOTAVAIL;
+  const int inserted = fi_av_insert(addresses_.get(), name.data(), 1, &address, 0, nullptr);
+  check(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "fi_av_insert");
+  return address;
+}
+
+bool Endpoint::send(Address to, std::span<const std::byte> data, std::uint64_t tag,
+                    std::uint32_t header, Context& context) {
+  return is_taken(
+      fi_tsenddata(endpoint_.get(), data.data(), data.size(), nullptr, header, to, tag, &context),
+      "fi_tsenddata");
+}
+
+bool Endpoint::receive(std::span<std::byte> buffer, std::uint64_t tag, std::uint64_t ignored_bits,
+                       Context& context) {
+  return is_taken(fi_trecv(endpoint_.get(), buffer.data(), buffer.size(), nullptr, FI_ADDR_UNSPEC,
+                           tag, ignored_bits, &context),
+                  "fi_trecv");
+}
+
+std::span<const Wire::Completion> Endpoint::poll() {
+  std::array<fi_cq_tagged_entry, std::tuple_size_v<decltype(completions_)>> entries;
+  const ssize_t result = fi_cq_read(queue_.get(), entries.data(), entries.size());
+  if (result == -FI_EAVAIL) {
+    return read_error();
+  }
+  const std::size_t count = is_taken(result, "fi_cq_read") ? static_cast<std::size_t>(result) : 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    const fi_cq_tagged_entry& entry = entries[index];
+    completions_[index] = {.context = static_cast<Context*>(entry.op_context),
+                           .tag = entry.tag,
+                           .header = static_cast<std::uint32_t>(entry.data),
+                           .bytes = entry.len};
+  }
+  return {completions_.data(), count};
+}
+
+std::span<const Wire::Completion> Endpoint::read_error() {
+  // Later versions of libfabric have a longer entry.
+  struct {
+    fi_cq_err_entry entry;
+    std::array<std::uint64_t, 8> growth;
+  } error{};
+  if (!is_taken(fi_cq_readerr(queue_.get(), &error.entry, 0), "fi_cq_readerr")) {
+    return {};
+  }
+  if (error.entry.op_context == nullptr) {
+    check(-std::max(error.entry.err, 1), "fi_cq_read");
+  }
+  error_ = library_.strerror(error.entry.err);
+  completions_[0] = {.context = static_cast<Context*>(error.entry.op_context),
+                     .error = error_.c_str()};
+  return {completions_.data(), 1};
+}
+
+}  // namespace tutti::fabric

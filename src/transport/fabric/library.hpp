@@ -1,0 +1,31 @@
+#pragma once
+
+#include <rdma/fabric.h>
+
+#include <memory>
+#include <string_view>
+
+namespace tutti::fabric {
+
+/// The few functions of libfabric that are not inline in its headers.
+struct Library {
+  decltype(&fi_version) version;
+  decltype(&fi_getinfo) getinfo;
+  decltype(&fi_dupinfo) dupinfo;
+  decltype(&fi_freeinfo) freeinfo;
+  decltype(&fi_fabric) fabric;
+  decltype(&fi_strerror) strerror;
+
+  /// Opens the system's libfabric for good: unloading it would leave signal handlers dangling.
+  /// Throws if there is none.
+  static Library load(bool has_fast_nic);
+
+  using Info = std::shared_ptr<fi_info>;
+  /// With null, an empty description.
+  [[nodiscard]] Info copy(const fi_info* info) const;
+};
+
+/// Throws if the environment lets the provider hold back a send that it has reported as complete.
+void require_no_staging(std::string_view provider);
+
+}  // namespace tutti::fabric

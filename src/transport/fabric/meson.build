@@ -1,0 +1,9 @@
+# libfabric is opened at run time: linking it would cost every process 200 ms on some systems.
+libfabric_headers = dependency('libfabric', version: '>=1.11', include_type: 'system') \
+  .partial_dependency(compile_args: true, includes: true)
+
+fabric = declare_dependency(dependencies: [common, dl, threads],
+  link_with: static_library('fabric-transport',
+    'choice.cpp', 'courier.cpp', 'endpoint.cpp', 'fabric.cpp', 'library.cpp', 'machine.cpp',
+    'negotiation.cpp', 'protocol.cpp', 'rail.cpp', 'rails.cpp', 'survey.cpp',
+    dependencies: [common, dl, threads, libfabric_headers]))

@@ -1,0 +1,148 @@
+#include "transport/fabric/negotiation.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include "common/text.hpp"
+
+namespace tutti::fabric {
+namespace {
+
+// A dead end delays the job by this long. Either outlasts a lost SYN, which is sent again in 1 s.
+constexpr std::chrono::seconds patience{2};
+constexpr std::chrono::seconds last_patience{8};
+
+Fabric::Joined joined_by(Rail& rail) {
+  return {.transport = &rail.transport(), .detail = rail.description()};
+}
+
+}  // namespace
+
+/// Runs `step` on every member. Returns their results, or nothing if it threw on any.
+template <typename Result, typename Step>
+std::optional<std::vector<Result>> Negotiation::on_all(Step step, Rail* polled) {
+  struct Record {
+    Result result;
+    bool has_failed;
+  } own{};
+  std::string error_text;
+  bool is_bad_setting = false;
+  try {
+    own.result = step();
+  } catch (const std::exception& error) {
+    own.has_failed = true;
+    error_text = error.what();
+    is_bad_setting = dynamic_cast<const InputError*>(&error) != nullptr;
+  }
+  const std::vector<Record> all = all_gather(group_, own, [polled] {
+    if (polled != nullptr) {
+      polled->drain();
+    }
+    sched_yield();
+  });
+  const auto failed = std::ranges::find_if(all, &Record::has_failed);
+  if (failed == all.end()) {
+    std::vector<Result> results(all.size());
+    std::ranges::transform(all, results.begin(), &Record::result);
+    return results;
+  }
+  if (obstacle_.empty()) {
+    const auto member = static_cast<std::size_t>(failed - all.begin());
+    obstacle_ =
+        fmt::format("{} (on rank {})", text_from(member, error_text), group_.members()[member]);
+    has_bad_setting_ = is_bad_setting && static_cast<int>(member) == group_.own_index();
+  }
+  return std::nullopt;
+}
+
+std::string Negotiation::text_from(std::size_t member, const std::string& own_text) {
+  std::array<char, 320> own{};
+  own_text.copy(own.data(), own.size() - 1);
+  return all_gather(group_, own)[member].data();
+}
+
+Rail* Negotiation::confirmed_rail() {
+  struct Record {
+    std::uint64_t key;
+    std::uint64_t is_threaded;
+  };
+  const Record own{rails_.confirmed_for(group_.members()), options_.is_threaded};
+  bool is_common = own.key != 0;
+  for (const Record& record : all_gather(group_, own)) {
+    is_common = is_common && record.key == own.key;
+    has_threads_ = has_threads_ || record.is_threaded != 0;
+  }
+  return is_common ? &rails_.open(own.key) : nullptr;
+}
+
+std::vector<Menu::Item> Negotiation::common_routes() {
+  const auto menus = on_all<Menu>([this] { return rails_.menu(); });
+  return menus ? common_items(*menus) : std::vector<Menu::Item>();
+}
+
+std::string Negotiation::faster_nic() {
+  std::array<char, 32> own{};
+  rails_.fast_nic().copy(own.data(), own.size() - 1);
+  for (const auto& name : all_gather(group_, own)) {
+    if (name.front() != '\0') {
+      return name.data();
+    }
+  }
+  return {};
+}
+
+Negotiation::Outcome Negotiation::attempt(std::uint64_t key, bool is_last_interface) {
+  const auto cards = on_all<Rail::Card>([&] { return rails_.open(key).card(); });
+  if (!cards) {
+    return Outcome::cannot_open;
+  }
+  Rail& rail = rails_.open(key);
+  std::vector<Listener> listeners(cards->size());
+  std::ranges::transform(*cards, listeners.begin(), &Rail::Card::listener);
+  const auto meet = [&] {
+    if (is_address_on_two_hosts(listeners)) {
+      throw std::runtime_error(
+          fmt::format("{} has the same address on two hosts", rail.description()));
+    }
+    rail.meet(group_.members(), *cards);
+    rail.probe(group_, is_last_interface ? last_patience : patience);
+    return true;
+  };
+  return on_all<char>(meet, &rail) ? Outcome::works : Outcome::dead_end;
+}
+
+Fabric::Joined Negotiation::run() {
+  if (Rail* rail = confirmed_rail()) {
+    return joined_by(*rail);
+  }
+  std::vector<Menu::Item> routes = common_routes();
+  const bool takes_any_tcp = options_.is_forced || !options_.provider.empty();
+  const std::string nic = takes_any_tcp ? "" : faster_nic();
+  while (!routes.empty()) {
+    const Menu::Item route = routes.front();
+    if (!nic.empty() && rails_.is_tcp(route.key)) {
+      return {.detail = fmt::format("libfabric could only use TCP, beside the faster {}{}{}", nic,
+                                    obstacle_.empty() ? "" : ": ", obstacle_),
+              .has_faster_nic = true};
+    }
+    const auto shares_interface = [&route](const Menu::Item& other) {
+      return other.interface == route.interface;
+    };
+    const Outcome outcome = attempt(route.key, std::ranges::all_of(routes, shares_interface));
+    if (outcome == Outcome::works) {
+      Rail& rail = rails_.open(route.key);
+      rail.confirm(group_.members());
+      return joined_by(rail);
+    }
+    routes.erase(routes.begin());
+    if (outcome == Outcome::dead_end) {
+      rails_.give_up(route.key);
+      std::erase_if(routes, shares_interface);
+    }
+  }
+  return {.detail = obstacle_.empty() ? "the ranks have no working provider and interface in common"
+                                      : obstacle_,
+          .has_faster_nic = !nic.empty()};
+}
+
+}  // namespace tutti::fabric

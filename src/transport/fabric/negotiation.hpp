@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "transport/fabric/rails.hpp"
+
+namespace tutti::fabric {
+
+/// One group's search for a rail. Every branch rests on gathered records, so all members take the
+/// same steps and come to the same end.
+class Negotiation {
+ public:
+  Negotiation(Rails& rails, Group& group, const FabricOptions& options)
+      : rails_(rails), group_(group), options_(options) {}
+
+  /// Collective.
+  Fabric::Joined run();
+
+  /// After `run`: whether any member's threads may call at once.
+  [[nodiscard]] bool has_threads() const { return has_threads_; }
+  /// After `run`: whether this member is the one to tell the user of a bad setting.
+  [[nodiscard]] bool has_bad_setting() const { return has_bad_setting_; }
+
+ private:
+  enum class Outcome : std::uint8_t { works, cannot_open, dead_end };
+
+  Rail* confirmed_rail();
+  std::vector<Menu::Item> common_routes();
+  std::string faster_nic();
+  Outcome attempt(std::uint64_t key, bool is_last_interface);
+
+  template <typename Result, typename Step>
+  std::optional<std::vector<Result>> on_all(Step step, Rail* polled = nullptr);
+  std::string text_from(std::size_t member, const std::string& own_text);
+
+  Rails& rails_;
+  Group& group_;
+  const FabricOptions& options_;
+  bool has_threads_ = false;
+  bool has_bad_setting_ = false;
+  std::string obstacle_;  ///< The first that was met.
+};
+
+}  // namespace tutti::fabric

@@ -1,0 +1,93 @@
+#include "transport/fabric/rail.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <stdexcept>
+
+#include "common/numbers.hpp"
+#include "transport/fabric/machine.hpp"
+#include "transport/fabric/survey.hpp"
+
+namespace tutti::fabric {
+
+Rail::Rail(Endpoint* endpoint, const FabricOptions& options)
+    : endpoint_(*endpoint),
+      protocol_(std::unique_ptr<Wire>(endpoint), options.own_rank, options.job_size,
+                options.is_threaded),
+      own_rank_(options.own_rank),
+      ranks_(static_cast<std::size_t>(options.job_size)) {}
+
+Rail::Rail(const Library& library, const Offer& offer, const fi_info& description,
+           const FabricOptions& options)
+    : Rail(new Endpoint(library, description, offer.provider, options.job_key), options) {
+  const std::string_view ip = ip_address_of(description);
+  card_ = {.name = endpoint_.name(),
+           .most_bytes = description.ep_attr->max_msg_size,
+           .listener = {.host = options.is_one_host ? 0 : key_of(host_name()),
+                        .address = ip.empty() ? 0 : key_of(ip)}};
+  description_ = fmt::format("{} on {}", offer.provider.name, offer.interface);
+}
+
+void Rail::meet(std::span<const int> members, std::span<const Card> cards) {
+  const std::lock_guard lock(mutex_);
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    const int rank = members[index];
+    Acquaintance& known = ranks_[static_cast<std::size_t>(rank)];
+    if (rank != own_rank_ && known == Acquaintance::none) {
+      const Card& card = cards[index];
+      protocol_.add_peer(rank, protocol_.exclusively([&] { return endpoint_.insert(card.name); }),
+                         std::min(card.most_bytes, card_.most_bytes));
+      known = Acquaintance::met;
+    }
+  }
+}
+
+void Rail::probe(Group& group, std::chrono::seconds patience) {
+  const std::span<const int> members = group.members();
+  const auto member_at = [&](int distance) {
+    const int index = wrapped(group.own_index() + distance, static_cast<int>(members.size()));
+    return members[static_cast<std::size_t>(index)];
+  };
+  const int next = member_at(1);
+  const int previous = member_at(-1);
+  if (next == own_rank_) {
+    return;
+  }
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  protocol_.greet(next);
+  while (!protocol_.have_greetings_passed(next, previous)) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      protocol_.stop_greeting(next);
+      throw std::runtime_error(
+          fmt::format("{} did not reach its neighbours in {} s", description_, patience.count()));
+    }
+    protocol_.progress();
+    group.drive_host();
+    sched_yield();
+  }
+}
+
+void Rail::drain() noexcept {
+  try {
+    protocol_.progress();
+  } catch (const std::exception&) {
+    return;  // The protocol remembers it.
+  }
+}
+
+void Rail::confirm(std::span<const int> members) {
+  const std::lock_guard lock(mutex_);
+  for (const int rank : members) {
+    ranks_[static_cast<std::size_t>(rank)] = Acquaintance::confirmed;
+  }
+}
+
+bool Rail::is_confirmed(std::span<const int> members) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::all_of(members, [this](int rank) {
+    return ranks_[static_cast<std::size_t>(rank)] == Acquaintance::confirmed;
+  });
+}
+
+}  // namespace tutti::fabric

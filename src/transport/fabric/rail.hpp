@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "transport/fabric/endpoint.hpp"
+#include "transport/fabric/fabric.hpp"
+#include "transport/fabric/protocol.hpp"
+
+namespace tutti::fabric {
+
+/// An open route: its endpoint, the protocol over it, and the ranks that it knows.
+/// Any thread may call.
+class Rail {
+ public:
+  /// What peers need to reach a rail.
+  struct Card {
+    Endpoint::Name name{};
+    std::uint64_t most_bytes = 0;
+    Listener listener;
+  };
+
+  Rail(const Library& library, const Offer& offer, const fi_info& description,
+       const FabricOptions& options);
+
+  [[nodiscard]] Transport& transport() { return protocol_; }
+  [[nodiscard]] const Card& card() const { return card_; }
+  /// The provider and interface.
+  [[nodiscard]] const std::string& description() const { return description_; }
+
+  void meet(std::span<const int> members, std::span<const Card> cards);
+  /// Each member greets the next, which crosses every host for one connection a rank. Throws if
+  /// this one's greetings have not passed in time.
+  void probe(Group& group, std::chrono::seconds patience);
+  /// Polls while this rank waits in the host MPI, as peers may be connecting or sending. A failure
+  /// is left for the transport's next user to find.
+  void drain() noexcept;
+
+  /// Records that the members, which have all met, agreed to use this rail.
+  void confirm(std::span<const int> members);
+  [[nodiscard]] bool is_confirmed(std::span<const int> members);
+
+ private:
+  enum class Acquaintance : std::uint8_t { none, met, confirmed };
+
+  Rail(Endpoint* endpoint, const FabricOptions& options);
+
+  Endpoint& endpoint_;
+  Protocol protocol_;
+  int own_rank_;
+  Card card_;
+  std::string description_;
+  std::mutex mutex_;
+  std::vector<Acquaintance> ranks_;
+};
+
+}  // namespace tutti::fabric
