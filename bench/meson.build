@@ -1,13 +1,32 @@
 harness_base = declare_dependency(include_directories: [include_directories('.'), public_headers],
-  dependencies: [common, dl])
+  dependencies: [bench_result, dl])
+
+# The parts of tutti-bench that need no MPI.
+bench_text = declare_dependency(dependencies: harness_base,
+  link_with: static_library('bench_text', 'command/layout.cpp', 'command/options.cpp',
+                            dependencies: harness_base))
 
 bench_harnesses = {}
 foreach family, mpi : mpi_families
   # The flags alone: a program must link libtutti before the MPI library.
   needs = [harness_base, mpi['c'].partial_dependency(compile_args: true)]
-  bench_harnesses += {family: declare_dependency(dependencies: needs,
+  harness = declare_dependency(dependencies: needs,
     link_with: static_library('harness-' + family,
-      'harness/race.cpp', 'harness/values.cpp', 'harness/workload.cpp',
-      dependencies: needs, build_by_default: false))}
+      'harness/job.cpp', 'harness/race.cpp', 'harness/values.cpp', 'harness/workload.cpp',
+      dependencies: needs, build_by_default: false))
+  command = static_library('command-' + family,
+    'command/comparison.cpp', 'command/main.cpp', 'command/osu_timing.cpp',
+    'command/point_to_point.cpp',
+    dependencies: [harness, bench_text, algorithms], build_by_default: false)
+  command_needs = [harness, bench_text, algorithms, mpi['c']]
+
+  if family == program_mpi_family
+    bench_harness = harness
+    tutti_bench = executable('tutti-bench', link_whole: command, link_with: libtutti,
+      dependencies: command_needs, install: true, install_rpath: program_rpath)
+  endif
+
+  # For the scripts here, which run them with and without Tutti preloaded.
+  executable('plain-bench-' + family, link_whole: command, dependencies: command_needs,
+    build_by_default: false)
 endforeach
-bench_harness = bench_harnesses[program_mpi_family]

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <tutti.h>
 
+#include <cstdint>
+
 namespace tutti::bench {
 
 /// tutti.h's functions are looked up at run time, so that one program can be timed with Tutti
@@ -24,5 +26,7 @@ inline const Library& library() {
   static const Library found;
   return found;
 }
+
+inline std::uint64_t calls_served() { return library().is_loaded() ? library().calls_served() : 0; }
 
 }  // namespace tutti::bench

@@ -14,8 +14,6 @@ constexpr double most_calls_per_round = 4000;
 /// A longer call needs no untimed one before its round: planning and cold caches vanish in it.
 constexpr double long_call_seconds = 0.005;
 
-std::uint64_t calls_served() { return library().is_loaded() ? library().calls_served() : 0; }
-
 /// Keeps one pick forced at a time, and forces only when that changes.
 class Forcing {
  public:

@@ -10,6 +10,8 @@ namespace tutti::bench {
 /// Inputs that any rank can work out for any other, so that results are checked with no messages.
 /// They are whole numbers of `bits` bits: if those are few, every order of summation agrees.
 struct Values {
+  static constexpr int bits_of_any_element = 7;
+
   Element element = Element::float64;  ///< int8, int32, int64, uint64, float32 or float64.
   Op op = Op::sum;                     ///< sum, max or min.
   int bits = 0;

@@ -20,7 +20,7 @@ bool shares_bytes(const Case& shape) {
 
 int exact_bits(const Case& shape, int ranks) {
   constexpr int wide_bits = 10;
-  constexpr int int8_bits = 7;
+  constexpr int int8_bits = Values::bits_of_any_element;
   if (shape.element != Element::int8) {
     return wide_bits;
   }
@@ -30,12 +30,9 @@ int exact_bits(const Case& shape, int ranks) {
 
 std::vector<int> counts_of(const Case& shape, std::size_t element_bytes, int ranks) {
   const auto blocks = static_cast<std::uint64_t>(ranks);
-  const std::uint64_t count = shape.bytes / element_bytes;
   const bool multiplies = has_blocks(shape.collective) && !shares_bytes(shape);
-  if (count > INT_MAX / (multiplies ? blocks : 1) - blocks) {
-    throw InputError{format_size(shape.bytes) +
-                     " is more elements than MPI's int counts hold; use a smaller size"};
-  }
+  const auto count =
+      static_cast<std::uint64_t>(mpi_count_of(shape.bytes, element_bytes, multiplies ? ranks : 1));
   std::vector<int> counts(blocks, static_cast<int>(count));
   for (std::uint64_t rank = 0; shares_bytes(shape) && rank < blocks; ++rank) {
     const std::uint64_t extra = has_uneven_blocks(shape.collective) ? rank : 0;
@@ -45,6 +42,15 @@ std::vector<int> counts_of(const Case& shape, std::size_t element_bytes, int ran
 }
 
 }  // namespace
+
+int mpi_count_of(std::uint64_t bytes, std::size_t element_bytes, int blocks) {
+  // The margin lets blocks that share the count be rounded up.
+  constexpr int most = INT_MAX - (1 << 24);
+  if (bytes / element_bytes > static_cast<std::uint64_t>(most / blocks)) {
+    throw InputError{format_size(bytes) + " is more elements than MPI's int counts hold here"};
+  }
+  return static_cast<int>(bytes / element_bytes);
+}
 
 int rank_in(MPI_Comm comm) {
   int rank = 0;

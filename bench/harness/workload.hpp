@@ -76,6 +76,9 @@ class Workload {
 /// MPI_CHAR is for text, so reductions of int8 get MPI_SIGNED_CHAR.
 MPI_Datatype mpi_type_of(Element element, bool is_reduced);
 
+/// Throws an InputError unless the elements of so many blocks can be counted in an int.
+int mpi_count_of(std::uint64_t bytes, std::size_t element_bytes, int blocks);
+
 int rank_in(MPI_Comm comm);
 int size_of(MPI_Comm comm);
 

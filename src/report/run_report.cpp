@@ -1,10 +1,8 @@
 #include "report/run_report.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
 #include <functional>
-#include <system_error>
 #include <tuple>
 
 #include "report/json.hpp"
@@ -151,16 +149,6 @@ std::string summary_of(const RunReport& report) {
     text += fmt::format("note: {}\n", printable(note));
   }
   return text;
-}
-
-void write_file(const std::string& path, std::string_view text) {
-  std::FILE* file = std::fopen(path.c_str(), "we");
-  const bool is_whole =
-      file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size();
-  if (file == nullptr || std::fclose(file) != 0 || !is_whole) {
-    const std::string cause = std::generic_category().message(errno);
-    throw InputError{fmt::format("cannot write {}: {}", printable(path), cause)};
-  }
 }
 
 void deliver(const RunReport& report, const std::string& destination) {

@@ -7,6 +7,7 @@
 
 #include "common/collective.hpp"
 #include "report/display.hpp"
+#include "report/files.hpp"
 
 namespace tutti {
 
@@ -48,9 +49,6 @@ std::string describe_job(int ranks, int hosts, std::string_view host_mpi);
 TextTable table_of(const RunReport& report);
 /// For a terminal.
 std::string summary_of(const RunReport& report);
-
-/// Throws an InputError that names the path and the cause.
-void write_file(const std::string& path, std::string_view text);
 
 /// Writes the JSON to `destination`, or the summary to stderr if that is "-". If the file cannot be
 /// written, it says why and prints the summary instead.

@@ -1,0 +1,76 @@
+#include "harness/job.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "common/text.hpp"
+#include "harness/timing.hpp"
+#include "harness/workload.hpp"
+
+namespace tutti::bench {
+namespace {
+
+std::string host_mpi_name() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
+  int length = 0;
+  PMPI_Get_library_version(version.data(), &length);
+  const std::string_view text = version.data();
+  return fmt::format("{}", fmt::join(split(text.substr(0, text.find_first_of(",\n")), " \t"), " "));
+}
+
+int host_count() {
+  MPI_Comm host = MPI_COMM_NULL;
+  PMPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  int hosts = rank_in(host) == 0 ? 1 : 0;
+  PMPI_Comm_free(&host);
+  PMPI_Allreduce(MPI_IN_PLACE, &hosts, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  return hosts;
+}
+
+}  // namespace
+
+int run_job(std::string_view program, int argc, char** argv,
+            int (*body)(const std::vector<std::string>& arguments)) {
+  MPI_Init(&argc, &argv);
+  int status = 2;
+  try {
+    status = body({argv + 1, argv + argc});
+  } catch (const InputError& error) {
+    say(fmt::format("{}: {}\n", program, error.what()), stderr);
+  } catch (const std::exception& error) {
+    const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+    fmt::print(stderr, "{}: rank {}: {}\n", program, rank_in(MPI_COMM_WORLD),
+               lacks_memory ? "out of memory; use smaller sizes" : error.what());
+    PMPI_Abort(MPI_COMM_WORLD, 1);
+  }
+  MPI_Finalize();
+  return status;
+}
+
+void say(std::string_view text, std::FILE* stream) {
+  if (rank_in(MPI_COMM_WORLD) == 0) {
+    std::fwrite(text.data(), 1, text.size(), stream);
+    std::fflush(stream);
+  }
+}
+
+void on_first_rank(const std::function<void()>& action) {
+  std::string failure;
+  try {
+    if (rank_in(MPI_COMM_WORLD) == 0) {
+      action();
+    }
+  } catch (const InputError& error) {
+    failure = error.what();
+  }
+  if (!holds_everywhere(failure.empty(), MPI_COMM_WORLD)) {
+    throw InputError{failure};
+  }
+}
+
+BenchResult describe_run(bool is_fresh, bool is_in_place) {
+  return {host_mpi_name(), size_of(MPI_COMM_WORLD), host_count(), is_fresh, is_in_place};
+}
+
+}  // namespace tutti::bench
