@@ -21,5 +21,6 @@ subdir('interpose')
 subdir('bench')
 subdir('tuning')
 if get_option('tests')
+  subdir('examples')
   subdir('tests')
 endif

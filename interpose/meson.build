@@ -77,6 +77,9 @@ libtutti = shared_library('tutti',
   link_args: '-Wl,-z,nodelete', override_options: ['optimization=2'],
   soversion: meson.project_version().split('.')[0], install: true)
 
+# All that a preload under the default MPI needs.
+alias_target('preload', libtutti, mpi_families[program_mpi_family]['backend'])
+
 # For installed programs that link libtutti: it holds wherever the prefix is moved.
 program_rpath = '$ORIGIN' / '..' / get_option('libdir')
 

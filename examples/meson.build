@@ -1,0 +1,1 @@
+heat = executable('heat', 'heat.c', dependencies: [program_mpi, cc.find_library('m')])

@@ -1,0 +1,57 @@
+# shellcheck shell=bash disable=SC2034
+# What the scripts share: the packages that they need, and configuring a build folder.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Open MPI refuses root, which is who a container often runs as.
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+
+# Debian's and Ubuntu's names.
+build_packages=(g++ meson ninja-build pkg-config libfmt-dev libhwloc-dev libhwy-dev libfabric-dev
+  libtomlplusplus-dev libcli11-dev nlohmann-json3-dev)
+open_mpi_packages=(openmpi-bin libopenmpi-dev)
+test_packages=("${build_packages[@]}" "${open_mpi_packages[@]}" mpich libmpich-dev gfortran
+  libcmocka-dev libsimgrid-dev iproute2 jq)
+lint_packages=(clang-format clang-tidy shellcheck)
+
+is_installed() {
+  [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2> /dev/null) == installed* ]]
+}
+
+# Installs what is missing. Where it cannot, it names the packages and goes on, since a cluster
+# often provides the same software through modules.
+install_packages() {
+  local package missing=() as_root=()
+  for package; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    as_root=(sudo)
+    [[ -t 0 ]] || as_root+=(--non-interactive)
+  fi
+  if command -v apt-get > /dev/null && "${as_root[@]}" true 2> /dev/null; then
+    echo "Installing ${missing[*]}"
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
+    # One dead mirror fails the update, though the others may have all that we need.
+    "${apt[@]}" update || true
+    "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" > /dev/null && return
+  fi
+  echo "Cannot install packages, so going on with what is here. If something is missing, run this" >&2
+  echo "or your system's equivalent: sudo apt-get install ${missing[*]}" >&2
+}
+
+# configure FOLDER [MESON-OPTION...]; quiet unless it fails.
+configure() {
+  local again=() output
+  [[ ! -f $1/build.ninja ]] || again=(--reconfigure)
+  output=$(meson setup "${again[@]}" "$@" 2>&1) || {
+    echo "$output" >&2
+    return 1
+  }
+}
+
+# The build that scripts/test runs and scripts/lint reads.
+configure_tests() {
+  configure "$@" -Dtests=true -Dwerror=true
+}
