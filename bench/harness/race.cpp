@@ -139,12 +139,12 @@ std::vector<Standing> race(Workload& workload, const std::vector<Contender>& con
   return standings;
 }
 
-Spread speedup_of(const Standing& other, const Standing& baseline) {
+Quartiles speedup_of(const Standing& other, const Standing& baseline) {
   std::vector<double> ratios(other.seconds.size());
   for (std::size_t round = 0; round < ratios.size(); ++round) {
     ratios[round] = baseline.seconds[round] / other.seconds[round];
   }
-  return spread_of(ratios);
+  return quartiles_of(ratios);
 }
 
 }  // namespace tutti::bench

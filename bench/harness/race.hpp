@@ -46,6 +46,6 @@ std::vector<Standing> race(Workload& workload, const std::vector<Contender>& con
 double time_round(Workload& workload, Side side, int calls);
 
 /// Round by round, `baseline`'s time over `other`'s.
-Spread speedup_of(const Standing& other, const Standing& baseline);
+Quartiles speedup_of(const Standing& other, const Standing& baseline);
 
 }  // namespace tutti::bench

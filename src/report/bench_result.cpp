@@ -104,37 +104,37 @@ std::string describe_conditions(const BenchResult& result) {
                      result.is_in_place ? ", in place" : "");
 }
 
-std::optional<Verdict> verdict_of(const std::vector<BenchRow>& rows) {
-  Verdict verdict;
+std::optional<SpeedupSummary> speedups_of(const std::vector<BenchRow>& rows) {
+  SpeedupSummary summary;
   std::vector<double> speedups;
   for (const BenchRow& row : rows) {
     if (!is_choice(row)) {
       continue;
     }
-    if (speedups.empty() || row.speedup.median < verdict.worst) {
-      verdict.worst = row.speedup.median;
-      verdict.worst_bytes = row.bytes;
+    if (speedups.empty() || row.speedup.median < summary.worst) {
+      summary.worst = row.speedup.median;
+      summary.worst_bytes = row.bytes;
     }
     speedups.push_back(row.speedup.median);
-    verdict.calls += row.calls;
-    verdict.calls_served += row.calls_served;
+    summary.calls += row.calls;
+    summary.calls_served += row.calls_served;
   }
   if (speedups.empty()) {
     return std::nullopt;
   }
-  verdict.geometric_mean = geometric_mean_of(speedups);
-  return verdict;
+  summary.geometric_mean = geometric_mean_of(speedups);
+  return summary;
 }
 
 std::vector<std::string> conclusions_of(const std::vector<BenchRow>& rows) {
-  const std::optional<Verdict> verdict = verdict_of(rows);
-  if (!verdict) {
+  const std::optional<SpeedupSummary> summary = speedups_of(rows);
+  if (!summary) {
     return {};
   }
   std::vector<std::string> sentences = {fmt::format(
       "Speed-up: geometric mean {:.2f}x, worst {:.2f}x at {}; Tutti served {} of the calls.",
-      verdict->geometric_mean, verdict->worst, format_size(verdict->worst_bytes),
-      format_share(verdict->calls_served, verdict->calls))};
+      summary->geometric_mean, summary->worst, format_size(summary->worst_bytes),
+      format_share(summary->calls_served, summary->calls))};
   if (std::ranges::any_of(rows, [](const BenchRow& row) { return !row.forced.empty(); })) {
     const auto near = std::ranges::count_if(
         rows, [&](const BenchRow& row) { return is_choice(row) && is_near_the_best(row, rows); });

@@ -23,7 +23,7 @@ struct BenchRow {
   std::uint64_t calls_served = 0;
   double seconds = 0;       ///< Of a call or a message.
   double host_seconds = 0;  ///< 0 unless it was compared; then there is no speed-up.
-  Spread speedup;
+  Quartiles speedup;
   std::optional<bool> is_right;  ///< None if the results were not checked.
 
   [[nodiscard]] bool is_compared() const { return host_seconds > 0; }
@@ -46,7 +46,7 @@ BenchResult bench_result_from_json(std::string_view text);
 std::string describe_conditions(const BenchResult& result);
 
 /// The compared rows with Tutti's own choice, summed up.
-struct Verdict {
+struct SpeedupSummary {
   double geometric_mean = 0;
   double worst = 0;
   std::uint64_t worst_bytes = 0;
@@ -55,9 +55,9 @@ struct Verdict {
 };
 
 /// None if there are no such rows.
-std::optional<Verdict> verdict_of(const std::vector<BenchRow>& rows);
+std::optional<SpeedupSummary> speedups_of(const std::vector<BenchRow>& rows);
 
-/// The verdict and, after a sweep, how near the choice came to the best, as sentences. `rows` are
+/// The summary and, after a sweep, how near the choice came to the best, as sentences. `rows` are
 /// of one benchmark and datatype.
 std::vector<std::string> conclusions_of(const std::vector<BenchRow>& rows);
 

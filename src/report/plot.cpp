@@ -45,7 +45,7 @@ std::string dot_at(double x, double y, Stroke stroke, std::string_view colour,
       markup_text(hint));
 }
 
-bool has_spread(const Point& point) { return point.low < point.high; }
+bool has_spread(const PlotPoint& point) { return point.low < point.high; }
 
 std::string_view colour_of_series(const Plot& plot, std::size_t index) {
   return colour_of(plot.series[index].colour.value_or(index));
@@ -79,7 +79,7 @@ std::string curve_of(const Series& series, std::string_view colour, const Scale&
   std::string line;
   std::string dots;
   std::string band;
-  for (const Point& point : series.points) {
+  for (const PlotPoint& point : series.points) {
     if (!x.shows(point.x) || !y.shows(point.y)) {
       continue;
     }
@@ -144,7 +144,7 @@ std::string svg_of(const Plot& plot) {
   std::vector<double> xs;
   std::vector<double> ys;
   for (const Series& series : plot.series) {
-    for (const Point& point : series.points) {
+    for (const PlotPoint& point : series.points) {
       xs.push_back(point.x);
       ys.push_back(point.y);
       if (has_spread(point)) {

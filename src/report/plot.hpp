@@ -20,7 +20,7 @@ struct Axis {
 };
 
 /// One that an axis cannot show (not finite, or not positive on a logarithmic one) is left out.
-struct Point {
+struct PlotPoint {
   double x = 0;
   double y = 0;
   /// If they differ, the spread around y, which is drawn as a band.
@@ -32,7 +32,7 @@ enum class Stroke : std::uint8_t { line_and_points, line, dashes, points };
 
 struct Series {
   std::string name;  ///< Empty to stay out of the legend.
-  std::vector<Point> points;
+  std::vector<PlotPoint> points;
   Stroke stroke = Stroke::line_and_points;
   std::optional<std::size_t> colour;  ///< For `colour_of`; by default the series' own index.
 };

@@ -19,13 +19,13 @@ inline double quantile_of(std::vector<double> values, double fraction) {
 inline double median_of(const std::vector<double>& values) { return quantile_of(values, 0.5); }
 
 /// Half of the values lie between `low` and `high`.
-struct Spread {
+struct Quartiles {
   double low = 0;
   double median = 0;
   double high = 0;
 };
 
-inline Spread spread_of(const std::vector<double>& values) {
+inline Quartiles quartiles_of(const std::vector<double>& values) {
   return {quantile_of(values, 0.25), median_of(values), quantile_of(values, 0.75)};
 }
 
