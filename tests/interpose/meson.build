@@ -1,0 +1,56 @@
+# These stand for users' code, which is built with every symbol visible.
+visible = '-fvisibility=default'
+places = {'LIBRARY': fs.parent(libtutti.full_path()) / 'libtutti.so',
+          'PROGRAMS': meson.current_build_dir()}
+
+open_locally = executable('open-locally', 'open_locally.c', dependencies: dl)
+stubs = [
+  shared_module('serial-stub', 'stub_mpi.c', c_args: visible),
+  shared_module('unknown-abi', 'stub_mpi.c', c_args: [visible, '-DPROFILING']),
+]
+test('front', find_program('front.sh'), args: backends, env: places,
+  depends: [libtutti, open_locally, stubs], suite: 'interpose')
+
+foreach family, mpi : mpi_families
+  if not mpi['launcher'].found()
+    continue
+  endif
+  programs = [
+    libtutti, mpi['backend'], open_locally,
+    executable('first-call-' + family, 'first_call.c', dependencies: mpi['c']),
+    executable('situations-' + family, 'situations.c', c_args: ['-D_GNU_SOURCE', visible],
+      dependencies: [mpi['c'], dl], pie: true),
+    executable('c-abi-' + family, 'c_abi_test.c', override_options: ['c_std=c99'],
+      include_directories: public_headers, link_with: libtutti, dependencies: [mpi['c'], unit_test]),
+    shared_module('every-call-' + family, 'every_call.c', c_args: visible, dependencies: mpi['c']),
+    shared_module('profiler-' + family, 'profiler.c', c_args: visible, dependencies: mpi['c']),
+  ]
+  cases = ['c_abi', 'rtld_local', 'fork', 'spawn', 'session', 'dlsym', 'profiler', 'missing_back_end']
+
+  if mpi['fortran'].found()
+    # mpif.h has no interfaces, and gfortran objects to one routine taking buffers of several types.
+    object = custom_target(input: 'fortran.F90', output: 'fortran-' + family + '.o',
+      depend_files: 'fortran_calls.inc',
+      command: [mpi['fortran'], '-c', '-fPIC', '-w', '-fallow-argument-mismatch', '-J@OUTDIR@',
+                '-Dchecks=checks_for_' + family, '@INPUT@', '-o', '@OUTPUT@'])
+    programs += [
+      custom_target(input: object, output: 'fortran-' + family, depends: libtutti,
+        command: [mpi['fortran'], '@INPUT@', '-o', '@OUTPUT@',
+                  '-L' + fs.parent(places['LIBRARY']), '-ltutti'], build_by_default: true),
+      custom_target(input: object, output: 'fortran-' + family + '.so',
+        command: [mpi['fortran'], '-shared', '@INPUT@', '-o', '@OUTPUT@'], build_by_default: true),
+    ]
+    cases += 'fortran'
+  endif
+
+  job = {'env': places + {'FAMILY': family, 'LAUNCHER': mpi['launcher'].full_path()},
+         'depends': programs, 'suite': ['mpi', 'interpose'], 'is_parallel': false, 'timeout': 120}
+  foreach case : cases
+    test(family + ' ' + case, find_program('with_mpi.sh'), args: case, kwargs: job)
+  endforeach
+  test(family + ' partial_preload', find_program('partial_preload.sh'), kwargs: job)
+  if family == program_mpi_family
+    test('install', find_program('install.sh'), kwargs: job,
+      args: [meson.project_build_root(), get_option('prefix'), get_option('libdir')])
+  endif
+endforeach
