@@ -232,7 +232,7 @@ std::string_view host_objection(Operation operation) {
     if (!is_integer(element)) {
       return "a host MPI's MIN and MAX of NaNs and signed zeros depend on its algorithm";
     }
-    if (element == uint8 || element == uint16 || element == uint32 || element == uint64) {
+    if (!is_signed_integer(element)) {
       return "some host MPIs compare unsigned integers as signed ones";
     }
   }

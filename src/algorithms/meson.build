@@ -5,4 +5,4 @@ endforeach
 
 algorithms = declare_dependency(dependencies: [schedule, topology, reduce],
   link_with: static_library('algorithms', algorithm_sources,
-                            dependencies: [schedule, topology, reduce]))
+                            dependencies: [schedule, topology, reduce, highway]))

@@ -18,6 +18,7 @@ Kernel find_kernel(Operation operation, InstructionSet set);
 std::size_t size_of(Element element);
 
 constexpr bool is_integer(Element element) { return element <= Element::uint64; }
+constexpr bool is_signed_integer(Element element) { return element <= Element::int64; }
 
 /// Whether order and grouping leave the result's bits unchanged.
 bool is_exact(Operation operation);

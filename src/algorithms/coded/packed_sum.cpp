@@ -1,0 +1,148 @@
+// Exact sums of integers whose values lie in a narrow range. Each message is packed by itself, into
+// as many bits as its own range needs, so ranks need not agree on a width and any data is summed
+// correctly. The sums of a chunk grow round a ring, or go straight to its owner in the direct form;
+// then they circle the ring, still packed.
+//
+// Cost:   2(p - 1) ts + (1 - 1/p)(2b + lg p)/w m tw in the direct form, for values that span b of
+//         their w bits. The ring form sends up to lg p bits an element more, but only to one
+//         neighbour. No choice may depend on a rank's data, so the model assumes b = w/2.
+// Wins:   on links that are slower than its loops. At worst it sends what `ring` does, and headers.
+// Serves: integers of 32 and 64 bits.
+// After "Near-Tight Bounds on the Rate of Collective Communication".
+#include <algorithm>
+#include <cmath>
+
+#include "algorithms/coded/entries.hpp"
+#include "algorithms/coded/packing_kernels.hpp"
+#include "reduce/kernels.hpp"
+
+namespace tutti::coded {
+namespace {
+
+constexpr std::array<std::string_view, 2> form_names = {"ring", "direct"};
+constexpr std::array<Parameter, 1> own_parameters = {{{Key::form, 0, 1, form_names}}};
+
+bool is_direct(const Parameters& parameters) { return parameters.get(Key::form) == 1; }
+
+int bits_of(const Problem& problem) {
+  return 8 * static_cast<int>(size_of(problem.operation->element));
+}
+
+std::vector<Parameters> variants(const Problem&) { return {{{Key::form, 0}}}; }
+
+Refusal refusal(const Problem& problem, const Parameters&) {
+  const std::optional<Operation>& operation = problem.operation;
+  const bool is_served = operation && problem.order == Order::any && operation->op == Op::sum &&
+                         is_integer(operation->element) && bits_of(problem) >= 32;
+  return is_served ? Refusal{} : "needs a sum of integers of 32 or 64 bits";
+}
+
+Cost cost(const Problem& problem, const Parameters& parameters) {
+  const double p = problem.rank_count();
+  const double growth = std::log2(p) / bits_of(problem);
+  const double sum_share = std::min(1.0, 0.5 + growth);
+  const double cells = (p - 1) * ((is_direct(parameters) ? 0.5 : sum_share) + sum_share);
+  Cost cost = ring_cost(problem, 2 * (p - 1), cells, 2 * (p - 1));
+  // Packing reads a cell twice: first for its range.
+  cost.encoded = 2 * p + 2 * (p - 1);
+  return cost;
+}
+
+/// A rank's steps. The output holds partial sums until the results replace them.
+class PackedSum {
+ public:
+  PackedSum(Builder& builder, int bits)
+      : builder_(builder), team_(builder.everyone()), bits_(bits) {
+    builder.split(team_.size());
+    for (int chunk = 0; chunk < team_.size(); ++chunk) {
+      outgoing_.push_back(builder.coded(chunk, bits));
+    }
+  }
+
+  void sum_round_ring() {
+    for (int step = 1; step < team_.size(); ++step, builder_.next_round()) {
+      const int sent = team_.behind(step);
+      send(team_.ahead(1), sent, step == 1 ? input(sent) : output(sent));
+      add(team_.behind(1), team_.behind(step + 1), input(team_.behind(step + 1)));
+    }
+  }
+
+  void sum_at_owners() {
+    const int own = team_.me();
+    for (int step = 1; step < team_.size(); ++step, builder_.next_round()) {
+      send(team_.ahead(step), team_.ahead(step), input(team_.ahead(step)));
+      add(team_.behind(step), own, step == 1 ? input(own) : output(own));
+      builder_.fence();
+    }
+  }
+
+  void share_results() {
+    pack(team_.me(), output(team_.me()));
+    for (int step = 1; step < team_.size(); ++step, builder_.next_round()) {
+      const int arriving = team_.behind(step);
+      builder_.send(team_.rank(team_.ahead(1)), outgoing(team_.behind(step - 1)));
+      builder_.receive(sent_by(team_, team_.behind(1)), outgoing(arriving));
+    }
+    for (int step = 1; step < team_.size(); ++step) {
+      unpack(team_.behind(step), outgoing(team_.behind(step)), {});
+    }
+  }
+
+ private:
+  [[nodiscard]] Slice input(int chunk) const { return builder_.input().cell(chunk); }
+  [[nodiscard]] Slice output(int chunk) const { return builder_.output().cell(chunk); }
+  [[nodiscard]] Slice outgoing(int chunk) const {
+    return outgoing_[static_cast<std::size_t>(chunk)];
+  }
+
+  void pack(int chunk, const Slice& values) {
+    builder_.transform({packing_kernels().pack, 0, chunk, {values}, {outgoing(chunk)}});
+  }
+
+  void unpack(int chunk, const Slice& message, const Slice& addend) {
+    builder_.transform({packing_kernels().unpack, 0, chunk, {message, addend}, {output(chunk)}});
+  }
+
+  void send(int member, int chunk, const Slice& values) {
+    pack(chunk, values);
+    builder_.send(team_.rank(member), outgoing(chunk));
+  }
+
+  void add(int member, int chunk, const Slice& addend) {
+    const Slice message = builder_.coded(chunk, bits_);
+    builder_.receive(sent_by(team_, member), message);
+    unpack(chunk, message, addend);
+  }
+
+  Builder& builder_;
+  const Team& team_;
+  int bits_;
+  std::vector<Slice> outgoing_;
+};
+
+void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+  PackedSum steps{builder, bits_of(problem)};
+  if (is_direct(parameters)) {
+    steps.sum_at_owners();
+  } else {
+    steps.sum_round_ring();
+  }
+  steps.share_results();
+}
+
+}  // namespace
+
+Algorithm packed_sum() {
+  return {
+      .collective = Collective::allreduce,
+      .name = "packed-sum",
+      .description = "integer sums, each message packed into the bits that its range needs",
+      .formula = "2(p - 1) ts + 2(1 - 1/p)(1/2 + lg p/w) m tw, if values span half their w bits",
+      .parameters = own_parameters,
+      .variants = variants,
+      .refusal = refusal,
+      .cost = cost,
+      .build = build};
+}
+
+}  // namespace tutti::coded
