@@ -1,4 +1,5 @@
 #include "algorithms/coded/entries.hpp"
+#include "algorithms/grid/shared_links.hpp"
 
 namespace tutti::coded {
 
@@ -13,7 +14,7 @@ Cost ring_cost(const Problem& problem, double rounds, double cells, double most_
     // Segments are sized so that these cells fit in shared memory, whatever the data.
     cost.over(layout.widest_local_link()) = {rounds, most_cells, rounds, most_cells};
   }
-  return cost;
+  return on_shared_links(cost, layout, Spread::neighbours);
 }
 
 }  // namespace tutti::coded
