@@ -85,7 +85,7 @@ class ParcelStore {
     Parcel& parcel = make(peer, envelope);
     if (!data.empty()) {
       parcel.allocate(data.size());
-      std::ranges::copy(data, parcel.data.begin());
+      std::copy_n(data.data(), data.size(), parcel.data.data());
     }
     return parcel;
   }

@@ -183,7 +183,7 @@ void Protocol::match(Parcel& parcel, Kind kind, std::span<const std::byte> data)
         "rank {} sent {} bytes where at most {} were expected: the ranks' arguments differ", rank,
         data.size(), parcel.data.size()));
   }
-  std::ranges::copy(data, parcel.data.begin());
+  std::copy_n(data.data(), data.size(), parcel.data.data());
   store_.finish(parcel);
   peer.credits_owed += price_of(data.size());
   if (peer.credits_owed >= peer.window / 2) {

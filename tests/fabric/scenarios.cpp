@@ -1,0 +1,273 @@
+// The ways in which programs on libfabric hang, played on our transport. It takes four ranks on at
+// least two hosts, with socket buffers so small that they fill.
+//
+//   scenarios PROVIDER|auto [SCENARIO...]
+#include <chrono>
+#include <map>
+#include <random>
+#include <thread>
+
+#include "job.hpp"
+
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t long_bytes = 256 << 10;
+
+/// A fresh use of libfabric, in which the first rank and the last but one have not yet connected.
+struct Job {
+  Job(const std::string& provider, bool is_threaded)
+      : fabric({.own_rank = rank,
+                .job_size = size,
+                .job_key = 1,
+                .provider = provider,
+                .is_forced = true,
+                .is_threaded = is_threaded}) {}
+
+  tutti::Transport& join(tutti::Group& group) {
+    const tutti::Fabric::Joined joined = fabric.join(group);
+    require(joined.transport != nullptr, "libfabric serves: " + joined.detail);
+    return *joined.transport;
+  }
+
+  MpiGroup world{MPI_COMM_WORLD};
+  int rank = world.own_index();
+  int size = static_cast<int>(world.members().size());
+  int sender = 0;
+  int receiver = size - 2;
+  tutti::Fabric fabric;
+};
+
+void connect(Job& job, Traffic& traffic) {
+  if (job.rank == job.sender) {
+    traffic.send(job.receiver, 0, 0, 0);
+  } else if (job.rank == job.receiver) {
+    traffic.receive(job.sender, 0, 0, 0);
+  }
+  traffic.finish();
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/// Injected sends would stay queued in a sender that has left for the host MPI.
+void sender_leaves_after_a_burst(Job& job) {
+  Traffic traffic(job.join(job.world));
+  connect(job, traffic);
+  if (job.rank == job.receiver) {
+    std::this_thread::sleep_for(100ms);
+  }
+  for (std::size_t index = 0; index < 5000; ++index) {
+    if (job.rank == job.sender) {
+      traffic.send(job.receiver, 1, 8, index);
+    } else if (job.rank == job.receiver) {
+      traffic.receive(job.sender, 1, 8, index);
+    }
+  }
+  traffic.finish();
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/// With the socket full, a staging buffer would keep sends that count as finished.
+void finished_sends_have_left(Job& job) {
+  Traffic traffic(job.join(job.world));
+  connect(job, traffic);
+  std::uint64_t finished = 0;
+  for (; job.rank == job.sender; ++finished) {
+    traffic.send(job.receiver, 1, 500, finished);
+    if (!traffic.finish_within(0.1)) {
+      break;
+    }
+  }
+  MPI_Bcast(&finished, 1, MPI_UINT64_T, job.sender, MPI_COMM_WORLD);
+  require(finished < 2000, "the socket fills before the credits run out");
+  for (std::size_t index = 0; job.rank == job.receiver && index < finished; ++index) {
+    traffic.receive(job.sender, 1, 500, index);
+    traffic.finish();
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (job.rank == job.receiver) {
+    traffic.receive(job.sender, 1, 500, finished);
+  }
+  traffic.finish();
+}
+
+/// A message with no receive would stop all that follow it.
+void last_message_is_awaited_first(Job& job) {
+  Traffic traffic(job.join(job.world));
+  const auto bytes_of = [](std::size_t index) {
+    return index % 500 == 0 ? long_bytes : index * 37 % 5000;
+  };
+  constexpr std::size_t count = 3000;
+  if (job.rank == job.sender) {
+    for (std::size_t index = 0; index < count; ++index) {
+      traffic.send(job.receiver, 1, bytes_of(index), index);
+    }
+    traffic.send(job.receiver, 2, 8, 0);
+  } else if (job.rank == job.receiver) {
+    traffic.receive(job.sender, 2, 8, 0);
+    traffic.finish();
+    for (std::size_t index = 0; index < count; ++index) {
+      traffic.receive(job.sender, 1, bytes_of(index), index);
+    }
+  }
+  traffic.finish();
+}
+
+/// The receiver cannot come until the host MPI has moved a send of the program's own.
+void host_is_driven(Job& job) {
+  std::vector<char> bytes(4 << 20);
+  const auto around = [&](auto wait) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    const int count = static_cast<int>(bytes.size());
+    if (job.rank == job.sender) {
+      MPI_Isend(bytes.data(), count, MPI_CHAR, job.receiver, 0, MPI_COMM_WORLD, &request);
+    } else if (job.rank == job.receiver) {
+      MPI_Recv(bytes.data(), count, MPI_CHAR, job.sender, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    wait();
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  };
+  around([&] { job.join(job.world); });
+  around([&] { job.fabric.close(job.world); });
+}
+
+/// The provider refuses sends while it connects, and receives past its limit.
+void refusals_are_retried(Job& job) {
+  tutti::Transport& transport = job.join(job.world);
+  Traffic traffic(transport);
+  constexpr std::size_t count = 2500;
+  if (job.rank == job.receiver) {
+    // They overlap, which spares memory and does no harm as the messages are empty.
+    std::vector<std::byte> buffer(long_bytes);
+    std::deque<tutti::Transfer> idle(count);
+    for (tutti::Transfer& transfer : idle) {
+      std::construct_at(&transfer, job.sender, 1U, buffer.data(), 0UL, long_bytes);
+      transport.receive(transfer);
+    }
+    traffic.receive(job.sender, 2, long_bytes, 7);
+    traffic.finish();
+    traffic.receive(job.sender, 3, 8, 8);
+    traffic.finish();
+    while (!std::ranges::all_of(idle, [&](auto& transfer) { return transport.test(transfer); })) {
+      transport.progress();
+    }
+  } else if (job.rank == job.sender) {
+    std::this_thread::sleep_for(100ms);
+    traffic.send(job.receiver, 2, long_bytes, 7);
+    traffic.finish();
+    for (std::size_t index = 0; index < count; ++index) {
+      tutti::Transfer empty{.peer = job.receiver, .tag = 1, .capacity = long_bytes};
+      for (transport.send(empty); !transport.test(empty);) {
+        transport.progress();
+      }
+    }
+    traffic.send(job.receiver, 3, 8, 8);
+    traffic.finish();
+  }
+}
+
+/// The receiver's credits would go to a sender that has closed, and the reset would take the rest.
+void sender_closes_first(Job& job) {
+  Traffic traffic(job.join(job.world));
+  connect(job, traffic);
+  for (std::size_t index = 0; index < 40; ++index) {
+    if (job.rank == job.sender) {
+      traffic.send(job.receiver, 1, 64 << 10, index);
+    } else if (job.rank == job.receiver) {
+      std::this_thread::sleep_for(index >= 38 ? 50ms : 0ms);
+      traffic.receive(job.sender, 1, 64 << 10, index);
+    }
+    traffic.finish();
+  }
+}
+
+void exchange_with_all(Job& job, tutti::Transport& transport, std::uint32_t tag, int rounds) {
+  Traffic traffic(transport);
+  std::mt19937 same_on_all_ranks(tag);
+  for (int round = 0; round < rounds; ++round) {
+    const std::size_t bytes = same_on_all_ranks() % (1U << same_on_all_ranks() % 19);
+    for (int peer = 0; peer < job.size; ++peer) {
+      if (peer != job.rank) {
+        traffic.receive(peer, tag, bytes, bytes + static_cast<std::size_t>(peer));
+        traffic.send(peer, tag, bytes, bytes + static_cast<std::size_t>(job.rank));
+      }
+    }
+    traffic.finish();
+  }
+}
+
+void all_connect_at_once(Job& job) { exchange_with_all(job, job.join(job.world), 1, 40); }
+
+/// Even ranks begin with one communicator, and odd ones with the other.
+void threads_in_opposite_order(Job& job) {
+  std::array<MPI_Comm, 2> comms{};
+  std::deque<MpiGroup> groups;
+  for (MPI_Comm& comm : comms) {
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    groups.emplace_back(comm);
+  }
+  const auto work = [&](std::uint32_t index) {
+    std::this_thread::sleep_for(static_cast<int>(index) == job.rank % 2 ? 0ms : 50ms);
+    exchange_with_all(job, job.join(groups[index]), index, 20);
+  };
+  std::thread other(work, 1);
+  work(0);
+  other.join();
+  for (MPI_Comm& comm : comms) {
+    MPI_Comm_free(&comm);
+  }
+}
+
+void later_joins_are_cheap(Job& job) {
+  MPI_Comm half_comm = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, job.rank % 2, 0, &half_comm);
+  MpiGroup half(half_comm);
+  const auto exchanges_to_join = [&] {
+    const int before = half.exchanges();
+    job.join(half);
+    return half.exchanges() - before;
+  };
+  exchanges_to_join();
+  require(exchanges_to_join() == 1, "ranks that have met join in one exchange");
+  exchange_with_all(job, job.join(job.world), 1, 3);
+  require(exchanges_to_join() == 0, "no exchange is needed once the whole job has joined");
+  MPI_Comm_free(&half_comm);
+}
+
+const std::map<std::string, void (*)(Job&)> scenarios{
+    {"sender-leaves", sender_leaves_after_a_burst},
+    {"full-socket", finished_sends_have_left},
+    {"unexpected", last_message_is_awaited_first},
+    {"host-progress", host_is_driven},
+    {"refusals", refusals_are_retried},
+    {"early-close", sender_closes_first},
+    {"all-connect", all_connect_at_once},
+    {"threads", threads_in_opposite_order},
+    {"later-joins", later_joins_are_cheap}};
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  tutti::prepare_fabric_environment();
+  int thread_level = 0;
+  MPI_Init_thread(&count, &arguments, MPI_THREAD_MULTIPLE, &thread_level);
+  const std::vector<std::string> words(arguments + 1, arguments + count);
+  for (const auto& [name, play] : scenarios) {
+    if (words.size() > 1 && std::ranges::count(words, name) == 0) {
+      continue;
+    }
+    try {
+      Job job(words.at(0) == "auto" ? "" : words.at(0), name == "threads");
+      const double start = MPI_Wtime();
+      play(job);
+      job.fabric.close(job.world);
+      if (job.rank == 0) {
+        fmt::print("{}: passed in {:.1f} s\n", name, MPI_Wtime() - start);
+      }
+    } catch (const std::exception& error) {
+      fmt::print(stderr, "{}: {}\n", name, error.what());
+      MPI_Abort(MPI_COMM_WORLD, 1);
+    }
+  }
+  MPI_Finalize();
+}
