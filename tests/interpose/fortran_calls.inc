@@ -1,0 +1,73 @@
+! Each collective on two ranks, in the binding of the subroutine that includes this.
+DATATYPE :: pair, absolute
+OPERATION :: weighted
+integer(MPI_ADDRESS_KIND) :: address(1)
+integer :: own, e
+integer, parameter :: counts(2) = [1, 2], offsets(2) = [3, 0]
+
+own = counts(rank + 1)
+call MPI_Type_contiguous(2, MPI_INTEGER, pair, e)
+call MPI_Type_commit(pair, e)
+e = -1
+
+call MPI_Barrier(MPI_COMM_WORLD, e)
+call expect(e, '00000000', '00000000')
+call MPI_Allreduce(in, out, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, e)
+call expect(e, '68000000', '68000000')
+call MPI_Reduce(in, out, 2, MPI_INTEGER, MPI_SUM, 1, MPI_COMM_WORLD, e)
+call expect(e, '00000000', '68000000')
+call MPI_Scan(in, out, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, e)
+call expect(e, '12000000', '68000000')
+call MPI_Exscan(in, out, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, e)
+if (rank == 0) out = 0
+call expect(e, '00000000', '12000000')
+call MPI_Reduce_scatter_block(in, out, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, e)
+call expect(e, '68000000', 'AC000000')
+call MPI_Reduce_scatter(in, out, counts, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, e)
+call expect(e, '60000000', '8A000000')
+call MPI_Allgather(in, 2, MPI_INTEGER, out, 1, pair, MPI_COMM_WORLD, e)
+call expect(e, '12560000', '12560000')
+call MPI_Alltoall(in, 2, MPI_INTEGER, out, 1, pair, MPI_COMM_WORLD, e)
+call expect(e, '12560000', '34780000')
+call MPI_Gather(in, 2, MPI_INTEGER, out, 1, pair, 1, MPI_COMM_WORLD, e)
+call expect(e, '00000000', '12560000')
+call MPI_Scatter(in, 2, MPI_INTEGER, out, 1, pair, 1, MPI_COMM_WORLD, e)
+call expect(e, '56000000', '78000000')
+call MPI_Allgatherv(in, 2 * own, MPI_INTEGER, out, counts, offsets, pair, MPI_COMM_WORLD, e)
+call expect(e, '56780012', '56780012')
+call MPI_Gatherv(in, 2 * own, MPI_INTEGER, out, counts, offsets, pair, 1, MPI_COMM_WORLD, e)
+call expect(e, '00000000', '56780012')
+call MPI_Scatterv(in, counts, offsets, pair, out, 2 * own, MPI_INTEGER, 1, MPI_COMM_WORLD, e)
+call expect(e, 'BC000000', '56780000')
+call MPI_Alltoallv(in, counts, offsets, pair, out, [2 * own, 2 * own], [4, 0], MPI_INTEGER, &
+                   MPI_COMM_WORLD, e)
+call expect(e, 'BC007800', '56781234')
+
+! MPI_IN_PLACE, with a null type in the arguments that it makes unused.
+out(1:2) = in(1:2)
+call MPI_Allreduce(MPI_IN_PLACE, out, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, e)
+call expect(e, '68000000', '68000000')
+out(1:4) = in(1:4)
+call MPI_Alltoall(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, out, 1, pair, MPI_COMM_WORLD, e)
+call expect(e, '12560000', '34780000')
+if (rank == 0) then
+  call MPI_Scatter(in, 1, pair, MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, 0, MPI_COMM_WORLD, e)
+else
+  call MPI_Scatter(in, 0, MPI_DATATYPE_NULL, out, 1, pair, 0, MPI_COMM_WORLD, e)
+end if
+call expect(e, '00000000', '34000000')
+
+call MPI_Get_address(out(3), address(1), e)
+call MPI_Type_create_hindexed(1, [2], address, MPI_INTEGER, absolute, e)
+call MPI_Type_commit(absolute, e)
+out(3:4) = in(1:2)
+call MPI_Bcast(MPI_BOTTOM, 1, absolute, 1, MPI_COMM_WORLD, e)
+call expect(e, '00560000', '00560000')
+
+call MPI_Op_create(USER_FUNCTION, .false., weighted, e)
+call MPI_Allreduce(in, out, 2, MPI_INTEGER, weighted, MPI_COMM_WORLD, e)
+call expect(e, '7A000000', '7A000000')
+
+call MPI_Op_free(weighted, e)
+call MPI_Type_free(absolute, e)
+call MPI_Type_free(pair, e)

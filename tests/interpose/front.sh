@@ -1,0 +1,41 @@
+#!/bin/bash
+# What libtutti.so is and does by itself. The arguments are the back ends.
+# shellcheck source=tests/interpose/common.sh
+source "$(dirname "$0")/common.sh"
+
+log=$scratch/log
+
+exported() {
+  nm --dynamic --defined-only --format=just-symbols "$1" > "$log"
+}
+
+exported "$LIBRARY"
+# In C, 16 collectives, 15 large-count forms, Init, Init_thread and Finalize; in Fortran, five
+# spellings of all but the large-count forms.
+expect_lines 34 '^MPI_[A-Z][a-z]' "$log"
+expect_lines 95 '^mpi_\|^MPI_[A-Z_]*$' "$log"
+grep -v '^MPI_\|^mpi_' "$log" | sort |
+  diff - <(grep -o 'tutti_[a-z_]*(' "$(dirname "$0")/../../include/tutti.h" | tr -d '(' | sort)
+
+readelf --dynamic "$LIBRARY" | grep NEEDED > "$log"
+grep -v 'lib\(c\|dl\|pthread\)\.so' "$log" && fail "the front needs more than libc"
+
+for back_end; do
+  exported "$back_end"
+  [[ $(< "$log") == tutti_back_end ]] || fail "$back_end exports $(< "$log")"
+  # Whatever else is undefined would stop it from loading, and an MPI_ call would come back to us.
+  ldd --function-relocs "$back_end" 2>&1 | grep 'undefined symbol' |
+    grep -v 'symbol: \(PMPI\|ompi\|OMPI\|MPIR\)_' && fail "$back_end has undefined symbols"
+  readelf --dynamic "$back_end" | grep 'NEEDED.*mpi' && fail "$back_end names an MPI library"
+done
+
+[[ $(LD_PRELOAD=$LIBRARY sh -c 'echo harmless | cat' 2>&1) == harmless ]] ||
+  fail "a program without MPI was disturbed"
+
+for stub in serial-stub unknown-abi; do
+  PMIX_RANK=0 LD_PRELOAD=$LIBRARY "$PROGRAMS/open-locally" "$PROGRAMS/lib$stub.so" 2> "$log"
+  expect_lines 1 '' "$log"
+  expect_lines 1 "tutti: .*lib$stub.so has neither Open MPI's nor MPICH's ABI" "$log"
+done
+PMIX_RANK=1 LD_PRELOAD=$LIBRARY "$PROGRAMS/open-locally" "$PROGRAMS/libunknown-abi.so" 2> "$log"
+expect_lines 0 '' "$log"

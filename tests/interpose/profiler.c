@@ -1,0 +1,28 @@
+/* A PMPI tool that prints each call that reaches it. */
+#include <mpi.h>
+#include <stdio.h>
+
+int MPI_Init(int* argc, char*** argv) {
+  const int error = PMPI_Init(argc, argv);
+  fputs("profiler: Init\n", stderr);
+  /* Tutti has not yet started when this comes back to it. */
+  int zero = 0;
+  MPI_Bcast(&zero, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  return error;
+}
+
+int MPI_Allreduce(const void* send, void* receive, int count, MPI_Datatype type, MPI_Op op,
+                  MPI_Comm comm) {
+  fputs("profiler: Allreduce\n", stderr);
+  return PMPI_Allreduce(send, receive, count, type, op, comm);
+}
+
+int MPI_Barrier(MPI_Comm comm) {
+  fputs("profiler: Barrier\n", stderr);
+  return PMPI_Barrier(comm);
+}
+
+int MPI_Finalize(void) {
+  fputs("profiler: Finalize\n", stderr);
+  return PMPI_Finalize();
+}

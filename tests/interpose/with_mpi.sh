@@ -1,0 +1,60 @@
+#!/bin/bash
+# Cases that run under each MPI. The argument names one.
+# shellcheck source=tests/interpose/common.sh
+source "$(dirname "$0")/common.sh"
+
+log=$scratch/log
+situations=$PROGRAMS/situations-$FAMILY
+
+c_abi() {
+  launch -n 2 "$PROGRAMS/c-abi-$FAMILY"
+}
+
+rtld_local() {
+  preloaded 2 "$PROGRAMS/open-locally" "$PROGRAMS/libevery-call-$FAMILY.so"
+}
+
+fortran() {
+  for start in init init_thread_f08; do
+    launch -n 2 env START=$start LD_LIBRARY_PATH="${LIBRARY%/*}:${LD_LIBRARY_PATH:-}" \
+      "$PROGRAMS/fortran-$FAMILY"
+  done
+  for start in init_thread init_f08; do
+    preloaded 2 START=$start "$PROGRAMS/open-locally" "$PROGRAMS/fortran-$FAMILY.so"
+  done
+}
+
+fork() {
+  preloaded 2 "$situations" fork
+}
+
+spawn() {
+  preloaded 2 "$situations" spawn
+}
+
+session() {
+  preloaded 2 "$situations" session
+}
+
+dlsym() {
+  cd "${LIBRARY%/*}"
+  LIBRARY=./libtutti.so preloaded 2 "$situations" dlsym
+}
+
+profiler() {
+  LIBRARY=$LIBRARY:$PROGRAMS/libprofiler-$FAMILY.so \
+    preloaded 2 TUTTI_ALGORITHM=barrier=host "$situations" profiler 2> "$log"
+  expect_lines 2 'profiler: Init' "$log"
+  expect_lines 0 'profiler: Allreduce' "$log"
+  expect_lines 2 'profiler: Barrier' "$log"
+  expect_lines 2 'profiler: Finalize' "$log"
+}
+
+missing_back_end() {
+  cp "$LIBRARY" "$scratch/libtutti.so"
+  LIBRARY=$scratch/libtutti.so preloaded 2 "$PROGRAMS/first-call-$FAMILY" allreduce > "$log" 2>&1
+  expect_lines 2 "tutti: cannot load the back end.*libtutti-$FAMILY.so" "$log"
+  expect_lines 2 'allreduce returned 2' "$log"
+}
+
+"$1"
