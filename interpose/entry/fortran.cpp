@@ -35,15 +35,11 @@ class Sentinel {
 Sentinel in_place;
 Sentinel bottom;
 
-/// The host's Fortran may have been built with 8-byte integers, unlike the one we were built for.
+/// This host, or the one that we were built for, may have 8-byte Fortran integers.
 bool integers_are_ints() {
-  int is_initialized = 0;
-  int is_finalized = 0;
-  PMPI_Initialized(&is_initialized);
-  PMPI_Finalized(&is_finalized);
   int integer_bytes = 0;
-  return is_initialized != 0 && is_finalized == 0 && sizeof(MPI_Fint) == sizeof(int) &&
-         PMPI_Type_size(MPI_INTEGER, &integer_bytes) == MPI_SUCCESS && integer_bytes == sizeof(int);
+  PMPI_Type_size(MPI_INTEGER, &integer_bytes);
+  return std::is_same_v<MPI_Fint, int> && integer_bytes == sizeof(int);
 }
 
 #ifdef OPEN_MPI
