@@ -1,0 +1,2 @@
+test('schedule', executable('schedule_test', 'schedule_test.cpp', dependencies: [schedule, unit_test]),
+  suite: 'unit')
