@@ -9,7 +9,8 @@
 #include <algorithm>
 #include <array>
 
-#include "algorithms/grid/host_phases.hpp"
+#include "algorithms/grid/entries.hpp"
+#include "algorithms/grid/meter.hpp"
 #include "algorithms/grid/shared_links.hpp"
 
 namespace tutti {

@@ -17,8 +17,4 @@ void postal_allgather(Builder& builder, const Team& team, const PostalPlan& plan
 void postal_allreduce(Builder& builder, const Team& team, const PostalPlan& plan, Order order,
                       const Slice& own, const Slice& result);
 
-Algorithm postal_barrier_entry();
-Algorithm postal_allgather_entry();
-Algorithm postal_allreduce_entry();
-
 }  // namespace tutti
