@@ -236,6 +236,9 @@ std::string_view host_objection(Operation operation) {
       return "some host MPIs compare unsigned integers as signed ones";
     }
   }
+  if (element == float128 || element == complex_float128) {
+    return "some host MPIs take REAL*16 for C's long double";
+  }
   if (operation.op == Op::sum && is_integer(element) && size_of(element) <= 2) {
     return "some host MPIs saturate sums of 8-bit and 16-bit integers";
   }

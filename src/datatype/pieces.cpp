@@ -23,6 +23,8 @@ struct Position {
 constexpr std::int64_t batch_bytes = 2048;
 constexpr std::int64_t largest_batch = 64;
 
+std::int64_t bytes_of(const Run* run) { return run[1].offset - run->offset; }
+
 template <bool is_packing>
 class Copier {
  public:
@@ -50,54 +52,90 @@ class Copier {
                 static_cast<std::size_t>(bytes));
   }
 
-  /// Runs of `width` to twice `width` bytes, by moves of a fixed size that may overlap.
+  /// Moves `width` to twice `width` bytes, in fixed sizes that the compiler turns into registers.
   template <std::int64_t width>
-  static void short_runs(Position at, std::int64_t bytes, std::int64_t count, Position step) {
-    if (bytes == width) {
-#pragma GCC unroll 4
-      for (; count > 0; --count, at = at.after(1, step)) {
-        move(at, width);
-      }
-      return;
-    }
-    for (; count > 0; --count, at = at.after(1, step)) {
-      move(at, width);
-      move(at.after(bytes - width, {1, 1}), width);
+  static void move_ends(Position at, std::int64_t bytes) {
+    move(at, width);
+    move(at.after(bytes - width, {1, 1}), width);
+  }
+
+  /// Calls `loop` with the fastest way to move runs of the given length.
+  template <std::int64_t width = 32, typename Loop>
+  static void with_mover(std::int64_t bytes, Loop loop) {
+    if (width == 32 && bytes > 2 * width) {
+      loop([bytes](Position at) { move(at, bytes); });
+    } else if (width == 1 || bytes == width) {
+      loop([](Position at) { move(at, width); });
+    } else if (bytes > width) {
+      loop([bytes](Position at) { move_ends<width>(at, bytes); });
+    } else if constexpr (width > 1) {
+      with_mover<width / 2>(bytes, loop);
     }
   }
 
-  static void runs(Position at, std::int64_t bytes, std::int64_t count, Position step) {
-    if (bytes > 64) {
-      for (; count > 0; --count, at = at.after(1, step)) {
-        move(at, bytes);
+  static void strided_runs(Position at, std::int64_t bytes, std::int64_t count, Position step) {
+    with_mover(bytes, [=](auto move_run) {
+#pragma GCC unroll 4
+      for (std::int64_t nth = 0; nth < count; ++nth) {
+        move_run(at.after(nth, step));
       }
-    } else if (bytes >= 32) {
-      short_runs<32>(at, bytes, count, step);
-    } else if (bytes >= 16) {
-      short_runs<16>(at, bytes, count, step);
-    } else if (bytes >= 8) {
-      short_runs<8>(at, bytes, count, step);
-    } else if (bytes >= 4) {
-      short_runs<4>(at, bytes, count, step);
-    } else if (bytes >= 2) {
-      short_runs<2>(at, bytes, count, step);
-    } else {
-      short_runs<1>(at, bytes, count, step);
+    });
+  }
+
+  /// The runs from `first` up to `last`. `at` is where the whole list would start.
+  static void listed_runs(const PieceList& list, const Run* first, const Run* last, Position at) {
+    const auto start_of = [at](const Run* run) {
+      return at.after(1, {run->displacement, run->offset});
+    };
+    if (list.run_bytes > 0) {
+      with_mover(list.run_bytes, [=](auto move_run) {
+#pragma GCC unroll 4
+        for (const Run* run = first; run < last; ++run) {
+          move_run(start_of(run));
+        }
+      });
+      return;
+    }
+    for (const Run* run = first; run < last; ++run) {
+      const std::int64_t bytes = bytes_of(run);
+      if (bytes >= 8 && bytes <= 32) {
+        // Four moves whatever the length, as a branch on it would be mispredicted.
+        const std::int64_t half = std::min<std::int64_t>(bytes, 16);
+        move_ends<8>(start_of(run), half);
+        move_ends<8>(start_of(run).after(bytes - half, {1, 1}), half);
+      } else {
+        move(start_of(run), bytes);
+      }
     }
   }
 
   /// Whole copies of what the piece repeats, the first of them at `at`.
   static void copies(const Piece& piece, Position at, std::int64_t count, Position step) {
     if (piece.inner == nullptr) {
-      runs(at, piece.bytes, count, step);
+      strided_runs(at, piece.bytes, count, step);
       return;
     }
-    const std::int64_t batch =
-        std::clamp<std::int64_t>(batch_bytes / piece.bytes, 1, largest_batch);
+    const std::int64_t batch = std::clamp(batch_bytes / piece.bytes, {1}, largest_batch);
     for (; count > 0; count -= batch, at = at.after(batch, step)) {
-      for (const Piece& inner : piece.inner->pieces) {
-        across(inner, at.after(1, {inner.displacement, inner.offset}), std::min(count, batch),
-               step);
+      batch_of_lists(*piece.inner, at, std::min(count, batch), step);
+    }
+  }
+
+  static void batch_of_lists(const PieceList& list, Position at, std::int64_t count,
+                             Position step) {
+    for (const Piece& piece : list.pieces) {
+      across(piece, at.after(1, {piece.displacement, piece.offset}), count, step);
+    }
+    if (list.runs.empty()) {
+      return;
+    }
+    if (count < std::ssize(list.runs)) {
+      for (std::int64_t nth = 0; nth < count; ++nth) {
+        listed_runs(list, &list.runs.front(), &list.runs.back(), at.after(nth, step));
+      }
+    } else {
+      for (const Run* run = &list.runs.front(); run < &list.runs.back(); ++run) {
+        strided_runs(at.after(1, {run->displacement, run->offset}), bytes_of(run), count, step);
       }
     }
   }
@@ -121,20 +159,46 @@ class Copier {
                            std::int64_t bytes) {
     if (piece.inner == nullptr) {
       move({at.spread + offset, at.packed}, bytes);
-      return;
+    } else if (piece.inner->runs.empty()) {
+      part_of_pieces(piece.inner->pieces, at, offset, bytes);
+    } else {
+      part_of_runs(*piece.inner, {at.spread, at.packed - offset}, offset, offset + bytes);
     }
-    auto inner = std::ranges::upper_bound(piece.inner->pieces, offset, {}, &Piece::offset) - 1;
-    for (offset -= inner->offset; bytes > 0; ++inner, offset = 0) {
-      const std::int64_t all = inner->count * inner->bytes;
+  }
+
+  static void part_of_pieces(const std::vector<Piece>& pieces, Position at, std::int64_t offset,
+                             std::int64_t bytes) {
+    auto piece = std::ranges::upper_bound(pieces, offset, {}, &Piece::offset) - 1;
+    for (offset -= piece->offset; bytes > 0; ++piece, offset = 0) {
+      const std::int64_t all = piece->count * piece->bytes;
       const std::int64_t taken = std::min(bytes, all - offset);
       if (taken == all) {
-        copies(*inner, at.after(1, {inner->displacement, 0}), inner->count,
-               {inner->stride, inner->bytes});
+        copies(*piece, at.after(1, {piece->displacement, 0}), piece->count,
+               {piece->stride, piece->bytes});
       } else {
-        range(*inner, at, offset, taken);
+        range(*piece, at, offset, taken);
       }
       at.packed += taken;
       bytes -= taken;
+    }
+  }
+
+  /// `at` is where the whole list would start.
+  static void part_of_runs(const PieceList& list, Position at, std::int64_t from, std::int64_t to) {
+    const auto run_with = [&](std::int64_t offset) {
+      return &*(std::ranges::upper_bound(list.runs, offset, {}, &Run::offset) - 1);
+    };
+    const auto move_within = [&](const Run* run) {
+      const std::int64_t start = std::max(from, run->offset);
+      move(at.after(1, {run->displacement + start - run->offset, start}),
+           std::min(to, run[1].offset) - start);
+    };
+    const Run* first = run_with(from);
+    const Run* last = run_with(to - 1);
+    move_within(first);
+    if (last != first) {
+      listed_runs(list, first + 1, last, at);
+      move_within(last);
     }
   }
 };

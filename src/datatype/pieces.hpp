@@ -20,8 +20,17 @@ struct Piece {
   std::int64_t offset = 0;           ///< The bytes of the pieces before it in its list.
 };
 
+/// Adjacent bytes, which reach as far as the next run's offset.
+struct Run {
+  std::int64_t displacement;
+  std::int64_t offset;
+};
+
+/// Holds either pieces or, in a third of the memory, nothing but single runs.
 struct PieceList {
   std::vector<Piece> pieces;
+  std::vector<Run> runs;       ///< The last one only marks the end.
+  std::int64_t run_bytes = 0;  ///< Of every run; 0 if they differ.
   std::vector<std::shared_ptr<const PieceList>> kept_alive;
 };
 

@@ -19,6 +19,20 @@ void append(std::vector<Piece>& pieces, const Piece& piece) {
   }
 }
 
+void compact(PieceList& list) {
+  if (std::ranges::all_of(list.pieces, is_single_run)) {
+    list.run_bytes = list.pieces.front().bytes;
+    list.runs.reserve(list.pieces.size() + 1);
+    for (const Piece& piece : list.pieces) {
+      list.runs.push_back({piece.displacement, piece.offset});
+      list.run_bytes = piece.bytes == list.run_bytes ? piece.bytes : 0;
+    }
+    list.runs.push_back({0, list.pieces.back().offset + list.pieces.back().bytes});
+    list.pieces.clear();
+  }
+  list.pieces.shrink_to_fit();
+}
+
 }  // namespace
 
 TypeMap::TypeMap(std::int64_t bytes) : size_(bytes), extent_(bytes), highest_(bytes) {}
@@ -45,7 +59,7 @@ TypeMap::TypeMap(const std::vector<Part>& parts, std::int64_t extent) : extent_(
     }
   }
   if (size_ > 0 && (list.pieces.size() > 1 || !is_single_run(list.pieces.front()))) {
-    list.pieces.shrink_to_fit();
+    compact(list);
     root_ = std::make_shared<const PieceList>(std::move(list));
   }
 }

@@ -114,6 +114,10 @@ std::vector<MPI_Op> all_ops() {
 void verify_ops(std::string_view marks, Element element,
                 std::initializer_list<MPI_Datatype> types) {
   for (MPI_Datatype type : types) {
+    if (type == MPI_DATATYPE_NULL || find_datatype(type)->map.size() == 0) {
+      assert_false(find_operation(MPI_SUM, type).has_value());  // The host was built without it.
+      continue;
+    }
     std::string found;
     for (MPI_Op op : all_ops()) {
       const std::optional<Operation> operation = find_operation(op, type);
@@ -196,6 +200,7 @@ void hosts_are_not_trusted_with_their_known_faults(void**) {
   assert_false(is_trusted(MPI_MIN, MPI_FLOAT));
   assert_false(is_trusted(MPI_SUM, MPI_INT8_T));
   assert_false(is_trusted(MPI_SUM, MPI_UNSIGNED_SHORT));
+  assert_false(is_trusted(MPI_SUM, MPI_REAL16));
   assert_true(is_trusted(MPI_MAX, MPI_INT));
   assert_true(is_trusted(MPI_SUM, MPI_DOUBLE));
 }

@@ -27,6 +27,12 @@ const Numbers& wide(const Numbers& numbers) {
   return numbers;
 }
 
+bool is_empty(MPI_Datatype type) {
+  int size = 0;
+  MPI_Type_size(type, &size);
+  return size == 0;
+}
+
 }  // namespace
 
 RandomTypes::~RandomTypes() {
@@ -69,7 +75,8 @@ MPI_Datatype RandomTypes::regular(MPI_Datatype element) {
   MPI_Datatype type = MPI_DATATYPE_NULL;
   const int count = between(0, 9) == 0 ? 0 : between(1, 4);
   const int length = between(1, 3);
-  const int stride = between(-5, 5);
+  // Open MPI takes a stride of -1 byte to mean the element's extent.
+  const int stride = between(0, 1) == 0 ? between(-5, -2) : between(0, 5);
   switch (between(0, 4)) {
     case 0:
       CONSTRUCT(MPI_Type_contiguous, count, element)
@@ -78,7 +85,7 @@ MPI_Datatype RandomTypes::regular(MPI_Datatype element) {
       CONSTRUCT(MPI_Type_vector, count, length, stride, element)
       break;
     case 2:
-      CONSTRUCT(MPI_Type_create_hvector, count, length, 24 * stride, element)
+      CONSTRUCT(MPI_Type_create_hvector, count, length, 48 * stride, element)
       break;
     case 3:
       CONSTRUCT(MPI_Type_create_resized, element, 8 * stride, 16 * length)
@@ -118,7 +125,12 @@ MPI_Datatype RandomTypes::structure(int depth) {
   const std::vector<int> lengths = draw(count, 0, 3);
   const std::vector<MPI_Aint> bytes = draw<MPI_Aint>(count, -200, 200);
   std::vector<MPI_Datatype> members(lengths.size());
-  std::ranges::generate(members, [&] { return make(between(0, depth - 1)); });
+  for (MPI_Datatype& member : members) {
+    // An empty member widens Open MPI's extent, but not the steps by which it packs an array.
+    do {
+      member = make(between(0, depth - 1));
+    } while (is_empty(member));
+  }
   CONSTRUCT(MPI_Type_create_struct, count, wide(lengths).data(), wide(bytes).data(), members.data())
   return type;
 }
@@ -139,9 +151,7 @@ MPI_Datatype RandomTypes::subarray(MPI_Datatype element) {
 }
 
 MPI_Datatype RandomTypes::darray(MPI_Datatype element) {
-  int element_size = 0;
-  MPI_Type_size(element, &element_size);
-  if (element_size == 0) {
+  if (is_empty(element)) {
     return regular(element);  // Open MPI refuses a darray of empty elements.
   }
   MPI_Datatype type = MPI_DATATYPE_NULL;
