@@ -72,13 +72,14 @@ void build_bcast(Builder& builder, const Problem& problem, const Parameters& par
 }
 
 Cost cost(const Problem& problem, const Parameters& parameters) {
-  Tally tally{*problem.layout};
-  const int p = tally.size();
-  count_bruck_allgather(tally, radix_of(parameters, p));
+  const int p = problem.rank_count();
+  const int radix = radix_of(parameters, p);
+  Tally tally{*problem.layout, Spread::growing, radix};
+  count_bruck_allgather(tally, radix);
   if (problem.collective != Collective::bcast) {
     return tally.cost(1, 0, p + 1);
   }
-  count_tree_of_blocks(tally, radix_of(parameters, p));
+  count_tree(tally, radix, true);
   return tally.cost(p, 0, p + 2);
 }
 

@@ -53,10 +53,11 @@ void build(Builder& builder, const Problem& problem, const Parameters& parameter
 }
 
 Cost cost(const Problem& problem, const Parameters& parameters) {
-  Tally tally{*problem.layout};
-  const int p = tally.size();
+  const int p = problem.rank_count();
+  const int radix = radix_of(parameters, p);
+  Tally tally{*problem.layout, Spread::even, radix};
   int copied = 2 * p;
-  for (const std::vector<Slice>& moves : plan_moves(p, radix_of(parameters, p))) {
+  for (const std::vector<Slice>& moves : plan_moves(p, radix)) {
     for (const Slice& move : moves) {
       tally.shift(move.first, move.count);
       copied += move.count;

@@ -84,9 +84,8 @@ void build_exscan(Builder& builder, const Problem& /*problem*/, const Parameters
 
 Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
   using enum Collective;
-  Tally tally{*problem.layout, is_rooted(problem.collective) ? Tally::Numbering::by_host
-                                                             : Tally::Numbering::by_rank};
-  tally.chain();
+  Tally tally{*problem.layout};
+  tally.chain(is_rooted(problem.collective));
   const bool adds = problem.collective == exscan ? tally.size() > 2 : problem.collective != bcast;
   return tally.cost(1, adds ? 1 : 0, problem.collective == scan ? 1 : 0);
 }

@@ -46,7 +46,7 @@ void build(Builder& builder, const Problem& problem, const Parameters& /*paramet
 }
 
 Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
-  Tally tally{*problem.layout};
+  Tally tally{*problem.layout, Spread::growing};
   const int p = tally.size();
   for (int held = p; held > 1;) {
     const int skip = divide_rounding_up(held, 2);
@@ -59,7 +59,7 @@ Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
     return tally.cost(p, p - 1, 2 * p + 1);
   }
   if (problem.collective == Collective::reduce) {
-    count_tree_of_blocks(tally, 2);
+    count_tree(tally, 2, true);
     return tally.cost(p, p - 1, p + 1);
   }
   return tally.cost(1, p - 1, p);

@@ -103,7 +103,7 @@ void build(Builder& builder, const Problem& problem, const Parameters& parameter
 }
 
 Cost cost(const Problem& problem, const Parameters& parameters) {
-  Tally tally{*problem.layout};
+  Tally tally{*problem.layout, Spread::all_pairs};
   const int p = tally.size();
   tally.all_pairs(ports_of(parameters, p));
   if (problem.collective == Collective::allreduce) {

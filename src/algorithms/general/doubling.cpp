@@ -55,15 +55,34 @@ void build_doubling(Builder& builder, const Problem& problem, const Parameters& 
       builder, builder.everyone(), builder.input(), builder.output());
 }
 
-Cost cost_of_doubling(const Problem& problem, const Parameters& /*parameters*/) {
-  Tally tally{*problem.layout};
-  for (int distance = 1; distance < tally.size(); distance *= 2) {
-    tally.shift(distance, 1);
-    tally.end_round();
+void count_round(Tally& tally, int distance, int cells) {
+  tally.message(
+      [&](int rank) { return rank + distance < tally.size() ? rank + distance : Tally::nobody; },
+      distance, cells);
+  tally.end_round();
+}
+
+/// Among the ranks that receive equally often, the first one sends, and so reduces, the most.
+int most_exscan_reductions(int size) {
+  int most = 0;
+  for (int rank = 1; rank < size; rank *= 2) {
+    int reductions = -1;
+    for (int distance = 1; distance <= rank; distance *= 2) {
+      reductions += rank + 2 * distance < size ? 2 : 1;
+    }
+    most = std::max(most, reductions);
   }
-  const int rounds = log_rounding_up(tally.size());
-  return problem.collective == Collective::scan ? tally.cost(1, rounds, 1)
-                                                : tally.cost(1, 2 * (rounds - 1), 0);
+  return most;
+}
+
+Cost cost_of_doubling(const Problem& problem, const Parameters& /*parameters*/) {
+  Tally tally{*problem.layout, Spread::even};
+  const int p = tally.size();
+  for (int distance = 1; distance < p; distance *= 2) {
+    count_round(tally, distance, 1);
+  }
+  return problem.collective == Collective::scan ? tally.cost(1, log_rounding_up(p), 1)
+                                                : tally.cost(1, most_exscan_reductions(p), 0);
 }
 
 Refusal needs_free_grouping(const Problem& problem, const Parameters& /*parameters*/) {
@@ -98,11 +117,10 @@ void build_concatenate(Builder& builder, const Problem& problem, const Parameter
 }
 
 Cost cost_of_concatenate(const Problem& problem, const Parameters& /*parameters*/) {
-  Tally tally{*problem.layout};
+  Tally tally{*problem.layout, Spread::growing};
   const int p = tally.size();
   for (int distance = 1; distance < p; distance *= 2) {
-    tally.shift(distance, std::min(distance, p - distance));
-    tally.end_round();
+    count_round(tally, distance, std::min(distance, p - distance));
   }
   return tally.cost(1, problem.collective == Collective::scan ? p - 1 : p - 2, 2);
 }

@@ -68,6 +68,11 @@ Entries flat_algorithms() {
   return entries;
 }
 
-std::vector<Algorithm> general_algorithms() { return flat_algorithms(); }
+std::vector<Algorithm> general_algorithms() {
+  Entries entries = flat_algorithms();
+  add_hierarchy_vector(entries);
+  add_hierarchy_blocks(entries);
+  return entries;
+}
 
 }  // namespace tutti

@@ -17,6 +17,8 @@ void add_chain(Entries& entries);
 void add_circulant(Entries& entries);
 void add_direct(Entries& entries);
 void add_doubling(Entries& entries);
+void add_hierarchy_blocks(Entries& entries);
+void add_hierarchy_vector(Entries& entries);
 void add_pairwise(Entries& entries);
 void add_rabenseifner(Entries& entries);
 void add_recursive_multiplying(Entries& entries);

@@ -89,16 +89,6 @@ int Grouping::part_count(Span members) const {
   return count;
 }
 
-int Grouping::most_parts(int size, int run) const {
-  const bool runs_are_subtrees = hosts_ == nullptr && first_rank_ % run == 0 &&
-                                 std::has_single_bit(static_cast<unsigned>(run));
-  int most = 1;
-  for (int first = 0; is_tree_ && !runs_are_subtrees && first < size; first += run) {
-    most = std::max(most, part_count({first, std::min(first + run, size)}));
-  }
-  return most;
-}
-
 Slice Grouping::combine(Builder& builder, const std::vector<Term>& terms, const Slice& model,
                         const Slice& into) const {
   if (terms.size() == 1 && !terms.front().sender && into.count == 0) {

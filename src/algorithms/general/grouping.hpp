@@ -41,8 +41,6 @@ class Grouping {
   static Grouping of_hosts(const Problem& problem);
 
   [[nodiscard]] int part_count(Span members) const;
-  /// The most parts that any of the runs of `run` members has, in a team of `size`.
-  [[nodiscard]] int most_parts(int size, int run) const;
 
   /// Joins adjacent terms, each part of which is as long as `model`. The result is in `into` if
   /// that has cells, and is then written last.

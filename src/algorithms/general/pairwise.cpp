@@ -23,7 +23,7 @@ void build(Builder& builder, const Problem& problem, const Parameters& parameter
 }
 
 Cost cost(const Problem& problem, const Parameters& parameters) {
-  Tally tally{*problem.layout};
+  Tally tally{*problem.layout, Spread::all_pairs};
   tally.all_pairs(ports_of(parameters, tally.size()));
   return tally.cost(1, 0, 1);
 }

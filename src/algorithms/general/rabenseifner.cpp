@@ -41,45 +41,43 @@ void halve_and_double(Builder& builder, const Team& team, const Slice& own, cons
 
 void build(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
   const int seats = seats_for(problem.rank_count());
-  const int pairs = problem.rank_count() - seats;
+  const Pairs pairs{problem.rank_count() - seats};
   const int me = builder.rank();
-  const bool is_paired = me < 2 * pairs;
   builder.split(seats);
-  if (is_paired && me % 2 == 1) {
+  if (pairs.sits_out(me)) {
     builder.send(me - 1, builder.input());
     builder.receive({me - 1}, builder.output());
     return;
   }
-  const Slice own = is_paired ? builder.scratch_like(builder.input()) : builder.input();
-  if (is_paired) {
+  Slice own = builder.input();
+  if (pairs.includes(me)) {
+    own = builder.scratch_like(own);
     builder.receive_reduce({me + 1}, Side::right, builder.input(), own);
   }
   builder.next_round();
   std::vector<int> seated(static_cast<std::size_t>(seats));
   for (int seat = 0; seat < seats; ++seat) {
-    seated[static_cast<std::size_t>(seat)] = seat + std::min(seat, pairs);
+    seated[static_cast<std::size_t>(seat)] = pairs.member_at(seat);
   }
-  halve_and_double(builder, {std::move(seated), is_paired ? me / 2 : me - pairs}, own,
-                   builder.output());
-  if (is_paired) {
+  halve_and_double(builder, {std::move(seated), pairs.seat_of(me)}, own, builder.output());
+  if (pairs.includes(me)) {
     builder.send(me + 1, builder.output());
   }
 }
 
 Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
-  Tally tally{*problem.layout};
+  Tally tally{*problem.layout, Spread::shrinking};
   const int seats = seats_for(tally.size());
+  const Pairs pairs{tally.size() - seats};
   for (int bit = 1; bit < seats; bit *= 2) {
+    const auto partner = [&](int rank) {
+      return pairs.sits_out(rank) ? Tally::nobody : pairs.member_at(pairs.seat_of(rank) ^ bit);
+    };
     const int cells = seats / 2 / bit;
-    for (int phase = 0; phase < 2; ++phase) {
-      tally.groups(2, bit, cells, Tally::Talk::all, seats == tally.size());
-    }
+    tally.message(partner, bit, cells);
+    tally.end_round(2);
   }
-  Cost total = tally.cost(seats, seats - 1, 0);
-  if (seats < tally.size()) {
-    total += cost_of_pairing(*problem.layout, seats);
-  }
-  return total;
+  return tally.cost(seats, seats - 1, 0) += pairs.cost(*problem.layout, seats);
 }
 
 Refusal refusal(const Problem& problem, const Parameters& /*parameters*/) {

@@ -11,14 +11,26 @@
 namespace tutti {
 namespace {
 
-/// The rounds for a team. A *seat* is a member that takes part in them, or a pair's first member.
 struct Rounds {
   std::vector<int> radices;
-  int pairs = 0;
+  Pairs pairs = {};
 
-  [[nodiscard]] int member_at(int seat) const { return seat + std::min(seat, pairs); }
   [[nodiscard]] Span members_at(int first_seat, int seats) const {
-    return {member_at(first_seat), member_at(first_seat + seats)};
+    return {pairs.member_at(first_seat), pairs.member_at(first_seat + seats)};
+  }
+};
+
+/// The seats that meet in one round: `members` of them, `stride` apart.
+struct Circle {
+  int members;
+  int stride;
+
+  [[nodiscard]] int index_of(int seat) const { return seat / stride % members; }
+  [[nodiscard]] int seat_at(int index, int own_seat) const {
+    return own_seat + (index - index_of(own_seat)) * stride;
+  }
+  [[nodiscard]] int ahead(int seat, int distance) const {
+    return seat_at((index_of(seat) + distance) % members, seat);
   }
 };
 
@@ -43,10 +55,10 @@ Rounds plan_rounds(int size, int radix) {
     paired.radices.push_back(std::min(radix, size / seats));
     seats *= paired.radices.back();
   }
-  paired.pairs = size - seats;
+  paired.pairs = {size - seats};
   const std::vector<int> factors = factors_up_to(radix, size);
   const bool factors_are_quicker = !factors.empty() && factors.size() <= paired.radices.size() + 2;
-  return paired.pairs > 0 && factors_are_quicker ? Rounds{factors} : paired;
+  return paired.pairs.count > 0 && factors_are_quicker ? Rounds{factors} : paired;
 }
 
 }  // namespace
@@ -54,43 +66,42 @@ Rounds plan_rounds(int size, int radix) {
 void recursive_multiplying(Builder& builder, const Team& team, const Grouping& grouping, int radix,
                            const Slice& own, const Slice& out) {
   const Rounds rounds = plan_rounds(team.size(), radix);
+  const Pairs& pairs = rounds.pairs;
   const int me = team.me();
-  const bool is_paired = me < 2 * rounds.pairs;
-  if (is_paired && me % 2 == 1) {
+  if (pairs.sits_out(me)) {
     builder.send(team.rank(me - 1), own);
     builder.receive(sent_by(team, me - 1), out);
     builder.next_round(static_cast<int>(rounds.radices.size()) + 2);
     return;
   }
   Slice partial = own;
-  if (is_paired) {
+  if (pairs.includes(me)) {
     partial = grouping.combine(
         builder, {{{me, me + 1}, own}, {{me + 1, me + 2}, {}, sent_by(team, me + 1)}}, out);
   }
   builder.next_round();
 
-  const int seat = is_paired ? me / 2 : me - rounds.pairs;
+  const int seat = pairs.seat_of(me);
   int stride = 1;
   for (const int members : rounds.radices) {
-    const int own_index = seat / stride % members;
-    const auto seat_of = [&](int index) { return seat + (index - own_index) * stride; };
-    for (int ahead = 1; ahead < members; ++ahead) {
-      builder.send(team.rank(rounds.member_at(seat_of((own_index + ahead) % members))), partial);
+    const Circle circle{members, stride};
+    for (int distance = 1; distance < members; ++distance) {
+      builder.send(team.rank(pairs.member_at(circle.ahead(seat, distance))), partial);
     }
     std::vector<Term> terms;
     for (int index = 0; index < members; ++index) {
-      const Span span = rounds.members_at(seat_of(index) - seat % stride, stride);
-      terms.push_back(index == own_index
-                          ? Term{span, partial}
-                          : Term{span, {}, sent_by(team, rounds.member_at(seat_of(index)))});
+      const int other = circle.seat_at(index, seat);
+      const Span span = rounds.members_at(other - other % stride, stride);
+      terms.push_back(other == seat ? Term{span, partial}
+                                    : Term{span, {}, sent_by(team, pairs.member_at(other))});
     }
     stride *= members;
-    const bool is_last = stride == team.size() - rounds.pairs;
+    const bool is_last = stride == team.size() - pairs.count;
     partial = grouping.combine(builder, terms, out, is_last ? out : Slice{});
     builder.next_round();
   }
 
-  if (is_paired) {
+  if (pairs.includes(me)) {
     builder.send(team.rank(me + 1), out);
   }
   builder.next_round();
@@ -104,34 +115,52 @@ void build(Builder& builder, const Problem& problem, const Parameters& parameter
                         builder.output());
 }
 
-int most_parts(const Problem& problem, const Rounds& rounds, int stride) {
+/// The most parts in a message, and the most reductions by a seat, in one round.
+struct Load {
+  int sent = 1;
+  int reduced = 0;
+};
+
+Load load_of(const Problem& problem, const Rounds& rounds, Circle circle) {
+  Load most{1, circle.members - 1};
   const Grouping grouping{problem};
-  if (problem.order != Order::tree || rounds.pairs == 0) {
-    return grouping.most_parts(problem.rank_count(), stride);
-  }
-  int most = 1;
-  for (int seat = 0; seat < problem.rank_count() - rounds.pairs; seat += stride) {
-    most = std::max(most, grouping.part_count(rounds.members_at(seat, stride)));
+  const int seats = problem.order == Order::tree ? problem.rank_count() - rounds.pairs.count : 0;
+  for (int first = 0; first < seats; first += circle.members * circle.stride) {
+    int in_circle = 0;
+    for (int index = 0; index < circle.members; ++index) {
+      const int parts =
+          grouping.part_count(rounds.members_at(first + index * circle.stride, circle.stride));
+      most.sent = std::max(most.sent, parts);
+      in_circle += parts;
+    }
+    const int kept = grouping.part_count(rounds.members_at(first, circle.members * circle.stride));
+    most.reduced = std::max(most.reduced, in_circle - kept);
   }
   return most;
 }
 
 Cost cost(const Problem& problem, const Parameters& parameters) {
-  Tally tally{*problem.layout};
-  const Rounds rounds = plan_rounds(tally.size(), radix_of(parameters, tally.size()));
+  const int radix = radix_of(parameters, problem.rank_count());
+  Tally tally{*problem.layout, Spread::even, radix};
+  const Rounds rounds = plan_rounds(tally.size(), radix);
+  const Pairs& pairs = rounds.pairs;
   int reduced = 0;
   int stride = 1;
   for (const int members : rounds.radices) {
-    const int parts = most_parts(problem, rounds, stride);
-    tally.groups(members, stride, parts, Tally::Talk::all, rounds.pairs == 0);
-    reduced += (members - 1) * parts;
+    const Circle circle{members, stride};
+    const Load load = load_of(problem, rounds, circle);
+    for (int distance = 1; distance < members; ++distance) {
+      const auto peer = [&](int rank) {
+        return pairs.sits_out(rank) ? Tally::nobody
+                                    : pairs.member_at(circle.ahead(pairs.seat_of(rank), distance));
+      };
+      tally.message(peer, stride * std::min(distance, members - distance), load.sent);
+    }
+    tally.end_round();
+    reduced += load.reduced;
     stride *= members;
   }
-  Cost total = tally.cost(1, reduced, 0);
-  if (rounds.pairs > 0) {
-    total += cost_of_pairing(*problem.layout, 1);
-  }
-  return total;
+  return tally.cost(1, reduced, 0) += pairs.cost(*problem.layout, 1);
 }
 
 }  // namespace

@@ -59,9 +59,8 @@ void build(Builder& builder, const Problem& problem, const Parameters& /*paramet
 Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
   const int p = problem.rank_count();
   const bool is_allreduce = problem.collective == Collective::allreduce;
-  Tally tally{*problem.layout, Tally::Numbering::by_host};
-  tally.shift(1, 1);
-  tally.end_round((is_allreduce ? 2 : 1) * (p - 1));
+  Tally tally{*problem.layout, Spread::neighbours};
+  tally.ring((is_allreduce ? 2 : 1) * (p - 1));
   return reduces(problem.collective) ? tally.cost(is_allreduce ? p : 1, p - 1, 0)
                                      : tally.cost(1, 0, 1);
 }

@@ -41,7 +41,7 @@ void build_add(Builder& builder, const Problem& problem, const Parameters& /*par
 }
 
 Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
-  Tally tally{*problem.layout};
+  Tally tally{*problem.layout, Spread::neighbours};
   tally.shift(1, 1);
   tally.end_round(tally.size() - 1);
   return tally.cost(1, tally.size() - 1, 0);

@@ -86,9 +86,8 @@ void tree_gather(Builder& builder, const Team& team, TreeShape shape, const Slic
                  const Slice& all);
 void tree_scatter(Builder& builder, const Team& team, TreeShape shape, const Slice& all,
                   const Slice& own);
-/// Returns how many children the root has.
-int count_tree(Tally& tally, int radix, const Grouping* grouping = nullptr);
-void count_tree_of_blocks(Tally& tally, int radix);
+/// For root 0, whose number of children it returns.
+int count_tree(Tally& tally, int radix, bool carries_blocks);
 
 /// In rank order. Member 0 has no exclusive result.
 void doubling_scan(Builder& builder, const Team& team, const Slice& own, const Slice& out);

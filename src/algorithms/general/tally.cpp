@@ -7,9 +7,11 @@
 namespace tutti {
 namespace {
 
-void add_messages(Traffic& round, int messages, double cells_through_port) {
-  round.messages += messages;
-  round.volume += cells_through_port;
+void add_message(Traffic& round, double cells_through_port) {
+  if (cells_through_port > 0) {
+    round.messages += 1;
+    round.volume += cells_through_port;
+  }
 }
 
 Traffic repeated(const Traffic& round, double times) {
@@ -26,46 +28,34 @@ Traffic counted(int rounds, int volume, int messages, int busiest) {
 
 }  // namespace
 
-Tally::Tally(const Layout& layout, Numbering numbering)
-    : layout_(layout),
-      local_(layout.widest_local_link()),
-      are_hosts_consecutive_(numbering == Numbering::by_host || layout.is_in_blocks()) {}
+void Tally::message(const PeerOf& peer_of, int nearest, double cells) {
+  if (sharing() > (layout_.is_in_blocks() ? nearest : 1)) {
+    add_message(local_round_, cells);
+  }
+  add_message(network_round_, cells * crossing(peer_of));
+}
 
 void Tally::shift(int distance, double cells) {
-  const int shorter_way = std::min(distance, size() - distance);
-  if (are_hosts_consecutive_ ? shorter_way < sharing() : sharing() > 1) {
-    add_messages(local_round_, 1, cells);
-  }
-  if (has_network()) {
-    const int crossing = are_hosts_consecutive_ ? std::min(shorter_way, sharing()) : sharing();
-    add_messages(network_round_, 1, cells * crossing);
-  }
+  message([&](int rank) { return (rank + distance) % size(); },
+          std::min(distance, size() - distance), cells);
 }
 
 void Tally::end_round(int times) {
-  add(local_, repeated(local_round_, times));
-  add(Link::network, repeated(network_round_, times));
+  add(repeated(local_round_, times), repeated(network_round_, times));
   local_round_ = network_round_ = {};
 }
 
-void Tally::groups(int members, int stride, double cells, Talk talk, bool are_aligned) {
-  const int peers = members - 1;
-  const int extent = stride * members;
-  int near = std::min(peers, sharing() - 1);
-  int far = has_network() ? peers : 0;
-  int crossing = talk == Talk::all ? sharing() : std::min(sharing(), std::max(1, size() / extent));
-  if (are_hosts_consecutive_ && has_network()) {
-    near = std::min(peers, divide_rounding_up(sharing(), stride) - 1);
-    crossing = talk == Talk::all ? std::min(sharing(), extent) : 1;
-    const bool hosts_start_alike = are_aligned && sharing() == layout_.fewest_ranks_per_host();
-    if (hosts_start_alike && sharing() % stride == 0 &&
-        (sharing() % extent == 0 || extent % sharing() == 0)) {
-      far -= near;
-    }
-  }
-  add_messages(local_round_, near, near * cells);
-  add_messages(network_round_, far, far * cells * crossing);
-  end_round();
+void Tally::ring(int rounds) {
+  const Traffic traffic = counted(rounds, rounds, rounds, rounds);
+  add(sharing() > 1 ? traffic : Traffic{}, has_network() ? traffic : Traffic{});
+}
+
+void Tally::chain(bool is_by_host) {
+  const bool enters_hosts_once = is_by_host || layout_.is_in_blocks();
+  const int near = size() - layout_.host_count();
+  const int far = enters_hosts_once ? layout_.host_count() - 1 : size() - 1;
+  add(near > 0 ? counted(near, near, 1, 1) : Traffic{},
+      far > 0 ? counted(far, far, 1, enters_hosts_once ? 1 : sharing()) : Traffic{});
 }
 
 void Tally::all_pairs(int ports) {
@@ -73,51 +63,57 @@ void Tally::all_pairs(int ports) {
   const int near = sharing() - 1;
   // A host's ranks meet at the shortest distances and again at the longest.
   const int near_distances = std::min(size() - 1, 2 * near);
-  add(local_,
-      counted(std::min(rounds, near_distances), rounds == 1 ? near : near_distances, near, near));
-  if (has_network()) {
-    const int ranks = std::min(sharing(), size() / 2);
-    const int cells = ranks * (size() - ranks);
-    add(Link::network, counted(rounds, cells, size() - layout_.fewest_ranks_per_host(), cells));
-  }
+  const int ranks = std::min(sharing(), size() / 2);
+  const int cells = ranks * (size() - ranks);
+  add(counted(std::min(rounds, near_distances), rounds == 1 ? near : near_distances, near, near),
+      has_network() ? counted(rounds, cells, size() - layout_.fewest_ranks_per_host(), cells)
+                    : Traffic{});
 }
 
 void Tally::star(int ports) {
   const int near = sharing() - 1;
   const int far = size() - layout_.fewest_ranks_per_host();
-  add(local_, counted(divide_rounding_up(near, ports), near, near, near));
-  add(Link::network, counted(divide_rounding_up(far, ports), far, far, far));
-}
-
-void Tally::chain() {
-  const int hops = size() - 1;
-  const int near = size() - layout_.host_count();
-  const int far = are_hosts_consecutive_ ? hops - near : hops;
-  if (near > 0) {
-    add(local_, counted(near, near, 1, 1));
-  }
-  if (far > 0) {
-    add(Link::network, counted(far, far, 1, are_hosts_consecutive_ ? 1 : sharing()));
-  }
+  add(counted(divide_rounding_up(near, ports), near, near, near),
+      counted(divide_rounding_up(far, ports), far, far, far));
 }
 
 Cost Tally::cost(int chunks, double reduced, double copied) const {
-  Cost total = cost_;
+  Cost total = spread_ ? on_shared_links(cost_, layout_, *spread_, radix_) : cost_;
   total.chunks = chunks;
   total.reduced = reduced;
   total.copied = copied;
   return total;
 }
 
-void Tally::add(Link link, const Traffic& traffic) {
+int Tally::crossing(const PeerOf& peer_of) const {
+  if (!has_network() || sharing() == 1) {
+    return has_network() ? 1 : 0;
+  }
+  int most = 0;
+  for (const int host : {0, 1, layout_.host_count() / 2, layout_.host_count() - 1}) {
+    const auto leaving = std::ranges::count_if(layout_.ranks_on_host(host), [&](int rank) {
+      const int peer = peer_of(rank);
+      return peer != nobody && layout_.host_of(peer) != host;
+    });
+    most = std::max(most, static_cast<int>(leaving));
+  }
+  return most;
+}
+
+void Tally::add(const Traffic& local, const Traffic& network) {
   Cost phase;
-  phase.over(link) = traffic;
+  phase.over(layout_.widest_local_link()) = local;
+  phase.over(Link::network) = network;
   cost_ += phase;
 }
 
-Cost cost_of_pairing(const Layout& layout, int cells) {
+Cost Pairs::cost(const Layout& layout, int cells) const {
+  if (count == 0) {
+    return {};
+  }
   Tally tally{layout};
-  tally.groups(2, 1, cells, Tally::Talk::hub);
+  tally.message([&](int rank) { return sits_out(rank) ? rank - 1 : Tally::nobody; }, 1, cells);
+  tally.end_round();
   return there_and_back(tally.cost(1, cells, 0));
 }
 

@@ -3,7 +3,9 @@
 //
 // Cost:   log_k p (ts + (k - 1) m tw) for a vector; log_k p ts + (p - 1) m tw for blocks.
 // Wins:   on short data.
-// Serves: everything. In the reproducible order a radix that is a power of two moves the least.
+// Serves: everything; the reproducible order with a radix that is a power of two, or is p.
+#include <bit>
+
 #include "algorithms/general/entries.hpp"
 #include "algorithms/general/knomial.hpp"
 
@@ -123,27 +125,23 @@ void tree_scatter(Builder& builder, const Team& team, TreeShape shape, const Sli
   builder.copy(holding.of({team.me(), team.me() + 1}), own);
 }
 
-int count_tree(Tally& tally, int radix, const Grouping* grouping) {
+int count_tree(Tally& tally, int radix, bool carries_blocks) {
   const Knomial tree{tally.size(), {radix}};
   int children = 0;
   for (int height = 0; height < tree.height(); ++height) {
-    const int extent = tree.extent(height);
-    const int branches = divide_rounding_up(tree.extent(height + 1), extent);
-    const int cells = grouping == nullptr ? 1 : grouping->most_parts(tally.size(), extent);
-    tally.groups(branches, extent, cells, Tally::Talk::hub);
-    children += branches - 1;
+    for (const Span branch : tree.branches(height, 0)) {
+      const auto child_of = [&](int rank) {
+        const bool has_one = rank % tree.extent(height + 1) == 0;
+        return has_one && rank + branch.first < tally.size() ? rank + branch.first : Tally::nobody;
+      };
+      if (branch.first > 0) {
+        tally.message(child_of, branch.first, carries_blocks ? branch.size() : 1);
+        ++children;
+      }
+    }
+    tally.end_round();
   }
   return children;
-}
-
-void count_tree_of_blocks(Tally& tally, int radix) {
-  const Knomial tree{tally.size(), {radix}};
-  for (int height = 0; height < tree.height(); ++height) {
-    const int extent = tree.extent(height);
-    const int branches = divide_rounding_up(tree.extent(height + 1), extent);
-    const double cells = tree.extent(height + 1) - extent;
-    tally.groups(branches, extent, cells / (branches - 1), Tally::Talk::hub);
-  }
 }
 
 namespace {
@@ -168,20 +166,22 @@ void build(Builder& builder, const Problem& problem, const Parameters& parameter
   }
 }
 
-Cost cost_of_blocks(const Problem& problem, const Parameters& parameters) {
+Cost cost(const Problem& problem, const Parameters& parameters) {
   Tally tally{*problem.layout};
-  count_tree_of_blocks(tally, radix_of(parameters, tally.size()));
-  return tally.cost(1, 0, 1);
+  const bool carries_blocks = !is_vector(problem.collective);
+  const int children = count_tree(tally, radix_of(parameters, tally.size()), carries_blocks);
+  const Cost total =
+      tally.cost(1, reduces(problem.collective) ? children : 0, carries_blocks ? 1 : 0);
+  return problem.collective == Collective::allreduce ? there_and_back(total) : total;
 }
 
-Cost cost_of_vector(const Problem& problem, const Parameters& parameters) {
-  Tally tally{*problem.layout};
-  const Grouping grouping{problem};
-  const bool has_operands = reduces(problem.collective);
-  const int radix = radix_of(parameters, tally.size());
-  const int children = count_tree(tally, radix, has_operands ? &grouping : nullptr);
-  const Cost cost = tally.cost(1, has_operands ? children : 0, 0);
-  return problem.collective == Collective::allreduce ? there_and_back(cost) : cost;
+Refusal refusal(const Problem& problem, const Parameters& parameters) {
+  const int radix = radix_of(parameters, problem.rank_count());
+  const bool follows_subtrees =
+      radix == problem.rank_count() || std::has_single_bit(static_cast<unsigned>(radix));
+  return reduces(problem.collective) && problem.order == Order::tree && !follows_subtrees
+             ? "needs a radix that is a power of two for the reproducible order"
+             : Refusal{};
 }
 
 }  // namespace
@@ -189,17 +189,17 @@ Cost cost_of_vector(const Problem& problem, const Parameters& parameters) {
 void add_tree(Entries& entries) {
   using enum Collective;
   entries.push_back({allreduce, "ring-tree", "reduce up a k-nomial tree, then broadcast down it",
-                     "2 log_k p (ts + (k - 1) m tw)", takes_radix, radix_variants, nullptr,
-                     cost_of_vector, build});
+                     "2 log_k p (ts + (k - 1) m tw)", takes_radix, radix_variants, refusal, cost,
+                     build});
   for (const Collective collective : {bcast, reduce}) {
     entries.push_back({collective, "tree", "the whole vector moves along a k-nomial tree",
-                       "log_k p (ts + (k - 1) m tw)", takes_radix, radix_variants, nullptr,
-                       cost_of_vector, build});
+                       "log_k p (ts + (k - 1) m tw)", takes_radix, radix_variants, refusal, cost,
+                       build});
   }
   for (const Collective collective : {gather, scatter}) {
     entries.push_back(
         {collective, "tree", "each subtree's blocks move together, in a k-nomial tree",
-         "log_k p ts + (p - 1) m tw", takes_radix, radix_variants, nullptr, cost_of_blocks, build});
+         "log_k p ts + (p - 1) m tw", takes_radix, radix_variants, nullptr, cost, build});
   }
 }
 

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+
+#include "algorithms/general/across.hpp"
+#include "algorithms/general/embed.hpp"
+#include "algorithms/general/steps.hpp"
+
+namespace tutti {
+
+/// One rank's view of a hierarchy. Each host's ranks form as many *crews* as there are leaders.
+/// A crew's first rank leads it, and talks to the leaders of that crew on the other hosts. On the
+/// root's host the roles are shifted along, so that the root is the first leader.
+class Levels {
+ public:
+  Levels(Builder& builder, const Problem& problem, const Parameters& parameters);
+
+  [[nodiscard]] const Across& across() const { return across_; }
+  [[nodiscard]] int crew_count() const { return across_.leaders(); }
+  [[nodiscard]] int own_host() const { return own_host_; }
+  /// The ranks of this host.
+  [[nodiscard]] const Team& host() const { return host_; }
+
+  /// As members of their host's team.
+  [[nodiscard]] Span crew(int number, int host) const;
+  [[nodiscard]] int leader(int crew) const { return leader_on(crew, own_host_); }
+  [[nodiscard]] int own_crew() const { return own_crew_; }
+  [[nodiscard]] bool is_leader() const { return leader(own_crew_) == host_.me(); }
+  /// The leaders of this rank's crew on all hosts.
+  [[nodiscard]] Team fellow_leaders() const;
+
+  /// Gives each leader the host's partial result for the cells that `share_of` its crew names.
+  /// Returns it, in adjacent cells; no cells elsewhere.
+  Slice reduce_on_host(const BlockOf& share_of);
+  /// For leaders: runs the entry `across` with their fellows.
+  void cross(StandIn in, StandIn out);
+  /// For all ranks, once the leaders have crossed.
+  void come_back();
+
+ private:
+  [[nodiscard]] int leader_on(int crew_number, int host) const;
+  Slice reduce_arrived(const Grouping& grouping, const Slice& own);
+
+  Builder& builder_;
+  const Problem& problem_;
+  Across across_;
+  int own_host_;
+  Team host_;
+  int own_crew_ = 0;
+};
+
+/// A round within each host in which a rank takes or sends `messages`, of `cells` in all.
+Cost cost_on_host(const Layout& layout, int messages, double cells);
+/// Of `Levels::reduce_on_host`, where each crew's share has `cells`.
+Cost cost_of_reducing_on_host(const Layout& layout, int leaders, double cells);
+
+}  // namespace tutti
