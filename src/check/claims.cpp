@@ -1,35 +1,39 @@
 // Holds a catalogue entry to what it states: its cost, and what may steer its functions.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "check/proofs.hpp"
 
 namespace tutti::proofs {
 namespace {
 
-/// A figure agrees if it is within `factor` of the count either way, or within `slack` of it.
+/// A stated figure agrees if it is within `slack` of the count, or within these factors of it.
 struct Tolerance {
-  double factor;
+  double below;
+  double above;
   double slack;
 
   [[nodiscard]] bool allows(double stated, double counted) const {
     return std::abs(stated - counted) <= slack ||
-           (stated <= counted * factor && counted <= stated * factor);
+           (stated / above <= counted && counted <= stated * below);
   }
 };
 
-constexpr Tolerance exact{1, 1e-6};
-constexpr Tolerance near{1.125, 1};
+constexpr Tolerance exact{1, 1, 1e-6};
+constexpr Tolerance near{1.125, 1.125, 1};
 /// No closed form follows every placement of ranks, or every route through a grid.
-constexpr Tolerance rough{4, 2};
+constexpr Tolerance rough{4, 4, 2};
 
 constexpr std::array<std::string_view, link_count> link_names = {"cache", "host", "network"};
 
-/// Every pair of ranks has the same kind of link, and no two pairs share a channel.
+/// Every pair of ranks has the same kind of link, and no two pairs share a channel. A cost is
+/// stated for root 0, and need not follow the detours of the reproducible order.
 bool is_regular(const Problem& problem) {
   const Layout& layout = *problem.layout;
-  return (layout.cache_count() == 1 && problem.has_shared_memory) ||
-         (layout.most_ranks_per_host() == 1 && layout.grid().kind == Grid::Kind::crossbar);
+  return problem.root == 0 && problem.order != Order::tree &&
+         ((layout.cache_count() == 1 && problem.has_shared_memory) ||
+          (layout.most_ranks_per_host() == 1 && layout.grid().kind == Grid::Kind::crossbar));
 }
 
 Traffic over_all_links(const Cost& cost) {
@@ -42,8 +46,7 @@ Traffic over_all_links(const Cost& cost) {
 
 class Comparison {
  public:
-  Comparison(bool is_regular, bool has_transforms)
-      : is_regular_(is_regular), has_transforms_(has_transforms) {}
+  explicit Comparison(bool has_transforms) : has_transforms_(has_transforms) {}
 
   void add(std::string_view scope, const char* figure, double stated, double counted,
            Tolerance tolerance) {
@@ -53,24 +56,35 @@ class Comparison {
     }
   }
 
-  void add_traffic(std::string_view scope, const Traffic& stated, const Traffic& counted) {
-    add(scope, "rounds", stated.rounds, counted.rounds, is_regular_ ? exact : rough);
-    add(scope, "messages", stated.messages, counted.messages, tolerance());
+  void add_traffic(std::string_view scope, const Traffic& stated, const Traffic& counted,
+                   Tolerance of_rounds, Tolerance of_others) {
+    add(scope, "rounds", stated.rounds, counted.rounds, of_rounds);
+    add(scope, "messages", stated.messages, counted.messages, of_others);
     // A coded cell is stated by its bytes, which only its kernel knows.
     if (!has_transforms_) {
-      add(scope, "volume", stated.volume, counted.volume, tolerance());
-      add(scope, "busiest", stated.busiest, counted.busiest, tolerance());
+      add(scope, "volume", stated.volume, counted.volume, of_others);
+      add(scope, "busiest", stated.busiest, counted.busiest, of_others);
     }
   }
 
-  [[nodiscard]] Tolerance tolerance() const { return is_regular_ ? near : rough; }
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
-  bool is_regular_;
   bool has_transforms_;
   std::string text_;
 };
+
+/// An entry that is blind to hosts may charge every message to the network, where all the ranks of
+/// a host share a port. And traffic on a narrower link may hide behind that on a wider one.
+void compare_roughly(Comparison& comparison, const Layout& layout, const Cost& stated,
+                     const Cost& counted) {
+  constexpr Tolerance from_above{rough.below, std::numeric_limits<double>::infinity(), rough.slack};
+  comparison.add_traffic("network", stated.over(Link::network), counted.over(Link::network),
+                         from_above, from_above);
+  const int sharing = layout.host_count() > 1 ? layout.most_ranks_per_host() : 1;
+  comparison.add_traffic("total", over_all_links(stated), over_all_links(counted), rough,
+                         {rough.below, rough.above * sharing, rough.slack});
+}
 
 bool is_same(const Cost& left, const Cost& right) {
   const auto figures = [](const Traffic& traffic) {
@@ -84,19 +98,19 @@ bool is_same(const Cost& left, const Cost& right) {
 
 std::optional<Fault> cost_fault(const Problem& problem, const Cost& stated, const Cost& counted,
                                 bool has_transforms) {
-  Comparison comparison{is_regular(problem), has_transforms};
+  Comparison comparison{has_transforms};
   comparison.add("vector", "chunks", stated.chunks, counted.chunks, exact);
   if (is_regular(problem)) {
     for (std::size_t link = 0; link < link_count; ++link) {
-      comparison.add_traffic(link_names[link], stated.links[link], counted.links[link]);
+      comparison.add_traffic(link_names[link], stated.links[link], counted.links[link], exact,
+                             near);
     }
   } else {
-    // Traffic on a narrower link may hide behind that on a wider one, so only the sum is held.
-    comparison.add_traffic("network", stated.over(Link::network), counted.over(Link::network));
-    comparison.add_traffic("total", over_all_links(stated), over_all_links(counted));
+    compare_roughly(comparison, *problem.layout, stated, counted);
   }
   if (!has_transforms) {
-    comparison.add("cells", "reduced", stated.reduced, counted.reduced, comparison.tolerance());
+    comparison.add("cells", "reduced", stated.reduced, counted.reduced,
+                   is_regular(problem) ? near : rough);
   }
   if (comparison.text().empty()) {
     return std::nullopt;

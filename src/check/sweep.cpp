@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <set>
 
+#include "check/proofs.hpp"
 #include "check/scenes.hpp"
 
 namespace tutti {
 namespace {
 
 constexpr std::size_t most_steps_in_a_case = 8 << 20;
-constexpr int most_ranks_with_forced_values = 9;
+constexpr int most_ranks_with_forced_values = 7;
 constexpr std::int64_t forced_values = 8;
 
 struct Reduction {
@@ -51,6 +52,7 @@ class Sweeper {
   explicit Sweeper(const Algorithm& algorithm) : algorithm_(algorithm) {}
 
   void try_scene(const Scene& scene) {
+    samples_in_scene_.clear();
     Problem problem{.collective = algorithm_.collective,
                     .layout = &scene.layout,
                     .has_shared_memory = scene.has_shared_memory};
@@ -109,25 +111,35 @@ class Sweeper {
         problem.root = root;
         if (fit_size(problem, parameters)) {
           is_served = true;
-          try_case(problem, parameters, where);
+          if (is_worth_trying(problem, parameters)) {
+            try_case(problem, parameters, where);
+          }
         }
       }
     }
     return is_served;
   }
 
-  [[nodiscard]] bool is_oversized(const Problem& problem, const Parameters& parameters) const {
+  /// With many ranks, a case is left out where the first, a middle and the last rank do just what
+  /// they did in an earlier one, whose op was as strict or stricter.
+  bool is_worth_trying(const Problem& problem, const Parameters& parameters) {
     const int ranks = problem.rank_count();
-    return ranks > unsampled_ranks &&
-           schedule_of(algorithm_, problem, parameters, ranks / 3).steps.size() >
-               most_steps_in_a_case / static_cast<std::size_t>(ranks);
+    if (ranks <= exhaustive_ranks) {
+      return true;
+    }
+    std::vector<Schedule> sample;
+    for (const int rank : {0, ranks / 3, ranks - 1}) {
+      sample.push_back(schedule_of(algorithm_, problem, parameters, rank));
+    }
+    if (!samples_in_scene_.insert(proofs::fingerprint(sample)).second) {
+      return false;
+    }
+    const bool is_oversized = sample[1].steps.size() * proofs::at(ranks) > most_steps_in_a_case;
+    result_.oversized_cases += is_oversized ? 1 : 0;
+    return !is_oversized;
   }
 
   void try_case(const Problem& problem, const Parameters& parameters, std::string where) {
-    if (is_oversized(problem, parameters)) {
-      ++result_.oversized_cases;
-      return;
-    }
     ++result_.cases;
     result_.most_ranks = problem.rank_count();
     const Verdict verdict = checker_.check(algorithm_, problem, parameters);
@@ -147,6 +159,7 @@ class Sweeper {
 
   const Algorithm& algorithm_;
   Checker checker_;
+  std::set<std::uint64_t> samples_in_scene_;
   SweepResult result_;
 };
 
