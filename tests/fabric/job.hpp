@@ -78,13 +78,13 @@ class Traffic {
   /// False if some are still open after that long.
   bool finish_within(double seconds) {
     const double deadline = MPI_Wtime() + seconds;
-    while (!messages_.empty() && MPI_Wtime() < deadline) {
+    do {
       transport_.progress();
       for (; !messages_.empty() && messages_.front().is_done(transport_); messages_.pop_front()) {
         require(messages_.front().is_intact(), "every byte arrives");
       }
       sched_yield();
-    }
+    } while (!messages_.empty() && MPI_Wtime() < deadline);
     return messages_.empty();
   }
 

@@ -71,22 +71,24 @@ void sender_leaves_after_a_burst(Job& job) {
 void finished_sends_have_left(Job& job) {
   Traffic traffic(job.join(job.world));
   connect(job, traffic);
+  // With its header it is half a TCP segment, so the socket fills between two messages.
+  constexpr std::size_t bytes = 692;
   std::uint64_t finished = 0;
   for (; job.rank == job.sender; ++finished) {
-    traffic.send(job.receiver, 1, 500, finished);
-    if (!traffic.finish_within(0.1)) {
+    traffic.send(job.receiver, 1, bytes, finished);
+    if (!traffic.finish_within(0.01)) {
       break;
     }
   }
   MPI_Bcast(&finished, 1, MPI_UINT64_T, job.sender, MPI_COMM_WORLD);
   require(finished < 2000, "the socket fills before the credits run out");
   for (std::size_t index = 0; job.rank == job.receiver && index < finished; ++index) {
-    traffic.receive(job.sender, 1, 500, index);
+    traffic.receive(job.sender, 1, bytes, index);
     traffic.finish();
   }
   MPI_Barrier(MPI_COMM_WORLD);
   if (job.rank == job.receiver) {
-    traffic.receive(job.sender, 1, 500, finished);
+    traffic.receive(job.sender, 1, bytes, finished);
   }
   traffic.finish();
 }
@@ -141,7 +143,10 @@ void refusals_are_retried(Job& job) {
     std::vector<std::byte> buffer(long_bytes);
     std::deque<tutti::Transfer> idle(count);
     for (tutti::Transfer& transfer : idle) {
-      std::construct_at(&transfer, job.sender, 1U, buffer.data(), 0UL, long_bytes);
+      transfer.peer = job.sender;
+      transfer.tag = 1;
+      transfer.data = buffer.data();
+      transfer.capacity = long_bytes;
       transport.receive(transfer);
     }
     traffic.receive(job.sender, 2, long_bytes, 7);
@@ -166,19 +171,25 @@ void refusals_are_retried(Job& job) {
   }
 }
 
-/// The receiver's credits would go to a sender that has closed, and the reset would take the rest.
+/// Taking the early messages returns credits. A sender that had closed would answer those with a
+/// reset, and drop what is left of its last message.
 void sender_closes_first(Job& job) {
   Traffic traffic(job.join(job.world));
-  connect(job, traffic);
-  for (std::size_t index = 0; index < 40; ++index) {
-    if (job.rank == job.sender) {
-      traffic.send(job.receiver, 1, 64 << 10, index);
-    } else if (job.rank == job.receiver) {
-      std::this_thread::sleep_for(index >= 38 ? 50ms : 0ms);
-      traffic.receive(job.sender, 1, 64 << 10, index);
-    }
-    traffic.finish();
+  constexpr std::size_t early_count = 20;
+  constexpr std::size_t bytes = 80 << 10;
+  for (std::size_t index = 0; job.rank == job.sender && index < early_count; ++index) {
+    traffic.send(job.receiver, 1, bytes, index);
   }
+  connect(job, traffic);
+  if (job.rank == job.sender) {
+    traffic.send(job.receiver, 1, bytes, early_count);
+  } else if (job.rank == job.receiver) {
+    std::this_thread::sleep_for(200ms);
+    for (std::size_t index = 0; index <= early_count; ++index) {
+      traffic.receive(job.sender, 1, bytes, index);
+    }
+  }
+  traffic.finish();
 }
 
 void exchange_with_all(Job& job, tutti::Transport& transport, std::uint32_t tag, int rounds) {

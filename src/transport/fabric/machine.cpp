@@ -64,8 +64,9 @@ void reserve_descriptors(std::size_t count) {
   if (needed <= limit.rlim_cur) {
     return;
   }
-  limit.rlim_cur = needed;
-  if (setrlimit(RLIMIT_NOFILE, &limit) != 0) {
+  // On top of the old limit, which the program may have counted on.
+  limit.rlim_cur = std::min<rlim_t>(limit.rlim_cur + count, limit.rlim_max);
+  if (needed > limit.rlim_cur || setrlimit(RLIMIT_NOFILE, &limit) != 0) {
     throw std::runtime_error(fmt::format(
         "the descriptor limit (ulimit -n) is {}, and libfabric needs {}", limit.rlim_max, needed));
   }
