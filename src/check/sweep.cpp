@@ -12,6 +12,10 @@ namespace tutti {
 namespace {
 
 constexpr std::size_t most_steps_in_a_case = 8 << 20;
+/// With many ranks, variants and then scenes take turns: each rank count starts at another one, and
+/// goes on until it has spent this many steps.
+constexpr std::size_t steps_for_a_problem = 4 << 10;
+constexpr std::size_t steps_for_a_sampled_rank_count = 400 << 10;
 constexpr int most_ranks_with_forced_values = 7;
 constexpr std::int64_t forced_values = 8;
 
@@ -47,10 +51,29 @@ std::vector<std::uint64_t> sizes_for(Collective collective) {
   return {1 << 20, 64, 8};
 }
 
+template <typename Item>
+std::vector<Item> starting_in_turn(std::vector<Item> items, int turn) {
+  std::ranges::rotate(items, items.begin() + turn % std::ssize(items));
+  return items;
+}
+
 class Sweeper {
  public:
   explicit Sweeper(const Algorithm& algorithm) : algorithm_(algorithm) {}
 
+  void try_rank_count(int ranks) {
+    const bool is_sampled = ranks > unsampled_ranks;
+    const std::size_t steps_before = steps_spent_;
+    for (const Scene& scene : starting_in_turn(scenes_of(ranks), is_sampled ? ranks : 0)) {
+      if (!is_sampled || steps_spent_ - steps_before < steps_for_a_sampled_rank_count) {
+        try_scene(scene);
+      }
+    }
+  }
+
+  SweepResult finish() && { return std::move(result_); }
+
+ private:
   void try_scene(const Scene& scene) {
     samples_in_scene_.clear();
     Problem problem{.collective = algorithm_.collective,
@@ -71,10 +94,7 @@ class Sweeper {
     }
   }
 
-  SweepResult finish() && { return std::move(result_); }
-
- private:
-  [[nodiscard]] std::set<Parameters> settings_for(Problem problem) const {
+  [[nodiscard]] std::vector<Parameters> settings_for(Problem problem) const {
     std::set<Parameters> settings;
     for (const std::uint64_t bytes : sizes_for(problem.collective)) {
       problem.bytes = bytes;
@@ -93,7 +113,7 @@ class Sweeper {
         settings.insert({{parameter.key, most}});
       }
     }
-    return settings;
+    return starting_in_turn<Parameters>({settings.begin(), settings.end()}, problem.rank_count());
   }
 
   /// Gives the problem the largest size that is served, if there is one.
@@ -106,7 +126,12 @@ class Sweeper {
 
   bool try_problem(Problem problem, const std::string& where) {
     bool is_served = false;
+    const std::size_t steps_before = steps_spent_;
     for (const Parameters& parameters : settings_for(problem)) {
+      if (problem.rank_count() > exhaustive_ranks &&
+          steps_spent_ - steps_before > steps_for_a_problem) {
+        break;
+      }
       for (const int root : roots_for(problem.collective, problem.rank_count())) {
         problem.root = root;
         if (fit_size(problem, parameters)) {
@@ -131,12 +156,13 @@ class Sweeper {
     for (const int rank : {0, ranks / 3, ranks - 1}) {
       sample.push_back(schedule_of(algorithm_, problem, parameters, rank));
     }
-    if (!samples_in_scene_.insert(proofs::fingerprint(sample)).second) {
-      return false;
-    }
-    const bool is_oversized = sample[1].steps.size() * proofs::at(ranks) > most_steps_in_a_case;
-    result_.oversized_cases += is_oversized ? 1 : 0;
-    return !is_oversized;
+    const std::size_t steps = sample[1].steps.size() * proofs::at(ranks);
+    const bool is_oversized = steps > most_steps_in_a_case;
+    const bool is_new = samples_in_scene_.insert(proofs::fingerprint(sample)).second;
+    // A repeat is charged too, or each op would reach further variants.
+    steps_spent_ += is_oversized ? 0 : steps;
+    result_.oversized_cases += is_new && is_oversized ? 1 : 0;
+    return is_new && !is_oversized;
   }
 
   void try_case(const Problem& problem, const Parameters& parameters, std::string where) {
@@ -160,6 +186,7 @@ class Sweeper {
   const Algorithm& algorithm_;
   Checker checker_;
   std::set<std::uint64_t> samples_in_scene_;
+  std::size_t steps_spent_ = 0;
   SweepResult result_;
 };
 
@@ -168,9 +195,7 @@ class Sweeper {
 SweepResult sweep(const Algorithm& algorithm, int most_ranks) {
   Sweeper sweeper{algorithm};
   for (const int rank_count : rank_counts(most_ranks)) {
-    for (const Scene& scene : scenes_of(rank_count)) {
-      sweeper.try_scene(scene);
-    }
+    sweeper.try_rank_count(rank_count);
   }
   return std::move(sweeper).finish();
 }
