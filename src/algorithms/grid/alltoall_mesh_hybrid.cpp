@@ -159,7 +159,14 @@ void measure_direct_phase(Meter& meter, const Lattice& lattice, const Hybrid& hy
                           double message_cells) {
   const int others = hybrid.direct_members() - 1;
   if (!lattice.is_physical()) {
-    meter.end_round({.cells = message_cells, .repeats = others});
+    // The message to another row's node in our column stands for those to all of that row.
+    for (const int axis : {0, 1}) {
+      for (int distance = hybrid.spacing; distance < lattice.extent(axis);
+           distance += hybrid.spacing) {
+        meter.route_shift(axis, distance, message_cells);
+        meter.end_round({.cells = message_cells, .repeats = axis == 0 ? hybrid.columns : 1});
+      }
+    }
     return;
   }
   for (const int axis : {0, 1}) {

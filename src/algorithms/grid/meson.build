@@ -14,6 +14,7 @@ algorithm_sources += files(
   'lattice.cpp',
   'meter.cpp',
   'pacer.cpp',
+  'port_meter.cpp',
   'postal.cpp',
   'postal_plan.cpp',
   'rank_order.cpp',

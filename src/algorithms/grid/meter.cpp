@@ -4,7 +4,24 @@
 
 namespace tutti {
 
+Meter::Meter(const Lattice& lattice) : lattice_(lattice) {
+  if (!lattice.is_physical() && PortMeter::is_needed_on(lattice.layout())) {
+    ports_.emplace(lattice.layout());
+  }
+}
+
+void Meter::route_on_every_line(int axis, int from, int to, double cells) {
+  const int stride = lattice_.stride(axis);
+  for (int line = 0; ports_ && line < lattice_.node_count() / lattice_.extent(axis); ++line) {
+    const int start = line / stride * stride * lattice_.extent(axis) + line % stride;
+    ports_->send(start + from * stride, start + to * stride, cells);
+  }
+}
+
 void Meter::route(int axis, int from, int to, double cells, int kind_of_line) {
+  if (ports_ && kind_of_line == 0) {
+    route_on_every_line(axis, from, to, cells);
+  }
   if (!lattice_.is_physical()) {
     return;
   }
@@ -25,6 +42,9 @@ void Meter::route_shift(int axis, int distance, double cells) {
 }
 
 void Meter::end_round(const Round& round) {
+  if (ports_) {
+    ports_->end_round(round.repeats);
+  }
   double busiest = round.cells;
   for (auto& [key, loads] : lines_) {
     busiest = std::max(busiest, loads.round.busiest());
@@ -40,26 +60,16 @@ void Meter::end_round(const Round& round) {
 }
 
 Cost Meter::cost() const {
-  if (!lattice_.is_physical()) {
-    return among_all_ranks(lattice_.layout(), lane_);
+  if (ports_) {
+    return ports_->cost();
   }
   Cost cost;
-  Traffic& network = cost.over(Link::network) = lane_;
+  Traffic& traffic = cost.over(lattice_.layout().widest_link()) = lane_;
   for (const auto& [key, loads] : lines_) {
-    network.busiest = std::max(network.busiest, loads.all_rounds.busiest());
+    traffic.busiest = std::max(traffic.busiest, loads.all_rounds.busiest());
   }
-  network.volume *= lattice_.lanes();
-  network.busiest *= lattice_.lanes();
-  return cost;
-}
-
-Cost among_all_ranks(const Layout& layout, Traffic each_rank) {
-  Cost cost;
-  if (layout.host_count() > 1) {
-    each_rank.volume *= layout.most_ranks_per_host();
-    each_rank.busiest *= layout.most_ranks_per_host();
-  }
-  cost.over(layout.widest_link()) = each_rank;
+  traffic.volume *= lattice_.lanes();
+  traffic.busiest *= lattice_.lanes();
   return cost;
 }
 

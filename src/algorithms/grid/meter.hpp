@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "algorithms/grid/channel_loads.hpp"
 #include "algorithms/grid/lattice.hpp"
+#include "algorithms/grid/port_meter.hpp"
 
 namespace tutti {
 
@@ -20,7 +22,7 @@ class Meter {
     bool is_return = false;
   };
 
-  explicit Meter(const Lattice& lattice) : lattice_(lattice) {}
+  explicit Meter(const Lattice& lattice);
 
   /// A message of this round between two coordinates of an axis.
   void route(int axis, int from, int to, double cells, int kind_of_line = 0);
@@ -36,13 +38,13 @@ class Meter {
     ChannelLoads all_rounds;
   };
 
+  void route_on_every_line(int axis, int from, int to, double cells);
+
   const Lattice& lattice_;
   std::map<std::pair<int, int>, LineLoads> lines_;
   Traffic lane_;
+  std::optional<PortMeter> ports_;  ///< For a logical lattice whose nodes share hosts.
 };
-
-/// The cost where no rank has more than this traffic over the layout's widest link.
-Cost among_all_ranks(const Layout& layout, Traffic each_rank);
 
 /// One round in which a rank exchanges `cells` with each other rank on its node.
 Cost within_nodes(const Lattice& lattice, double cells);

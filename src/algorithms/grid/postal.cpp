@@ -10,7 +10,8 @@
 #include <array>
 
 #include "algorithms/grid/entries.hpp"
-#include "algorithms/grid/meter.hpp"
+#include "algorithms/grid/lattice.hpp"
+#include "algorithms/grid/port_meter.hpp"
 #include "algorithms/grid/shared_links.hpp"
 
 namespace tutti {
@@ -128,10 +129,31 @@ std::vector<Parameters> flat_variants(const Problem& problem) {
   return variants_for(problem.rank_count());
 }
 
+Cost cost_of_messages(const Layout& layout, const PostalPlan& plan, bool concatenates) {
+  if (!PortMeter::is_needed_on(layout)) {
+    Cost cost;
+    Traffic& traffic = cost.over(layout.widest_link()) = plan.traffic();
+    traffic.volume = traffic.busiest = concatenates ? layout.rank_count() - 1 : traffic.messages;
+    return cost;
+  }
+  PortMeter meter{layout};
+  const int ranks = layout.rank_count();
+  for (int round = 1; round <= plan.round_count(); ++round) {
+    for (const Message& message : plan.sent_in(round)) {
+      for (int rank = 0; rank < ranks; ++rank) {
+        meter.send((rank + message.distance) % ranks, rank, concatenates ? message.inputs() : 1);
+      }
+    }
+    if (plan.ends_flight(round)) {
+      meter.end_round();
+    }
+  }
+  return meter.cost();
+}
+
 Cost concatenating_cost(const Problem& problem, const Parameters& parameters) {
-  Traffic traffic = plan_for(problem.rank_count(), parameters).traffic();
-  traffic.volume = traffic.busiest = problem.rank_count() - 1;
-  return on_shared_links(among_all_ranks(*problem.layout, traffic), *problem.layout,
+  const PostalPlan plan = plan_for(problem.rank_count(), parameters);
+  return on_shared_links(cost_of_messages(*problem.layout, plan, true), *problem.layout,
                          Spread::growing, parameters.get(Key::ports, 1) + 1);
 }
 
@@ -149,11 +171,9 @@ Cost allreduce_cost(const Problem& problem, const Parameters& parameters) {
     return cost;
   }
   const PostalPlan plan = plan_for(problem.rank_count(), parameters);
-  Traffic traffic = plan.traffic();
-  traffic.volume = traffic.busiest = traffic.messages;
-  Cost cost = among_all_ranks(*problem.layout, traffic);
+  Cost cost = cost_of_messages(*problem.layout, plan, false);
   const int joining_round = last_round_without_own(plan);
-  cost.reduced = traffic.messages - (joining_round == 0 ? 0 : 1);
+  cost.reduced = plan.traffic().messages - (joining_round == 0 ? 0 : 1);
   for (int round = 1; round <= joining_round; ++round) {
     cost.reduced += adds_own(plan, round, joining_round) ? 1 : 0;
   }
