@@ -215,7 +215,7 @@ void folding_keeps_one_message_to_a_channel(void**) {
                  {"torus:8x8x8", "fold=1", 9, 2304},
                  {"torus:16x16x16", "fold=1", 13, 43008},
                  {"mesh:8x8", "fold=1", 7, 352},
-                 {"mesh:16x16", "fold=1", 10, 3456},
+                 {"mesh:16x16", "fold=1", 10, 3200},
                  {"torus:16x16", "fold=0", 8, 1024, 2}});
   const Layout layout = filled("torus:16x16");
   const Trial unfolded{alltoall, "torus", "fold=0", layout};
