@@ -1,6 +1,7 @@
 // Direct reduction: each rank sends every block straight to its owner, `ports` at a time, and the
-// owner reduces all operands in the order asked for. All-reduce then shares the results likewise.
-// In a reduce the root owns no chunk, so no link carries more than the vector once each way.
+// owner reduces all operands in the order asked for. All-reduce then shares the results likewise,
+// or with one port round a ring. In a reduce the root owns no chunk, so no link carries more than
+// the vector once each way.
 //
 // Cost:   ceil((p - 1) / ports) ts + (p - 1) m tw for blocks of m bytes. The same on p chunks,
 //         twice, for all-reduce; long reduces tend to m tw.
@@ -51,6 +52,10 @@ void direct_allreduce(Builder& builder, const Team& team, const Grouping& groupi
   direct_reduce_scatter(
       builder, team, grouping, ports,
       [&](int member) { return chunk_of_parts(own, member, team.size()); }, result);
+  if (ports == 1) {
+    ring_allgather(builder, team, result, [&](int member) { return out.cell(member); });
+    return;
+  }
   in_pairwise_rounds(
       builder, team, ports, [&](int member) { builder.send(team.rank(member), result); },
       [&](int member) { builder.receive(sent_by(team, member), out.cell(member)); });
@@ -105,11 +110,17 @@ void build(Builder& builder, const Problem& problem, const Parameters& parameter
 Cost cost(const Problem& problem, const Parameters& parameters) {
   Tally tally{*problem.layout, Spread::all_pairs};
   const int p = tally.size();
-  tally.all_pairs(ports_of(parameters, p));
-  if (problem.collective == Collective::allreduce) {
-    tally.all_pairs(ports_of(parameters, p));
-  }
+  const int ports = ports_of(parameters, p);
+  tally.all_pairs(ports);
   Cost total = tally.cost(chunks_in(problem), p - 1, 0);
+  if (problem.collective == Collective::allreduce && ports == 1) {
+    Tally ring{*problem.layout, Spread::neighbours};
+    ring.shift(1, 1);
+    ring.end_round(p - 1);
+    total += ring.cost(1, 0, 0);
+  } else if (problem.collective == Collective::allreduce) {
+    total += tally.cost(1, 0, 0);
+  }
   if (problem.collective == Collective::reduce) {
     // The results take the place of the messages that the root does not get at first.
     Tally gathering{*problem.layout};

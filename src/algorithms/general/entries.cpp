@@ -1,6 +1,7 @@
 #include "algorithms/general/entries.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace tutti {
 namespace {
@@ -9,6 +10,19 @@ namespace {
 constexpr std::uint64_t largest_burst_bytes = 64 << 10;
 /// Where no size is known: few enough for long blocks, and enough to hide most start-ups.
 constexpr std::uint64_t ports_for_any_size = 8;
+
+/// The model shares a link fairly among any number of flows. Real ones drop packets and stall, so
+/// variants that would flood a link are not offered.
+int most_peers_at_once(const Problem& problem, std::uint64_t message_bytes) {
+  const auto peers = static_cast<std::uint64_t>(std::max(1, problem.rank_count() - 1));
+  std::uint64_t most = peers;
+  if (problem.layout->host_count() > 1) {
+    most = lacks_common_size(problem.collective)
+               ? ports_for_any_size
+               : std::bit_ceil(largest_burst_bytes / std::max<std::uint64_t>(1, message_bytes));
+  }
+  return static_cast<int>(std::min(most, peers));
+}
 
 }  // namespace
 
@@ -22,7 +36,7 @@ int ports_of(const Parameters& parameters, int size) {
 
 std::vector<Parameters> radix_variants(const Problem& problem) {
   constexpr int widest = 16;
-  const int last = std::min(widest, std::max(2, problem.rank_count()));
+  const int last = std::min(widest, most_peers_at_once(problem, problem.bytes) + 1);
   std::vector<Parameters> variants;
   for (const int radix : {2, 3, 4, 8}) {
     if (radix < last) {
@@ -34,19 +48,11 @@ std::vector<Parameters> radix_variants(const Problem& problem) {
 }
 
 std::vector<Parameters> port_variants(const Problem& problem) {
-  const Layout& layout = *problem.layout;
-  const auto peers = static_cast<std::uint64_t>(std::max(1, layout.rank_count() - 1));
-  std::uint64_t most = peers;
-  if (layout.host_count() > 1) {
-    const std::uint64_t message_bytes = problem.bytes / (is_vector(problem.collective) ? peers : 1);
-    most = lacks_common_size(problem.collective)
-               ? ports_for_any_size
-               : largest_burst_bytes / std::max<std::uint64_t>(1, message_bytes);
-    most = std::min(most, peers);
-  }
+  const int cells = is_vector(problem.collective) ? problem.rank_count() : 1;
+  const int most = most_peers_at_once(problem, problem.bytes / static_cast<std::uint64_t>(cells));
   std::vector<Parameters> variants = {{{Key::ports, 1}}};
   if (most > 1) {
-    variants.push_back({{Key::ports, static_cast<std::int64_t>(most)}});
+    variants.push_back({{Key::ports, most}});
   }
   return variants;
 }

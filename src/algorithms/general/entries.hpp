@@ -37,8 +37,8 @@ inline constexpr std::array<Parameter, 1> takes_ports = {{{Key::ports, 1, 1 << 2
 int radix_of(const Parameters& parameters, int size);
 int ports_of(const Parameters& parameters, int size);
 
+/// From one peer at a time to as many as cannot flood a link with messages of this problem's size.
 std::vector<Parameters> radix_variants(const Problem& problem);
-/// One peer at a time, and as many as cannot flood a link with messages of this problem's size.
 std::vector<Parameters> port_variants(const Problem& problem);
 
 /// For algorithms that reduce each element once, but not in rank order.

@@ -135,7 +135,8 @@ int count_tree(Tally& tally, int radix, bool carries_blocks) {
         return has_one && rank + branch.first < tally.size() ? rank + branch.first : Tally::nobody;
       };
       if (branch.first > 0) {
-        tally.message(child_of, branch.first, carries_blocks ? branch.size() : 1);
+        // Another root may be next to any of its children.
+        tally.message(child_of, 1, carries_blocks ? branch.size() : 1);
         ++children;
       }
     }

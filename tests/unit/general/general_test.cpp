@@ -232,11 +232,10 @@ void random_placements_are_right_and_fit_their_shared_memory(void** /*state*/) {
     const double stated = algorithm.cost(problem, parameters).over(Link::cache).busiest;
     const double sent = most_cells_sent_within_a_host(problem, schedules);
     if (!fault.empty() || sent > stated + 1) {
-      fail_msg("case %d, %s %s %s: sends %g cells within a host and states %g. %s", served,
-               std::string{name_of(algorithm.collective)}.c_str(),
-               std::string{algorithm.name}.c_str(),
-               format_parameters(parameters, algorithm.parameters).c_str(), sent, stated,
-               fault.c_str());
+      fail_msg(
+          "case %d, %s %s %s: sends %g cells within a host and states %g. %s", served,
+          std::string{name_of(algorithm.collective)}.c_str(), std::string{algorithm.name}.c_str(),
+          format_parameters(parameters, algorithm.parameters).c_str(), sent, stated, fault.c_str());
     }
   }
 }
