@@ -96,9 +96,9 @@ const Datatype* recall(MPI_Datatype type) {
   return entry == registry().types.end() ? nullptr : &entry->second;
 }
 
-const Datatype* remember(MPI_Datatype type, Datatype described) {
+const Datatype* remember(MPI_Datatype type, const Datatype& described) {
   std::unique_lock lock{registry().mutex};
-  const auto [place, is_new] = registry().types.try_emplace(type, std::move(described));
+  const auto [place, is_new] = registry().types.try_emplace(type, described);
   const PredefinedTypes::Entry& entry = *place;
   lock.unlock();
   if (is_new && entry.second.is_predefined) {

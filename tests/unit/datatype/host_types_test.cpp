@@ -114,7 +114,7 @@ std::vector<MPI_Op> all_ops() {
 void verify_ops(std::string_view marks, Element element,
                 std::initializer_list<MPI_Datatype> types) {
   for (MPI_Datatype type : types) {
-    if (type == MPI_DATATYPE_NULL || find_datatype(type)->map.size() == 0) {
+    if ((type == MPI_COMPLEX32 || type == MPI_REAL16) && find_datatype(type) == nullptr) {
       assert_false(find_operation(MPI_SUM, type).has_value());  // The host was built without it.
       continue;
     }

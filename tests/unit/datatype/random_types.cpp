@@ -65,9 +65,9 @@ MPI_Datatype RandomTypes::make(int depth) {
 MPI_Datatype RandomTypes::basic() {
   MPI_Datatype fortran_real = MPI_DATATYPE_NULL;
   MPI_Type_create_f90_real(10, MPI_UNDEFINED, &fortran_real);
-  const std::array types = {MPI_BYTE,      MPI_SHORT,      MPI_INT,      MPI_DOUBLE,
-                            MPI_SHORT_INT, MPI_DOUBLE_INT, MPI_LONG_INT, MPI_C_DOUBLE_COMPLEX,
-                            fortran_real};
+  const std::array types = {MPI_BYTE,     MPI_SHORT,       MPI_INT,
+                            MPI_DOUBLE,   MPI_SHORT_INT,   MPI_DOUBLE_INT,
+                            MPI_LONG_INT, MPI_LONG_DOUBLE, fortran_real};
   return types[random_() % types.size()];
 }
 
@@ -85,7 +85,7 @@ MPI_Datatype RandomTypes::regular(MPI_Datatype element) {
       CONSTRUCT(MPI_Type_vector, count, length, stride, element)
       break;
     case 2:
-      CONSTRUCT(MPI_Type_create_hvector, count, length, 48 * stride, element)
+      CONSTRUCT(MPI_Type_create_hvector, count, length, 24 * stride, element)
       break;
     case 3:
       CONSTRUCT(MPI_Type_create_resized, element, 8 * stride, 16 * length)
