@@ -95,13 +95,10 @@ void check_fits_job(const Options& options) {
 
 /// OSU's layout has no place for it, and scripts read the standard output.
 void tell_share_served(const std::vector<BenchRow>& rows) {
-  std::uint64_t calls = 0;
-  std::uint64_t served = 0;
-  for (const BenchRow& row : rows) {
-    calls += row.calls;
-    served += row.calls_served;
-  }
-  say(fmt::format("# Tutti served {} of the timed calls.\n", format_share(served, calls)), stderr);
+  const SpeedupSummary summary = speedups_of(rows);
+  const std::string share = format_share(summary.calls_served, summary.calls);
+  say(fmt::format("# Tutti served {} of the timed calls.
+", share), stderr);
 }
 
 int run(const std::vector<std::string>& arguments) {

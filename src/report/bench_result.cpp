@@ -33,7 +33,7 @@ Json json_of(const BenchRow& row) {
   return json;
 }
 
-BenchRow bench_row_from(const Json& json) {
+BenchRow bench_row_from(const JsonInput& json) {
   BenchRow row;
   row.benchmark = json_field<std::string>(json, "benchmark");
   row.datatype = json_field<std::string>(json, "datatype");
@@ -86,10 +86,10 @@ std::string to_json(const BenchResult& result) {
 }
 
 BenchResult bench_result_from_json(std::string_view text) {
-  const Json file = parse_json(text);
+  const JsonInput file = parse_json(text);
   BenchResult result;
   read_json_list(file, "results",
-                 [&](const Json& row) { result.rows.push_back(bench_row_from(row)); });
+                 [&](const JsonInput& row) { result.rows.push_back(bench_row_from(row)); });
   result.host_mpi = json_field<std::string>(file, "host_mpi");
   result.ranks = json_field<int>(file, "ranks");
   result.hosts = json_field<int>(file, "hosts");
@@ -104,10 +104,14 @@ std::string describe_conditions(const BenchResult& result) {
                      result.is_in_place ? ", in place" : "");
 }
 
-std::optional<SpeedupSummary> speedups_of(const std::vector<BenchRow>& rows) {
+SpeedupSummary speedups_of(const std::vector<BenchRow>& rows) {
   SpeedupSummary summary;
   std::vector<double> speedups;
   for (const BenchRow& row : rows) {
+    if (row.forced.empty()) {
+      summary.calls += row.calls;
+      summary.calls_served += row.calls_served;
+    }
     if (!is_choice(row)) {
       continue;
     }
@@ -116,25 +120,20 @@ std::optional<SpeedupSummary> speedups_of(const std::vector<BenchRow>& rows) {
       summary.worst_bytes = row.bytes;
     }
     speedups.push_back(row.speedup.median);
-    summary.calls += row.calls;
-    summary.calls_served += row.calls_served;
   }
-  if (speedups.empty()) {
-    return std::nullopt;
-  }
-  summary.geometric_mean = geometric_mean_of(speedups);
+  summary.geometric_mean = speedups.empty() ? 0 : geometric_mean_of(speedups);
   return summary;
 }
 
 std::vector<std::string> conclusions_of(const std::vector<BenchRow>& rows) {
-  const std::optional<SpeedupSummary> summary = speedups_of(rows);
-  if (!summary) {
+  const SpeedupSummary summary = speedups_of(rows);
+  if (!summary.is_compared()) {
     return {};
   }
   std::vector<std::string> sentences = {fmt::format(
       "Speed-up: geometric mean {:.2f}x, worst {:.2f}x at {}; Tutti served {} of the calls.",
-      summary->geometric_mean, summary->worst, format_size(summary->worst_bytes),
-      format_share(summary->calls_served, summary->calls))};
+      summary.geometric_mean, summary.worst, format_size(summary.worst_bytes),
+      format_share(summary.calls_served, summary.calls))};
   if (std::ranges::any_of(rows, [](const BenchRow& row) { return !row.forced.empty(); })) {
     const auto near = std::ranges::count_if(
         rows, [&](const BenchRow& row) { return is_choice(row) && is_near_the_best(row, rows); });

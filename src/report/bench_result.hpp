@@ -45,17 +45,18 @@ BenchResult bench_result_from_json(std::string_view text);
 /// "2 ranks on 1 host, Open MPI v4.1.4; fresh buffers".
 std::string describe_conditions(const BenchResult& result);
 
-/// The compared rows with Tutti's own choice, summed up.
+/// The rows with Tutti's own choice, summed up.
 struct SpeedupSummary {
   double geometric_mean = 0;
   double worst = 0;
   std::uint64_t worst_bytes = 0;
   std::uint64_t calls = 0;
   std::uint64_t calls_served = 0;
+
+  [[nodiscard]] bool is_compared() const { return geometric_mean > 0; }
 };
 
-/// None if there are no such rows.
-std::optional<SpeedupSummary> speedups_of(const std::vector<BenchRow>& rows);
+SpeedupSummary speedups_of(const std::vector<BenchRow>& rows);
 
 /// The summary and, after a sweep, how near the choice came to the best, as sentences. `rows` are
 /// of one benchmark and datatype.

@@ -14,22 +14,24 @@
 namespace tutti {
 
 using Json = nlohmann::ordered_json;
+/// Reading into ordered objects copies them by recursion, which deep nesting would overflow.
+using JsonInput = nlohmann::json;
 
 /// Bytes that are not UTF-8, as a host's or a file's name may hold, become U+FFFD.
 inline std::string json_text(const Json& value) {
   return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-inline Json parse_json(std::string_view text) {
+inline JsonInput parse_json(std::string_view text) {
   try {
-    return Json::parse(text);
-  } catch (const Json::exception& error) {
+    return JsonInput::parse(text);
+  } catch (const JsonInput::exception& error) {
     const std::string_view message = error.what();
     throw InputError{fmt::format("not valid JSON: {}", message.substr(message.find("] ") + 2))};
   }
 }
 
-inline const Json& json_list(const Json& object, const char* key) {
+inline const JsonInput& json_list(const JsonInput& object, const char* key) {
   if (!object.contains(key) || !object[key].is_array()) {
     throw InputError{fmt::format("\"{}\" must be a list", key)};
   }
@@ -38,11 +40,11 @@ inline const Json& json_list(const Json& object, const char* key) {
 
 /// Text, a flag, or a number that is not negative. Throws an InputError that names the key.
 template <typename Value>
-Value json_field(const Json& object, const char* key) {
+Value json_field(const JsonInput& object, const char* key) {
   if (!object.contains(key)) {
     throw InputError{fmt::format("\"{}\" is missing", key)};
   }
-  const Json& value = object[key];
+  const JsonInput& value = object[key];
   const auto demand = [&](bool holds, std::string_view kind) {
     if (!holds) {
       throw InputError{fmt::format("\"{}\" must be {}", key, kind)};
@@ -63,8 +65,8 @@ Value json_field(const Json& object, const char* key) {
 
 /// Reads each object of the list `key`; an error gets the object's place.
 template <typename Read>
-void read_json_list(const Json& object, const char* key, Read&& read) {
-  const Json& list = json_list(object, key);
+void read_json_list(const JsonInput& object, const char* key, Read&& read) {
+  const JsonInput& list = json_list(object, key);
   for (std::size_t index = 0; index < list.size(); ++index) {
     try {
       read(list[index]);

@@ -9,3 +9,9 @@ plot = declare_dependency(dependencies: [report],
 
 bench_result = declare_dependency(dependencies: [report],
   link_with: static_library('bench_result', 'bench_result.cpp', dependencies: [report, json]))
+
+pages = declare_dependency(dependencies: [bench_result, plot, select],
+  link_with: static_library('pages',
+    'pages/algorithm_map.cpp', 'pages/bench_document.cpp', 'pages/document.cpp',
+    'pages/html_page.cpp', 'pages/run_document.cpp', 'pages/table_document.cpp',
+    dependencies: [bench_result, plot, select, json]))

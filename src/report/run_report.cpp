@@ -34,7 +34,7 @@ Json json_of(const CallRow& row) {
           {"reason", row.reason}};
 }
 
-CallRow call_row_from(const Json& row) {
+CallRow call_row_from(const JsonInput& row) {
   CallRow call;
   call.collective = parse_collective(json_field<std::string>(row, "collective"));
   call.algorithm = json_field<std::string>(row, "algorithm");
@@ -95,10 +95,10 @@ std::string to_json(const RunReport& report) {
 }
 
 RunReport run_report_from_json(std::string_view text) {
-  const Json file = parse_json(text);
+  const JsonInput file = parse_json(text);
   RunReport report;
-  read_json_list(file, "calls", [&](const Json& row) { report.add(call_row_from(row)); });
-  read_json_list(file, "notes", [&](const Json& note) {
+  read_json_list(file, "calls", [&](const JsonInput& row) { report.add(call_row_from(row)); });
+  read_json_list(file, "notes", [&](const JsonInput& note) {
     if (!note.is_string()) {
       throw InputError{"a note must be text"};
     }

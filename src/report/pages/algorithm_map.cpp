@@ -1,0 +1,111 @@
+#include "report/pages/algorithm_map.hpp"
+
+#include <algorithm>
+
+#include "report/plot_scale.hpp"
+#include "report/svg.hpp"
+
+namespace tutti {
+namespace {
+
+// In pixels.
+constexpr double width = 1140;
+constexpr double left = 220;
+constexpr double right = 1130;
+constexpr double top = 40;
+constexpr double lane_height = 27;
+constexpr double least_span_width = 8;
+
+/// A logarithmic axis has no place for empty calls, so they share the smallest size's.
+double drawn_size(std::uint64_t bytes) { return std::max(1.0, static_cast<double>(bytes)); }
+
+/// Gives each algorithm a colour as it first appears. The host MPI is grey.
+class Palette {
+ public:
+  std::string_view colour_for(const std::string& algorithm) {
+    if (std::ranges::find(names_, algorithm) == names_.end()) {
+      names_.push_back(algorithm);
+    }
+    const auto own = std::ranges::find(names_, algorithm);
+    const auto index = own - names_.begin() - std::count(names_.begin(), own, "host");
+    return algorithm == "host" ? "#858d9c" : colour_of(static_cast<std::size_t>(index));
+  }
+
+  [[nodiscard]] std::vector<std::string> names() const { return names_; }
+
+ private:
+  std::vector<std::string> names_;
+};
+
+std::string box_at(double x, double y, double box_width, double height, std::string_view colour,
+                   std::string_view hint) {
+  return fmt::format(
+      R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}" rx="3" fill="{}" stroke="#fff">)"
+      "<title>{}</title></rect>",
+      x, y, box_width, height, colour, markup_text(hint));
+}
+
+}  // namespace
+
+void AlgorithmMap::add(const std::string& label, std::uint64_t least_bytes,
+                       std::uint64_t most_bytes, const std::string& algorithm) {
+  const auto overlaps = [&](const Span& span) {
+    return span.least_bytes <= most_bytes && least_bytes <= span.most_bytes;
+  };
+  auto lane = std::ranges::find_if(lanes_, [&](const Lane& other) {
+    return other.label == label && std::ranges::none_of(other.spans, overlaps);
+  });
+  if (lane == lanes_.end()) {
+    lane = lanes_.insert(lane, {label, {}});
+  }
+  std::vector<Span>& spans = lane->spans;
+  if (!spans.empty() && spans.back().algorithm == algorithm &&
+      spans.back().most_bytes + 1 == least_bytes) {
+    spans.back().most_bytes = most_bytes;
+  } else {
+    spans.push_back({least_bytes, most_bytes, algorithm});
+  }
+}
+
+std::string AlgorithmMap::svg() const {
+  std::vector<double> sizes;
+  for (const Lane& lane : lanes_) {
+    for (const Span& span : lane.spans) {
+      sizes.insert(sizes.end(), {drawn_size(span.least_bytes), drawn_size(span.most_bytes) + 1});
+    }
+  }
+  const Scale scale({"", Unit::bytes, true}, sizes, left, right);
+  const double bottom = top + lane_height * static_cast<double>(lanes_.size());
+  std::string body;
+  for (const double tick : scale.ticks()) {
+    body += svg::line(scale.pixel_of(tick), top - 4, scale.pixel_of(tick), bottom + 2, svg::faint);
+    body += svg::text(scale.pixel_of(tick), bottom + 17, scale.label_of(tick), svg::centred);
+  }
+
+  Palette palette;
+  double y = top;
+  for (const Lane& lane : lanes_) {
+    body += svg::text(left, y + 16, lane.label, R"(text-anchor="end" font-size="13")");
+    for (const Span& span : lane.spans) {
+      const double x = scale.pixel_of(drawn_size(span.least_bytes));
+      const double span_width =
+          std::max(least_span_width, scale.pixel_of(drawn_size(span.most_bytes) + 1) - x);
+      body += box_at(x, y, span_width, lane_height - 3, palette.colour_for(span.algorithm),
+                     span.algorithm + ": " + format_size_range(span.least_bytes, span.most_bytes));
+      if (svg::width_of(span.algorithm) + 6 < span_width) {
+        body += svg::text(x + span_width / 2, y + 16, span.algorithm,
+                          R"(text-anchor="middle" fill="#fff" pointer-events="none")");
+      }
+    }
+    y += lane_height;
+  }
+
+  svg::Legend legend(left, width, bottom + 45);
+  for (const std::string& name : palette.names()) {
+    const svg::Legend::Place place = legend.add(name);
+    body += box_at(place.x + 8, place.y - 7, 14, 14, palette.colour_for(name), name);
+  }
+  return svg::picture("map", width, legend.bottom(), title_, 0, body + legend.labels());
+}
+
+}  // namespace tutti

@@ -1,0 +1,47 @@
+// What there is to say about one file, apart from how it is shown. Only figures hold markup.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/display.hpp"
+
+namespace tutti {
+
+struct BenchResult;
+struct RunReport;
+struct Table;
+
+struct Section {
+  std::string title;
+  std::vector<std::string> sentences;
+  std::vector<std::string> figures;  ///< SVG.
+  TextTable table;
+};
+
+struct Document {
+  struct Headline {
+    std::string value;
+    std::string label;
+  };
+  std::string kind;
+  std::string file;
+  std::string conditions;
+  std::vector<Headline> headlines;
+  std::vector<std::string> warnings;
+  std::vector<Section> sections;
+};
+
+Document document_of(const RunReport& report);
+Document document_of(const BenchResult& result);
+Document document_of(const Table& table);
+
+/// Tells the three kinds apart by their content. Throws an InputError that names the file.
+Document read_document(const std::string& path);
+
+std::string terminal_text(const Document& document);
+
+/// It needs no other file, no script and no network.
+std::string html_page(const std::vector<Document>& documents);
+
+}  // namespace tutti
