@@ -19,6 +19,7 @@ foreach family, mpi : mpi_families
     'command/point_to_point.cpp',
     dependencies: [harness, bench_text, algorithms], build_by_default: false)
   command_needs = [harness, bench_text, algorithms, mpi['c']]
+  bench_harnesses += {family: harness}
 
   if family == program_mpi_family
     bench_harness = harness
@@ -30,3 +31,15 @@ foreach family, mpi : mpi_families
   executable('plain-bench-' + family, link_whole: command, dependencies: command_needs,
     build_by_default: false)
 endforeach
+
+# The rest is built on demand by the scripts here.
+executable('rates', 'probes/rates.cpp', link_with: libtutti,
+  dependencies: [bench_harness, program_mpi], build_by_default: false)
+executable('peers-summary', 'summary/main.cpp', 'summary/runs.cpp',
+  dependencies: [harness_base, plot], build_by_default: false)
+if 'openmpi' in mpi_families
+  needs = [bench_harnesses['openmpi'], mpi_families['openmpi']['c']]
+  executable('costs', 'probes/costs.cpp', dependencies: needs, build_by_default: false)
+  executable('limits', 'probes/limits.cpp', 'probes/socket_limits.cpp',
+    dependencies: [needs, reduce], build_by_default: false)
+endif

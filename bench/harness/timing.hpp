@@ -7,6 +7,8 @@
 #include <numeric>
 #include <vector>
 
+#include "report/statistics.hpp"
+
 namespace tutti::bench {
 
 inline double now_seconds() {
@@ -34,8 +36,19 @@ double time_back_to_back(MPI_Comm comm, int calls, Prepare&& prepare, Call&& cal
   return spent / calls;
 }
 
-/// For the other calls. A root that ran ahead would time the depth of its library's buffers, so
-/// each call starts from a barrier, and counts until its own slowest rank is done.
+/// The median of nine such rounds.
+template <typename Prepare, typename Call>
+double median_of_rounds(MPI_Comm comm, int calls, Prepare&& prepare, Call&& call) {
+  std::vector<double> rounds(9);
+  for (double& seconds : rounds) {
+    seconds = time_back_to_back(comm, calls, prepare, call);
+  }
+  return median_of(rounds);
+}
+
+/// For calls that a rank can leave early. A root that ran ahead would time the depth of its
+/// library's buffers, so each call starts from a barrier, and counts until its own slowest rank is
+/// done.
 template <typename Prepare, typename Call>
 double time_one_by_one(MPI_Comm comm, int calls, Prepare&& prepare, Call&& call) {
   std::vector<double> spent(static_cast<std::size_t>(calls));

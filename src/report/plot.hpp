@@ -56,5 +56,6 @@ std::string svg_of(const Plot& plot);
 
 /// Colours that are told apart on white, also by the colour-blind. They repeat after ten.
 std::string_view colour_of(std::size_t index);
+inline constexpr std::size_t darkest_colour = 9;
 
 }  // namespace tutti

@@ -18,14 +18,13 @@ inline Plot speedup_plot(const std::string& title) {
 
 /// The plot's series of that name, which is added if it is new. The host MPI's is dark and dashed.
 inline Series& series_named(Plot& plot, const std::string& name) {
-  constexpr std::size_t dark = 9;
   const auto found = std::ranges::find(plot.series, name, &Series::name);
   if (found != plot.series.end()) {
     return *found;
   }
   const auto others = std::ranges::count(plot.series, Stroke::line_and_points, &Series::stroke);
   return plot.series.emplace_back(
-      name == "host" ? Series{name, {}, Stroke::dashes, dark}
+      name == "host" ? Series{name, {}, Stroke::dashes, darkest_colour}
                      : Series{.name = name, .colour = static_cast<std::size_t>(others)});
 }
 

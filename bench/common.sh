@@ -1,0 +1,104 @@
+# shellcheck shell=bash
+# What the scripts in this folder share. They run on one host, with the system's Open MPI.
+
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+build=$root/build/release
+runs=5
+export LC_ALL=C OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+
+fail() {
+  echo "${0##*/}: $*" >&2
+  exit 2
+}
+
+progress() { echo "${0##*/}: $*" >&2; }
+
+# read_options "NAME..." ARGUMENT...: each "--NAME VALUE" sets the variable NAME. The help is the
+# script's first comment.
+read_options() {
+  local names=$1
+  shift
+  while (($#)); do
+    case $1 in
+      -h | --help) sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0" && exit ;;
+      --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" ;;
+    esac
+    [[ $1 == --* && " $names " == *" ${1#--} "* ]] || fail "$1 is not understood; see --help"
+    (($# > 1)) || fail "$1 needs a value"
+    printf -v "${1#--}" %s "$2"
+    shift 2
+  done
+  demand_count --runs "$runs"
+  build=$(realpath -m "$build")
+  library=$build/interpose/libtutti.so.0
+}
+
+demand_count() { [[ $2 =~ ^[1-9][0-9]*$ ]] || fail "$1 needs a count, not \"$2\""; }
+
+# demand_names OPTION "GIVEN..." "VALID..."
+demand_names() {
+  local name
+  for name in $2; do
+    [[ " $3 " == *" $name "* ]] || fail "$1: unknown name \"$name\"; use some of: ${3// /,}"
+  done
+}
+
+# Builds the library and these targets, optimised.
+build_with() {
+  [[ -f $build/build.ninja ]] || meson setup "$build" "$root" >&2
+  ninja -C "$build" interpose/libtutti.so.0 interpose/libtutti-openmpi.so "$@" >&2
+}
+
+# Sets `scratch` to a folder that lasts as long as the script.
+make_scratch() {
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+}
+
+# launch RANKS tutti|host [NAME=VALUE...] PROGRAM [ARGUMENT...]
+launch() {
+  local options=() preload=
+  (($1 <= $(nproc))) || options=(--oversubscribe --bind-to none --mca mpi_yield_when_idle 1)
+  [[ $2 == host ]] || preload=$library
+  timeout -k 5 600 "$(command -v mpirun.openmpi || echo mpirun)" -n "$1" "${options[@]}" \
+    env LD_PRELOAD="$preload" "${@:3}" </dev/null
+}
+
+# The two sides in the order for run number $1: each goes first in turn.
+sides_for() { (($1 % 2)) && echo host tutti || echo tutti host; }
+
+# Prints the seconds that the command takes. Its own output goes to the file $1.
+seconds_of() {
+  local start=$EPOCHREALTIME
+  "${@:2}" >"$1" || return
+  awk -v start="$start" -v end="$EPOCHREALTIME" 'BEGIN { print end - start }'
+}
+
+# count_in REPORT calls_served|calls_passed
+count_in() { sed -n "s/^ *\"$2\": \([0-9]*\),\$/\1/p" "$1"; }
+
+# Turns lines of "LABEL<tab>NUMBER" into a Markdown table with a row for each label.
+median_table() {
+  awk -F '\t' '
+    function shown(x) { return sprintf(x >= 100 || x <= -100 ? "%.0f" : "%.3g", x) }
+    NF == 2 {
+      if (!($1 in count)) labels[++rows] = $1
+      for (i = ++count[$1]; i > 1 && value[$1, i - 1] > $2 + 0; i--) value[$1, i] = value[$1, i - 1]
+      value[$1, i] = $2 + 0
+    }
+    END {
+      print "| | Median | Least | Most | Runs |\n|---|--:|--:|--:|--:|"
+      for (row = 1; row <= rows; row++) {
+        label = labels[row]
+        n = count[label]
+        median = (value[label, int((n + 1) / 2)] + value[label, int(n / 2) + 1]) / 2
+        printf "| %s | %s | %s | %s | %d |\n", label, shown(median), shown(value[label, 1]),
+          shown(value[label, n]), n
+      }
+    }'
+}
+
+describe_machine() {
+  echo "$(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo), $(nproc) cores, $(uname -sm)"
+}

@@ -1,0 +1,46 @@
+/* A distributed 2D Fourier transform, on a grid that splits evenly and on one that does not.
+ * FFTW times its ways to transpose and keeps the fastest, so it tries the all-to-all calls too. */
+#include <fftw3-mpi.h>
+#include <math.h>
+#include <stdio.h>
+
+static double weighted_power(ptrdiff_t rows, ptrdiff_t columns) {
+  ptrdiff_t own_rows = 0;
+  ptrdiff_t first_row = 0;
+  const ptrdiff_t room =
+      fftw_mpi_local_size_2d(rows, columns, MPI_COMM_WORLD, &own_rows, &first_row);
+  fftw_complex* in = fftw_alloc_complex((size_t)room);
+  fftw_complex* out = fftw_alloc_complex((size_t)room);
+  fftw_plan plan =
+      fftw_mpi_plan_dft_2d(rows, columns, in, out, MPI_COMM_WORLD, FFTW_FORWARD, FFTW_MEASURE);
+  const ptrdiff_t first = first_row * columns;
+  for (ptrdiff_t i = 0; i < own_rows * columns; i++) {
+    in[i][0] = sin(0.37 * (double)(first + i));
+    in[i][1] = (double)((first + i) % 11);
+  }
+  fftw_execute(plan);
+  /* The weights make a value in the wrong place show. */
+  double power = 0;
+  for (ptrdiff_t i = 0; i < own_rows * columns; i++) {
+    power += (double)(1 + (first + i) % 97) * hypot(out[i][0], out[i][1]);
+  }
+  MPI_Allreduce(MPI_IN_PLACE, &power, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  fftw_destroy_plan(plan);
+  fftw_free(in);
+  fftw_free(out);
+  return power;
+}
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  fftw_mpi_init();
+  const double even = weighted_power(120, 120);
+  const double uneven = weighted_power(65, 49);
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank == 0) {
+    printf("%.10g %.10g\n", even, uneven);
+  }
+  MPI_Finalize();
+  return 0;
+}
