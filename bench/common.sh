@@ -44,10 +44,10 @@ demand_names() {
   done
 }
 
-# Builds the library and these targets, optimised.
+# build_with FAMILY [TARGET...]: builds the library with that back end, and the targets.
 build_with() {
   [[ -f $build/build.ninja ]] || meson setup "$build" "$root" >&2
-  ninja -C "$build" interpose/libtutti.so.0 interpose/libtutti-openmpi.so "$@" >&2
+  ninja -C "$build" interpose/libtutti.so.0 "interpose/libtutti-$1.so" "${@:2}" >&2
 }
 
 # Sets `scratch` to a folder that lasts as long as the script.
@@ -67,13 +67,6 @@ launch() {
 
 # The two sides in the order for run number $1: each goes first in turn.
 sides_for() { (($1 % 2)) && echo host tutti || echo tutti host; }
-
-# Prints the seconds that the command takes. Its own output goes to the file $1.
-seconds_of() {
-  local start=$EPOCHREALTIME
-  "${@:2}" >"$1" || return
-  awk -v start="$start" -v end="$EPOCHREALTIME" 'BEGIN { print end - start }'
-}
 
 # count_in REPORT calls_served|calls_passed
 count_in() { sed -n "s/^ *\"$2\": \([0-9]*\),\$/\1/p" "$1"; }

@@ -1,24 +1,23 @@
 harness_base = declare_dependency(include_directories: [include_directories('.'), public_headers],
   dependencies: [bench_result, dl])
 
-# The parts of tutti-bench that need no MPI.
-bench_text = declare_dependency(dependencies: harness_base,
-  link_with: static_library('bench_text', 'command/layout.cpp', 'command/options.cpp',
-                            dependencies: harness_base))
+bench_without_mpi = declare_dependency(dependencies: harness_base,
+  link_with: static_library('without_mpi', 'command/layout.cpp', 'command/options.cpp',
+                            'harness/values.cpp', dependencies: harness_base))
 
 bench_harnesses = {}
 foreach family, mpi : mpi_families
   # The flags alone: a program must link libtutti before the MPI library.
-  needs = [harness_base, mpi['c'].partial_dependency(compile_args: true)]
+  needs = [bench_without_mpi, mpi['c'].partial_dependency(compile_args: true)]
   harness = declare_dependency(dependencies: needs,
     link_with: static_library('harness-' + family,
-      'harness/job.cpp', 'harness/race.cpp', 'harness/values.cpp', 'harness/workload.cpp',
+      'harness/job.cpp', 'harness/race.cpp', 'harness/workload.cpp',
       dependencies: needs, build_by_default: false))
   command = static_library('command-' + family,
     'command/comparison.cpp', 'command/main.cpp', 'command/osu_timing.cpp',
     'command/point_to_point.cpp',
-    dependencies: [harness, bench_text, algorithms], build_by_default: false)
-  command_needs = [harness, bench_text, algorithms, mpi['c']]
+    dependencies: [harness, algorithms], build_by_default: false)
+  command_needs = [harness, algorithms, mpi['c']]
   bench_harnesses += {family: harness}
 
   if family == program_mpi_family

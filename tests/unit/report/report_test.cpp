@@ -1,0 +1,202 @@
+// The run report, the plots and the pages.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <locale>
+#include <random>
+
+#include "report/bench_result.hpp"
+#include "report/pages/algorithm_map.hpp"
+#include "report/pages/document.hpp"
+#include "report/plot_scale.hpp"
+#include "report/run_report.hpp"
+#include "select/table.hpp"
+#include "unit_test.hpp"
+
+namespace tutti {
+namespace {
+
+constexpr const char* hostile = "<script>\"'&\x1b[2J\n\xff\xe2\x80\xae";
+
+void assert_lacks(const std::string& text, const char* part) {
+  if (text.find(part) != std::string::npos) {
+    fail_msg("\"%s\" contains \"%s\"", text.c_str(), part);
+  }
+}
+
+RunReport example() {
+  return {"Open MPI",
+          2,
+          1,
+          {"a note"},
+          {{Collective::allreduce, "ring", "segment=4096", "shared", "model", 8, 64, 3000, 0.5},
+           {Collective::bcast, "host", "", "", "forced", 4, 4, 1000, 1.25}}};
+}
+
+void merging_joins_rows_that_were_treated_alike(void**) {
+  RunReport report = example();
+  RunReport other = example();
+  other.calls[0].max_bytes = 128;
+  other.calls[1].reason = "disabled";
+  report.merge(other);
+  assert_int_equal(report.calls.size(), 3);
+  assert_int_equal(report.notes.size(), 1);
+  assert_int_equal(report.calls[0].max_bytes, 128);
+  assert_true(report.calls[0].seconds == 1);
+  assert_int_equal(report.calls_served(), 6000);
+  assert_int_equal(report.calls_passed(), 2000);
+}
+
+void json_has_the_promised_fields_in_any_locale(void**) {
+  struct Commas : std::numpunct<char> {
+    [[nodiscard]] char do_decimal_point() const override { return ','; }
+    [[nodiscard]] std::string do_grouping() const override { return "\3"; }
+  };
+  const std::locale before = std::locale::global({std::locale{}, new Commas});
+  const std::string json = to_json(example());
+  const std::string again = to_json(run_report_from_json("\xef\xbb\xbf" + json));
+  const std::string summary = summary_of(example());
+  std::locale::global(before);
+  for (const char* field :
+       {R"("calls_served": 3000,)", R"("calls_passed": 1000,)", R"("collective": "allreduce")",
+        R"("algorithm": "ring")", R"("parameters": "segment=4096")", R"("transport": "shared")",
+        R"("min_bytes": 8)", R"("max_bytes": 64)", R"("count": 3000)", R"("seconds": 1.25)",
+        R"("reason": "forced")"}) {
+    assert_contains(json, field);
+  }
+  assert_string_equal(again.c_str(), json.c_str());
+  assert_contains(summary, "served 3000 of 4000 collective calls (75.0%)");
+  assert_contains(summary, "1.25 s");
+}
+
+void bad_json_is_refused_with_its_cause(void**) {
+  const auto error_with = [](const std::string& from, const std::string& to) {
+    std::string json = to_json(example());
+    return error_of([&] { run_report_from_json(json.replace(json.find(from), from.size(), to)); });
+  };
+  assert_contains(error_with("\"count\": 1000", "\"count\": -1"),
+                  "calls[1]: \"count\" must be a count");
+  assert_contains(error_with("\"ranks\": 2", "\"ranks\": 4294967298"), "\"ranks\" must be a count");
+  assert_contains(error_with("\"reason\"", "\"why\""), "calls[0]: \"reason\" is missing");
+  assert_contains(error_with("bcast", "shout"), "\"shout\"");
+  assert_contains(error_with("\"ranks\":", "\"ranks\""), "line 3");
+  const std::string deep = std::string(100000, '[') + std::string(100000, ']');
+  assert_contains(error_with("\"Open MPI\"", deep), "\"host_mpi\" must be text");
+}
+
+void users_text_stays_text(void**) {
+  const RunReport report{
+      hostile,
+      2,
+      1,
+      {hostile},
+      {{Collective::scan, hostile, hostile, hostile, hostile, 1, 1 << 30, 1, 1}}};
+  const BenchRow row{hostile, hostile, 8, "", hostile, hostile, 1, 1, 1, 1, {1, 1, 1}, false};
+  BenchRow forced = row;
+  forced.forced = hostile;
+  Table table = built_in_table();
+  table.origin = {hostile, hostile, 1, 2};
+  table.measurements = {{{}, 8, {{hostile, 1}}}, {{}, 64, {{hostile, 2}}}};
+  std::vector documents = {document_of(run_report_from_json(to_json(report))),
+                           document_of(BenchResult{hostile, 2, 1, true, false, {row, forced}}),
+                           document_of(table)};
+  std::string terminal = summary_of(report);
+  for (Document& document : documents) {
+    document.file = hostile;
+    terminal += terminal_text(document);
+  }
+  const std::string page = html_page(documents);
+  assert_contains(terminal, R"(<script>"'&\x1b[2J\n\xff\u202e)");
+  assert_contains(page, R"(&#60;script&#62;&#34;&#39;&#38;\x1b[2J\n\xff\u202e)");
+  assert_lacks(page, "<script");
+  for (const char* raw : {"\x1b", "\xff", "\xe2\x80\xae"}) {
+    assert_lacks(page + terminal, raw);
+  }
+  assert_string_equal(printable("Größe \\ 速").c_str(), "Größe \\ 速");
+}
+
+void any_bytes_can_be_shown_and_written(void**) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 2000; ++trial) {
+    std::string text(random() % 8, ' ');
+    std::ranges::generate(text, [&] { return static_cast<char>(random()); });
+    assert_true(std::ranges::none_of(printable(text),
+                                     [](unsigned char c) { return c < ' ' || c == 0x7f; }));
+    assert_int_equal(run_report_from_json(to_json(RunReport{.notes = {text}})).notes.size(), 1);
+  }
+}
+
+void figures_are_not_rounded_into_falsehoods(void**) {
+  assert_string_equal(format_share(99999, 100000).c_str(), "99.9%");
+  assert_string_equal(format_share(1, 100000).c_str(), "0.1%");
+  assert_string_equal(format_seconds(999.7e-9).c_str(), "1 us");
+  assert_string_equal(format_seconds(86400).c_str(), "86400 s");
+}
+
+void every_range_gets_a_few_ticks_inside_it(void**) {
+  std::mt19937 random(2);
+  std::uniform_real_distribution<double> exponent(0, 1);
+  for (int trial = 0; trial < 4000; ++trial) {
+    const Axis axis{"", static_cast<Unit>(trial % 4), trial % 8 < 4};
+    const double least = axis.unit == Unit::bytes ? std::exp2(2 + 20 * exponent(random))
+                                                  : std::exp2(-30 * exponent(random));
+    const double most =
+        least * (trial % 5 == 0 ? 1 : 1 + std::exp2(30 * std::pow(exponent(random), 3)));
+    const Scale scale(axis, {least, most}, 0, 100);
+    const std::vector<double> ticks = scale.ticks();
+    assert_in_range(ticks.size(), 2, 11);
+    for (const double value : {least, most, ticks.front(), ticks.back()}) {
+      assert_true(std::abs(scale.pixel_of(value) - 50) < 50.001);
+    }
+  }
+}
+
+void a_plot_leaves_out_what_it_cannot_show(void**) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  Plot plot{"title", {"x", Unit::bytes, true}, {"y", Unit::seconds, true}};
+  assert_contains(svg_of(plot), "</svg>");
+  plot.series = {{"", {{0, 1}, {8, 0}, {8, infinity}, {8, std::nan("")}, {1024, 2e-6}}}};
+  const std::string svg = svg_of(plot);
+  assert_contains(svg, "<title>1 KiB: 2 us</title>");
+  assert_int_equal(svg.find("<circle"), svg.rfind("<circle"));
+  assert_lacks(svg, "nan");
+  assert_lacks(svg, "inf");
+}
+
+void a_map_joins_neighbours_and_hides_nothing(void**) {
+  AlgorithmMap map("title");
+  map.add("bcast", 1, 64, "short");
+  map.add("bcast", 65, 1024, "short");
+  map.add("bcast", 8, 8, "host");
+  const std::string svg = map.svg();
+  assert_contains(svg, "short: 1 B - 1 KiB");
+  assert_int_not_equal(svg.find(">bcast<"), svg.rfind(">bcast<"));
+}
+
+void a_tables_page_shows_its_rules_and_fit(void**) {
+  Table table = built_in_table();
+  table.rules = {{{Collective::bcast}, {1, 4096}, {}, 7}};
+  table.links[0].points = {{8, 1e-7}, {4096, 3e-6}};
+  const std::string page = html_page({document_of(table)});
+  assert_contains(page, "<title>host: 1 B - 4 KiB</title>");
+  assert_contains(page, "<title>4 KiB: 3 us</title>");
+  assert_contains(page, "ts + m tw");
+}
+
+}  // namespace
+}  // namespace tutti
+
+int main() {
+  using namespace tutti;
+  const CMUnitTest tests[] = {cmocka_unit_test(merging_joins_rows_that_were_treated_alike),
+                              cmocka_unit_test(json_has_the_promised_fields_in_any_locale),
+                              cmocka_unit_test(bad_json_is_refused_with_its_cause),
+                              cmocka_unit_test(users_text_stays_text),
+                              cmocka_unit_test(any_bytes_can_be_shown_and_written),
+                              cmocka_unit_test(figures_are_not_rounded_into_falsehoods),
+                              cmocka_unit_test(every_range_gets_a_few_ticks_inside_it),
+                              cmocka_unit_test(a_plot_leaves_out_what_it_cannot_show),
+                              cmocka_unit_test(a_map_joins_neighbours_and_hides_nothing),
+                              cmocka_unit_test(a_tables_page_shows_its_rules_and_fit)};
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
