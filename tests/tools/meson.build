@@ -1,0 +1,12 @@
+test('report', find_program('report.sh'), args: [tutti_command, files('../../tuning/built-in.toml')],
+  suite: 'tools')
+
+program_family = mpi_families[program_mpi_family]
+if program_family['launcher'].found()
+  test('bench', find_program('bench.sh'),
+    args: [tutti_bench.full_path(), tutti_command, meson.current_build_dir() / 'libidle.so'],
+    env: {'FAMILY': program_mpi_family, 'LAUNCHER': program_family['launcher'].full_path(),
+          'LIBRARY': libtutti.full_path()},
+    depends: [tutti_bench, program_family['backend'], shared_module('idle', 'idle_collectives.c')],
+    suite: ['mpi', 'tools'], is_parallel: false, timeout: 180)
+endif
