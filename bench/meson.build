@@ -39,6 +39,6 @@ executable('peers-summary', 'summary/main.cpp', 'summary/runs.cpp',
 if 'openmpi' in mpi_families
   needs = [bench_harnesses['openmpi'], mpi_families['openmpi']['c']]
   executable('costs', 'probes/costs.cpp', dependencies: needs, build_by_default: false)
-  executable('limits', 'probes/limits.cpp', 'probes/socket_limits.cpp',
+  executable('machine-limits', 'probes/limits.cpp', 'probes/socket_limits.cpp',
     dependencies: [needs, reduce], build_by_default: false)
 endif
