@@ -97,8 +97,7 @@ void check_fits_job(const Options& options) {
 void tell_share_served(const std::vector<BenchRow>& rows) {
   const SpeedupSummary summary = speedups_of(rows);
   const std::string share = format_share(summary.calls_served, summary.calls);
-  say(fmt::format("# Tutti served {} of the timed calls.
-", share), stderr);
+  say(fmt::format("# Tutti served {} of the timed calls.\n", share), stderr);
 }
 
 int run(const std::vector<std::string>& arguments) {

@@ -18,6 +18,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   add_algorithms_command(app);
   add_check_command(app);
+  add_report_command(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -1,4 +1,7 @@
 cli_sources = files('main.cpp', 'catalogue_commands.cpp')
 cli_dependencies = [check, dependency('CLI11', include_type: 'system')]
 
+cli_sources += files('report_command.cpp')
+cli_dependencies += pages
+
 tutti_command = executable('tutti', cli_sources, dependencies: cli_dependencies, install: true)

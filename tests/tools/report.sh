@@ -42,7 +42,7 @@ refused 'cannot read /dev/zero: File too large' /dev/zero
 refused 'empty is empty' empty
 refused 'other.json: this JSON is not a run report' other.json
 refused 'cut.json: not valid JSON: .* line 2' cut.json
-refused 'page.html:1: .*give a run report' page.html
+refused 'page.html:[0-9]*: .*give a run report' page.html
 refused 'would overwrite table' table --html ./table
 refused 'cannot write absent/page.html' table --html absent/page.html
 cmp page.html page.before

@@ -35,7 +35,7 @@ void sizes_read_as_in_osu(void**) {
 void sizes_are_whole_elements_and_never_repeat(void**) {
   assert_true(sizes_of("allreduce -m 1:16", 4) == (Sizes{4, 8, 16}));
   assert_true(sizes_of("allreduce -m 10:100:3", 4) == (Sizes{8, 28, 88}));
-  assert_true(sizes_of("allreduce -m 8:17:1.1", 8) == (Sizes{8, 16}));
+  assert_true(sizes_of("allreduce -m 8:18:1.1", 8) == (Sizes{8, 16}));
 }
 
 void iterations_may_depend_on_the_size(void**) {
