@@ -93,9 +93,9 @@ std::string sample_of(const Series& series, std::string_view colour, svg::Legend
 }  // namespace
 
 std::string_view colour_of(std::size_t index) {
-  constexpr std::array<std::string_view, 10> colours = {"#0072b2", "#d55e00", "#009e73", "#b5529a",
-                                                        "#d99a00", "#4aa8dc", "#5b3fa8", "#8c564b",
-                                                        "#7a8f14", "#30343c"};
+  constexpr std::array<std::string_view, 16> colours = {
+      "#0072b2", "#d55e00", "#009e73", "#b5529a", "#d99a00", "#4aa8dc", "#5b3fa8", "#8c564b",
+      "#7a8f14", "#30343c", "#c2274b", "#0b6e6e", "#e07b9a", "#1d3f8f", "#a8875a", "#3f7d20"};
   return colours[index % colours.size()];
 }
 

@@ -54,7 +54,7 @@ struct Plot {
 
 std::string svg_of(const Plot& plot);
 
-/// Colours that are told apart on white, also by the colour-blind. They repeat after ten.
+/// Colours that are told apart on white, the first six also by the colour-blind. They repeat.
 std::string_view colour_of(std::size_t index);
 inline constexpr std::size_t darkest_colour = 9;
 

@@ -10,7 +10,7 @@ namespace {
 
 // In pixels.
 constexpr double width = 1140;
-constexpr double left = 220;
+constexpr double left = 200;
 constexpr double right = 1130;
 constexpr double top = 40;
 constexpr double lane_height = 27;
@@ -18,24 +18,6 @@ constexpr double least_span_width = 8;
 
 /// A logarithmic axis has no place for empty calls, so they share the smallest size's.
 double drawn_size(std::uint64_t bytes) { return std::max(1.0, static_cast<double>(bytes)); }
-
-/// Gives each algorithm a colour as it first appears. The host MPI is grey.
-class Palette {
- public:
-  std::string_view colour_for(const std::string& algorithm) {
-    if (std::ranges::find(names_, algorithm) == names_.end()) {
-      names_.push_back(algorithm);
-    }
-    const auto own = std::ranges::find(names_, algorithm);
-    const auto index = own - names_.begin() - std::count(names_.begin(), own, "host");
-    return algorithm == "host" ? "#858d9c" : colour_of(static_cast<std::size_t>(index));
-  }
-
-  [[nodiscard]] std::vector<std::string> names() const { return names_; }
-
- private:
-  std::vector<std::string> names_;
-};
 
 std::string box_at(double x, double y, double box_width, double height, std::string_view colour,
                    std::string_view hint) {
@@ -45,7 +27,23 @@ std::string box_at(double x, double y, double box_width, double height, std::str
       x, y, box_width, height, colour, markup_text(hint));
 }
 
+/// Adds the name if it is new.
+std::size_t place_in(std::vector<std::string>& names, const std::string& name) {
+  const auto place = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
+  if (place == names.size()) {
+    names.push_back(name);
+  }
+  return place;
+}
+
 }  // namespace
+
+std::string_view Palette::colour_for(const std::string& algorithm) {
+  if (algorithm == "host") {
+    return "#858d9c";
+  }
+  return colour_of(place_in(names_, algorithm));
+}
 
 void AlgorithmMap::add(const std::string& label, std::uint64_t least_bytes,
                        std::uint64_t most_bytes, const std::string& algorithm) {
@@ -67,7 +65,7 @@ void AlgorithmMap::add(const std::string& label, std::uint64_t least_bytes,
   }
 }
 
-std::string AlgorithmMap::svg() const {
+std::string AlgorithmMap::svg(Palette& palette) const {
   std::vector<double> sizes;
   for (const Lane& lane : lanes_) {
     for (const Span& span : lane.spans) {
@@ -82,7 +80,7 @@ std::string AlgorithmMap::svg() const {
     body += svg::text(scale.pixel_of(tick), bottom + 17, scale.label_of(tick), svg::centred);
   }
 
-  Palette palette;
+  std::vector<std::string> shown;
   double y = top;
   for (const Lane& lane : lanes_) {
     body += svg::text(left, y + 16, lane.label, R"(text-anchor="end" font-size="13")");
@@ -92,6 +90,7 @@ std::string AlgorithmMap::svg() const {
           std::max(least_span_width, scale.pixel_of(drawn_size(span.most_bytes) + 1) - x);
       body += box_at(x, y, span_width, lane_height - 3, palette.colour_for(span.algorithm),
                      span.algorithm + ": " + format_size_range(span.least_bytes, span.most_bytes));
+      place_in(shown, span.algorithm);
       if (svg::width_of(span.algorithm) + 6 < span_width) {
         body += svg::text(x + span_width / 2, y + 16, span.algorithm,
                           R"(text-anchor="middle" fill="#fff" pointer-events="none")");
@@ -101,7 +100,7 @@ std::string AlgorithmMap::svg() const {
   }
 
   svg::Legend legend(left, width, bottom + 45);
-  for (const std::string& name : palette.names()) {
+  for (const std::string& name : shown) {
     const svg::Legend::Place place = legend.add(name);
     body += box_at(place.x + 8, place.y - 7, 14, 14, palette.colour_for(name), name);
   }

@@ -2,9 +2,20 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 namespace tutti {
+
+/// Gives each algorithm a colour as it first appears, so that maps side by side agree.
+class Palette {
+ public:
+  std::string_view colour_for(const std::string& algorithm);
+
+ private:
+  std::vector<std::string> names_;
+};
 
 /// Which algorithm holds which sizes, as lanes of coloured spans.
 class AlgorithmMap {
@@ -16,7 +27,7 @@ class AlgorithmMap {
   void add(const std::string& label, std::uint64_t least_bytes, std::uint64_t most_bytes,
            const std::string& algorithm);
 
-  [[nodiscard]] std::string svg() const;
+  [[nodiscard]] std::string svg(Palette& palette) const;
 
  private:
   struct Span {

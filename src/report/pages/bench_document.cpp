@@ -170,9 +170,10 @@ Document document_of(const BenchResult& result) {
     }
   }
   if (!std::ranges::all_of(result.rows, is_point_to_point)) {
-    Section maps{.title = "Algorithms", .figures = {chosen.svg()}};
+    Palette palette;
+    Section maps{.title = "Algorithms", .figures = {chosen.svg(palette)}};
     if (!std::ranges::all_of(result.rows, &std::string::empty, &BenchRow::forced)) {
-      maps.figures.push_back(fastest.svg());
+      maps.figures.push_back(fastest.svg(palette));
     }
     document.sections.insert(document.sections.begin(), maps);
   }

@@ -52,8 +52,9 @@ Document document_of(const RunReport& report) {
                     {format_seconds(seconds), "in collectives, over all ranks"}},
       .warnings = report.notes};
   if (calls > 0) {
+    Palette palette;
     document.sections = {{.title = "Collectives", .table = totals_of(report, seconds)},
-                         {.title = "Algorithms", .figures = {map.svg()}},
+                         {.title = "Algorithms", .figures = {map.svg(palette)}},
                          {.title = "Choices and their reasons", .table = table_of(report)}};
   }
   return document;

@@ -58,7 +58,7 @@ std::string fit_of(const LinkEntry& link) {
 
 Section links_of(const Table& table) {
   Section section{"Links", {"A message of m bytes takes ts + m tw."}};
-  section.table.columns = {{"link"},       {"from", true}, {"ts", true}, {"tw", true},
+  section.table.columns = {{"link"},       {"from", true}, {"ts", true}, {"tw, a byte", true},
                            {"MB/s", true}, {"gap", true},  {"origin"}};
   const bool was_measured =
       !std::ranges::all_of(table.links, &std::vector<Point>::empty, &LinkEntry::points);
@@ -80,7 +80,7 @@ Section links_of(const Table& table) {
 }
 
 /// Asks the library's own selector, so the map shows the rules and the model together.
-std::string choices_for(const Table& table, int hosts, int ranks_per_host) {
+std::string choices_for(const Table& table, int hosts, int ranks_per_host, Palette& palette) {
   const Layout layout = Layout::uniform(hosts, ranks_per_host);
   const Wire network = table.link(Link::network, Wire::fabric).wire.value_or(Wire::fabric);
   const Circumstances circumstances{.table = &table, .wire = hosts > 1 ? network : Wire::none};
@@ -100,7 +100,7 @@ std::string choices_for(const Table& table, int hosts, int ranks_per_host) {
       bytes = most + 1;
     }
   }
-  return map.svg();
+  return map.svg(palette);
 }
 
 Section winners_of(const Table& table) {
@@ -110,12 +110,14 @@ Section winners_of(const Table& table) {
       "Which algorithm wins where",
       {"What Tutti chooses with this table, on a switch; reductions are sums of floats."}};
   const Table::Origin& origin = table.origin;
+  Palette palette;
   if (origin.hosts > 0 && origin.ranks >= std::max(2, origin.hosts) &&
       origin.ranks <= most_drawn_ranks) {
     section.figures = {
-        choices_for(table, origin.hosts, divide_rounding_up(origin.ranks, origin.hosts))};
+        choices_for(table, origin.hosts, divide_rounding_up(origin.ranks, origin.hosts), palette)};
   } else {
-    section.figures = {choices_for(table, 1, example_ranks), choices_for(table, example_ranks, 1)};
+    section.figures = {choices_for(table, 1, example_ranks, palette),
+                       choices_for(table, example_ranks, 1, palette)};
   }
   return section;
 }

@@ -168,7 +168,8 @@ void a_map_joins_neighbours_and_hides_nothing(void**) {
   map.add("bcast", 1, 64, "short");
   map.add("bcast", 65, 1024, "short");
   map.add("bcast", 8, 8, "host");
-  const std::string svg = map.svg();
+  Palette palette;
+  const std::string svg = map.svg(palette);
   assert_contains(svg, "short: 1 B - 1 KiB");
   assert_int_not_equal(svg.find(">bcast<"), svg.rfind(">bcast<"));
 }
