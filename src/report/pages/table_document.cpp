@@ -87,11 +87,15 @@ std::string choices_for(const Table& table, int hosts, int ranks_per_host, Palet
   AlgorithmMap map(describe_job(hosts * ranks_per_host, hosts, ""));
   for (const Collective collective : all_collectives) {
     Problem problem{.collective = collective, .layout = &layout};
-    set_op(problem, OpKind::float_sum);
+    if (reduces(collective)) {
+      problem.operation = {Op::sum, Element::float64};
+      problem.order = Order::same_bits;
+    }
+    const bool has_size = collective != Collective::barrier && !lacks_common_size(collective);
     for (std::uint64_t bytes = 1; bytes <= largest_drawn_bytes;) {
-      problem.bytes = is_sized(collective) ? bytes : 0;
+      problem.bytes = has_size ? bytes : 0;
       const Choice choice = choose(problem, circumstances);
-      const std::uint64_t most = is_sized(collective)
+      const std::uint64_t most = has_size
                                      ? std::clamp(choice.most_bytes, bytes, largest_drawn_bytes)
                                      : largest_drawn_bytes;
       const Algorithm* algorithm = choice.pick.algorithm;
