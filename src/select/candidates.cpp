@@ -18,11 +18,6 @@ Machine machine_for(const Circumstances& circumstances) {
   return machine;
 }
 
-bool is_better(const Candidate& left, const Candidate& right) {
-  return std::pair{!left.can_serve(), left.picoseconds} <
-         std::pair{!right.can_serve(), right.picoseconds};
-}
-
 /// The table's postal figures, if the algorithm takes such parameters.
 Parameters postal_parameters(const Algorithm& algorithm, const Table::Postal& postal) {
   Parameters values;
@@ -36,6 +31,26 @@ Parameters postal_parameters(const Algorithm& algorithm, const Table::Postal& po
 }
 
 }  // namespace
+
+bool is_better(const Candidate& left, const Candidate& right) {
+  return std::pair{!left.can_serve(), left.picoseconds} <
+         std::pair{!right.can_serve(), right.picoseconds};
+}
+
+std::optional<std::uint64_t> limit_within(Range sizes, const Pick& pick, Problem problem) {
+  const auto serves = [&](std::uint64_t bytes) {
+    problem.bytes = bytes;
+    return refusal_of(*pick.algorithm, problem, pick.parameters).empty();
+  };
+  if (serves(sizes.most) || !serves(sizes.least)) {
+    return std::nullopt;
+  }
+  while (sizes.most - sizes.least > 1) {
+    const std::uint64_t middle = sizes.least + (sizes.most - sizes.least) / 2;
+    (serves(middle) ? sizes.least : sizes.most) = middle;
+  }
+  return sizes.least;
+}
 
 Appraiser::Appraiser(const Problem& problem, const Circumstances& circumstances)
     : problem_(problem),

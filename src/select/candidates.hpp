@@ -18,6 +18,12 @@ struct Candidate {
   [[nodiscard]] double seconds() const { return static_cast<double>(picoseconds) * 1e-12; }
 };
 
+/// Faster, with refused ones last.
+bool is_better(const Candidate& left, const Candidate& right);
+
+/// The largest size that an algorithm serves, if it serves the least of `sizes` but not the most.
+std::optional<std::uint64_t> limit_within(Range sizes, const Pick& pick, Problem problem);
+
 /// Prices the catalogue for one problem, whose layout must outlive it.
 class Appraiser {
  public:

@@ -40,23 +40,6 @@ void cut(Range& range, std::uint64_t last_below, std::uint64_t bytes) {
   }
 }
 
-/// The largest size that the algorithm serves, if its limit lies inside the bucket.
-std::optional<std::uint64_t> limit_within(Range bucket, const Algorithm& algorithm,
-                                          Problem problem) {
-  const auto serves = [&](std::uint64_t bytes) {
-    problem.bytes = bytes;
-    return refusal_of(algorithm, problem, {}).empty();
-  };
-  if (serves(bucket.most) || !serves(bucket.least)) {
-    return std::nullopt;
-  }
-  while (bucket.most - bucket.least > 1) {
-    const std::uint64_t middle = bucket.least + (bucket.most - bucket.least) / 2;
-    (serves(middle) ? bucket.least : bucket.most) = middle;
-  }
-  return bucket.least;
-}
-
 /// The problem's bucket, cut wherever a rule or an algorithm starts or ends. The cuts do not depend
 /// on where in the bucket the size lies, so these ranges never overlap.
 Range sizes_alike(const Problem& problem, const Circumstances& circumstances) {
@@ -71,7 +54,7 @@ Range sizes_alike(const Problem& problem, const Circumstances& circumstances) {
     }
   }
   for (const Algorithm* algorithm : algorithms_for(problem.collective)) {
-    if (const std::optional<std::uint64_t> limit = limit_within(bucket, *algorithm, problem)) {
+    if (const std::optional<std::uint64_t> limit = limit_within(bucket, {algorithm}, problem)) {
       cut(range, *limit, problem.bytes);
     }
   }

@@ -20,25 +20,9 @@ bool parse_switch(std::string_view text) {
   return parse_name(text, names, "value") % 2 == 1;
 }
 
-double parse_seconds(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, double>, 9> units = {{{"", 1},
-                                                                         {"s", 1},
-                                                                         {"sec", 1},
-                                                                         {"seconds", 1},
-                                                                         {"ms", 1e-3},
-                                                                         {"m", 60},
-                                                                         {"min", 60},
-                                                                         {"minutes", 60},
-                                                                         {"h", 3600}}};
-  if (same_name(text, "off")) {
-    return 0;
-  }
-  const std::size_t unit_start = text.find_last_of("0123456789.") + 1;
-  const std::optional<double> number = parse_number(text.substr(0, unit_start));
-  for (const auto& [unit, seconds] : units) {
-    if (number && *number >= 0 && same_name(text.substr(unit_start), unit)) {
-      return *number * seconds;
-    }
+double parse_timeout(std::string_view text) {
+  if (const std::optional<double> seconds = same_name(text, "off") ? 0 : parse_seconds(text)) {
+    return *seconds;
   }
   throw InputError{fmt::format(
       "{:?} is not a time; use seconds such as 600, a unit as in 10min, or 0 for none", text)};
@@ -67,10 +51,6 @@ void read_with(Settings& settings, std::string_view text) {
   settings.*member = parse(text);
 }
 
-TransportSetting parse_transport(std::string_view text) {
-  return static_cast<TransportSetting>(parse_name(text, transport_names, "transport"));
-}
-
 constexpr std::array<Variable, 12> known_variables = {{
     {"TUTTI_ALGORITHM", read_with<&Settings::forced, parse_forced>},
     {"TUTTI_DISABLE", read_with<&Settings::disable, parse_switch>},
@@ -80,9 +60,9 @@ constexpr std::array<Variable, 12> known_variables = {{
     {"TUTTI_REPORT", read_text<&Settings::report_file>},
     {"TUTTI_REPRODUCIBLE", read_with<&Settings::reproducible, parse_switch>},
     {"TUTTI_TABLE", read_text<&Settings::table_file>},
-    {"TUTTI_TIMEOUT", read_with<&Settings::timeout_seconds, parse_seconds>},
+    {"TUTTI_TIMEOUT", read_with<&Settings::timeout_seconds, parse_timeout>},
     {"TUTTI_TOPOLOGY", read_with<&Settings::topology, parse_topology>},
-    {"TUTTI_TRANSPORT", read_with<&Settings::transport, parse_transport>},
+    {"TUTTI_TRANSPORT", read_with<&Settings::transport, parse_transport_setting>},
     {"TUTTI_VERIFY", read_with<&Settings::verify, parse_switch>},
 }};
 
@@ -108,6 +88,22 @@ std::optional<double> parse_number(std::string_view text) {
     return std::nullopt;
   }
   return number;
+}
+
+std::optional<double> parse_seconds(std::string_view text) {
+  using Unit = std::pair<std::string_view, double>;
+  const std::size_t unit_start = text.find_last_of("0123456789.") + 1;
+  const std::optional<double> number = parse_number(text.substr(0, unit_start));
+  for (const auto& [unit, seconds] : std::initializer_list<Unit>{{"", 1}, {"s", 1}, {"sec", 1}, {"seconds", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"minutes", 60}, {"h", 3600}}) {
+    if (number && *number >= 0 && same_name(text.substr(unit_start), unit)) {
+      return *number * seconds;
+    }
+  }
+  return std::nullopt;
+}
+
+TransportSetting parse_transport_setting(std::string_view text) {
+  return static_cast<TransportSetting>(parse_name(text, transport_names, "transport"));
 }
 
 Pick parse_pick(Collective collective, std::string_view text) {

@@ -17,6 +17,8 @@ namespace tutti {
 struct Pick {
   const Algorithm* algorithm = nullptr;
   Parameters parameters;
+
+  friend bool operator==(const Pick&, const Pick&) = default;
 };
 
 /// Reads "ring" or "mesh-hybrid:levels=1". Throws InputError.
@@ -27,6 +29,8 @@ bool has_algorithm(Collective collective, std::string_view text);
 
 /// None unless all of `text`, space aside, is a finite number.
 std::optional<double> parse_number(std::string_view text);
+/// "90", "90s", "1.5 min" or "2h"; none for anything else.
+std::optional<double> parse_seconds(std::string_view text);
 
 /// By `index_of` a collective.
 using Forced = std::array<std::optional<Pick>, collective_count>;
@@ -35,6 +39,7 @@ using Forced = std::array<std::optional<Pick>, collective_count>;
 Forced parse_forced(std::string_view text);
 
 enum class TransportSetting : std::uint8_t { automatic, fabric, mpi };
+TransportSetting parse_transport_setting(std::string_view text);
 
 struct Settings {
   std::string table_file;

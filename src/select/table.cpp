@@ -44,6 +44,16 @@ OpKind op_kind_of(const Problem& problem) {
   return op == Op::min || op == Op::max ? OpKind::min_max : OpKind::other;
 }
 
+void set_op(Problem& problem, OpKind kind) {
+  constexpr std::array<std::optional<Operation>, op_kind_names.size()> typical = {
+      Operation{Op::sum, Element::float64}, Operation{Op::sum, Element::uint64},
+      Operation{Op::max, Element::uint64}, std::nullopt, Operation{Op::bit_or, Element::uint64}};
+  if (reduces(problem.collective)) {
+    problem.operation = typical[static_cast<std::size_t>(kind)];
+    problem.order = kind == OpKind::float_sum || kind == OpKind::user ? Order::same_bits : Order::any;
+  }
+}
+
 bool Scope::covers(const Problem& problem, Wire used_wire) const {
   const Layout& layout = *problem.layout;
   const bool is_all_shared = problem.has_shared_memory && layout.host_count() == 1;

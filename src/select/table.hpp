@@ -31,6 +31,13 @@ enum class OpKind : std::uint8_t { float_sum, integer_sum, min_max, user, other 
 std::string_view name_of(OpKind kind);
 OpKind parse_op_kind(std::string_view name);
 OpKind op_kind_of(const Problem& problem);
+/// Gives a problem that reduces a typical op of that kind, and the order that it demands.
+void set_op(Problem& problem, OpKind kind);
+
+/// Whether a call's size can steer the choice. For the others `Problem::bytes` is 0.
+constexpr bool is_sized(Collective collective) {
+  return collective != Collective::barrier && !lacks_common_size(collective);
+}
 
 /// Both ends are included.
 struct Range {

@@ -101,7 +101,9 @@ LinkEntry read_link(const TomlValue& value, const Table* defaults) {
     if (from_bytes < pieces.back().from_bytes) {
       item.fail("pieces must be in order of size");
     }
-    pieces.push_back({from_bytes, pieces.back().ts, pieces.back().tw});
+    if (from_bytes > pieces.back().from_bytes) {
+      pieces.push_back({from_bytes, pieces.back().ts, pieces.back().tw});
+    }
     read_line(keys, pieces.back());
   }
   section.read("fit_error", 1, link.fit_error);

@@ -1,0 +1,87 @@
+#include "calibrate/budget.hpp"
+
+#include <algorithm>
+
+namespace tutti::calibrate {
+namespace {
+
+constexpr int fewest_rounds = 3;
+constexpr int most_rounds = 7;
+constexpr int warmup_rounds = 1;
+
+/// Of the whole budget, for one heat: what it should take, and what it may.
+constexpr double usual_share = 1.0 / 150;
+constexpr double main_share = 1.0 / 20;
+constexpr double other_share = 1.0 / 60;
+
+/// A shaped link lets a burst through at once, so a round must be several bursts long.
+constexpr double round_bytes = 128 << 10;
+constexpr double longest_round_seconds = 0.008;
+
+/// Writing new inputs, and checking a result, take time that grows with the call's.
+constexpr double slack = 1.25;
+/// How much slower than the model's favourite an unmeasured host MPI is taken to be.
+constexpr double host_factor = 2;
+
+}  // namespace
+
+Budget::Budget(const Setting& setting, double total_seconds)
+    : setting_(setting), total_seconds_(total_seconds) {
+  const Circumstances& circumstances = setting.circumstances;
+  const Link link = setting.has_shared_memory ? setting.layout->widest_link() : Link::network;
+  const LinkModel& model = circumstances.table->link(link, circumstances.wire).model;
+  // Some dozens of messages at least, so that the barrier before them does not count.
+  const double wanted = std::max({total_seconds / 60'000, 50 * model.pieces.front().ts,
+                                  round_bytes * model.pieces.back().tw});
+  round_seconds_ = std::min({wanted, longest_round_seconds, total_seconds / 2000});
+  turn_overhead_seconds_ = round_seconds_ + 4 * circumstances.table->costs.barrier;
+}
+
+/// The model's time, scaled by how the nearest race compared with the model.
+double Budget::call_seconds(const Series& series, std::uint64_t bytes, const Pick& pick) const {
+  const auto predicted = [&](std::uint64_t size) {
+    // Where ranks share no size the model knows none either, but a sized sibling would do no more.
+    const Series sized{is_sized(series.collective) || series.collective == Collective::barrier
+                           ? series.collective
+                           : Collective::alltoall,
+                       series.op};
+    return std::max(1e-9, setting_.appraiser(sized, size).ranking().front().seconds());
+  };
+  if (series.races.empty()) {
+    return host_factor * predicted(bytes);
+  }
+  auto nearest = series.races.lower_bound(bytes);
+  if (nearest == series.races.end()) {
+    --nearest;
+  }
+  const Entrant* entrant = nearest->second.find_like(pick);
+  const double measured = median_of((entrant ? entrant : nearest->second.find({}))->seconds);
+  return measured * predicted(bytes) / predicted(nearest->first);
+}
+
+bool Budget::plan(Heat& heat, const Series& series, bool is_main, double seconds_left) const {
+  double lap_seconds = 0;
+  for (const Pick& pick : heat.picks) {
+    lap_seconds += std::max(round_seconds_, slack * call_seconds(series, heat.bytes, pick)) +
+                   turn_overhead_seconds_;
+  }
+  const double fitting = total_seconds_ * usual_share / lap_seconds - warmup_rounds;
+  heat.rounds = static_cast<int>(std::clamp<double>(fitting, fewest_rounds, most_rounds));
+  heat.round_seconds = round_seconds_;
+  const double seconds = (heat.rounds + warmup_rounds) * lap_seconds;
+  // Narrow integers are followed by wide ones.
+  return seconds <= total_seconds_ * (is_main ? main_share : other_share) + 50 * turn_overhead_seconds_ &&
+         seconds * (heat.is_narrow ? 2 : 1) <= seconds_left;
+}
+
+void Budget::learn(const Heat& heat, const std::vector<std::vector<double>>& rounds,
+                   double seconds) {
+  const double laps = heat.rounds + warmup_rounds;
+  for (const std::vector<double>& times : rounds) {
+    seconds -= times.empty() ? 0 : laps * std::max(round_seconds_, slack * median_of(times));
+  }
+  const double overhead = std::max(0.0, seconds / laps / static_cast<double>(rounds.size()));
+  turn_overhead_seconds_ += (overhead - turn_overhead_seconds_) / 4;
+}
+
+}  // namespace tutti::calibrate

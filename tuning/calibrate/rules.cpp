@@ -1,0 +1,184 @@
+#include "calibrate/rules.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tutti::calibrate {
+namespace {
+
+/// A lead that survives the way to the next raced size, where the algorithm itself was not tried.
+constexpr double wide_lead = 1.25;
+/// A race speaks for sizes up to this many times its own.
+constexpr std::uint64_t reach = 2;
+/// From here on, time grows with size alone, and the last race speaks for all beyond it.
+constexpr std::uint64_t long_message_bytes = 128 << 10;
+constexpr std::size_t most_recorded_entrants = 4;
+
+Scope scope_of(const Setting& setting, const Series& series) {
+  const Layout& layout = *setting.layout;
+  const auto hosts = static_cast<std::uint64_t>(layout.host_count());
+  return {.collective = series.collective,
+          .hosts = {hosts, hosts},
+          .ranks_per_host = {static_cast<std::uint64_t>(layout.fewest_ranks_per_host()),
+                             static_cast<std::uint64_t>(layout.most_ranks_per_host())},
+          .wire = setting.circumstances.wire,
+          .op = series.op};
+}
+
+Pick winner_of(const Race& race) { return race.winner() == nullptr ? Pick{} : race.winner()->pick; }
+
+/// The best pick at `near` that is not likely to lose half-way to `far`.
+Pick safe_pick(const Race& near, const Race& far) {
+  for (const Entrant* entrant : near.order()) {
+    const Entrant* there = far.find_like(entrant->pick);
+    const bool holds = there == nullptr
+                           ? entrant->speedup() >= wide_lead
+                           : there->speedup() >= 1 || entrant->speedup() * there->speedup() >= wide_lead;
+    if (entrant->beats_baseline() && holds) {
+      return entrant->pick;
+    }
+  }
+  return {};
+}
+
+/// One pick must serve every size: the best on average of those that never lose.
+Pick all_round_pick(const Series& series) {
+  constexpr double tolerated_speedup = 0.97;
+  Pick best;
+  double best_sum = 0;
+  for (const Entrant* first : series.races.begin()->second.order()) {
+    double sum = 0;
+    bool wins = false;
+    bool loses = false;
+    for (const auto& [bytes, race] : series.races) {
+      const Entrant* entrant = race.find(first->pick);
+      loses = loses || entrant == nullptr || entrant->speedup() < tolerated_speedup;
+      wins = wins || (entrant != nullptr && entrant->beats_baseline());
+      sum += entrant == nullptr ? 0 : std::log(entrant->speedup());
+    }
+    if (wins && !loses && sum > best_sum) {
+      best = first->pick;
+      best_sum = sum;
+    }
+  }
+  return best;
+}
+
+/// Whether the last race's winner should keep all longer messages.
+bool wins_beyond(const Setting& setting, const Series& series, std::uint64_t bytes, const Pick& pick) {
+  if (bytes < long_message_bytes) {
+    return false;
+  }
+  if (pick.algorithm == nullptr || series.op) {
+    return true;
+  }
+  const Appraiser appraiser = setting.appraiser(series, bytes * 64);
+  const Candidate candidate = appraiser.best(pick);
+  return candidate.can_serve() && candidate.seconds() <= 1.2 * appraiser.ranking().front().seconds();
+}
+
+/// Consecutive ranges from size 0 on; equal neighbours are joined.
+class RuleList {
+ public:
+  explicit RuleList(const Scope& scope) : scope_(scope) {}
+
+  void extend_to(std::uint64_t most_bytes, const Pick& pick) {
+    if (!rules_.empty() && most_bytes <= rules_.back().bytes.most) {
+      return;
+    }
+    if (rules_.empty() || rules_.back().pick != pick) {
+      rules_.push_back({scope_, {rules_.empty() ? 0 : rules_.back().bytes.most + 1}, pick});
+    }
+    rules_.back().bytes.most = most_bytes;
+  }
+
+  /// Where an op's own algorithms do not win, the rules for every op take over.
+  std::vector<Rule> finish() && {
+    std::erase_if(rules_, [&](const Rule& rule) {
+      return scope_.op && rule.pick.algorithm == nullptr;
+    });
+    return std::move(rules_);
+  }
+
+ private:
+  Scope scope_;
+  std::vector<Rule> rules_;
+};
+
+}  // namespace
+
+std::vector<Rule> rules_from(const Setting& setting, const Series& series) {
+  if (series.races.empty()) {
+    return {};
+  }
+  RuleList rules{scope_of(setting, series)};
+  if (!is_sized(series.collective)) {
+    rules.extend_to(Range::unbounded, all_round_pick(series));
+    return std::move(rules).finish();
+  }
+  if (series.op) {
+    rules.extend_to(series.races.begin()->first - 1, {});
+  }
+  for (auto race = series.races.begin(); race != series.races.end(); ++race) {
+    const auto& [bytes, results] = *race;
+    const Pick winner = winner_of(results);
+    rules.extend_to(bytes, winner);
+    const auto next = std::next(race);
+    if (next == series.races.end()) {
+      rules.extend_to(wins_beyond(setting, series, bytes, winner) ? Range::unbounded : bytes * reach,
+                      winner);
+      break;
+    }
+    const Pick lower = safe_pick(results, next->second);
+    const auto middle = static_cast<std::uint64_t>(
+        std::sqrt(static_cast<double>(bytes) * static_cast<double>(next->first)));
+    const std::optional<std::uint64_t> limit =
+        lower.algorithm == nullptr
+            ? std::nullopt
+            : limit_within({bytes, next->first}, lower, setting.problem(series, bytes));
+    rules.extend_to(limit.value_or(middle), lower);
+    rules.extend_to(next->first - 1, safe_pick(next->second, results));
+  }
+  return std::move(rules).finish();
+}
+
+std::vector<Measurement> measurements_from(const Setting& setting, const Series& series) {
+  std::vector<Measurement> measurements;
+  for (const auto& [bytes, race] : series.races) {
+    Measurement measurement{scope_of(setting, series),
+                            series.collective == Collective::barrier ? 0 : bytes};
+    std::vector<const Entrant*> entrants = race.order();
+    entrants.resize(std::min(entrants.size(), most_recorded_entrants));
+    for (const Entrant& entrant : race.entrants) {
+      if (entrant.is_baseline) {
+        entrants.push_back(&entrant);
+      }
+    }
+    for (const Entrant* entrant : entrants) {
+      measurement.times.push_back({format_pick(entrant->pick), median_of(entrant->seconds)});
+    }
+    std::ranges::stable_sort(measurement.times, {}, &Measurement::Time::seconds);
+    measurements.push_back(measurement);
+  }
+  return measurements;
+}
+
+double model_error(const Setting& setting, const std::vector<Series>& all_series) {
+  std::vector<double> errors;
+  for (const Series& series : all_series) {
+    for (const auto& [bytes, race] : series.races) {
+      // The model is not told the size of these calls.
+      if (lacks_common_size(series.collective)) {
+        continue;
+      }
+      const Appraiser appraiser = setting.appraiser(series, bytes);
+      for (const Entrant* entrant : race.order()) {
+        errors.push_back(
+            std::abs(appraiser.best(entrant->pick).seconds() / median_of(entrant->seconds) - 1));
+      }
+    }
+  }
+  return errors.empty() ? 0 : median_of(errors);
+}
+
+}  // namespace tutti::calibrate
