@@ -120,7 +120,8 @@ std::vector<Candidate> candidates_of(const Problem& problem, const Circumstances
     }
   };
   add(choice.pick);
-  for (std::size_t index = 0; measurement != nullptr && index < measurement->times.size(); ++index) {
+  for (std::size_t index = 0; measurement != nullptr && index < measurement->times.size();
+       ++index) {
     const std::string& name = measurement->times[index].algorithm;
     if (has_algorithm(problem.collective, name)) {
       add(parse_pick(problem.collective, name));
@@ -136,12 +137,12 @@ void print_candidates(const Problem& problem, const Circumstances& circumstances
       nearest_measurement(*circumstances.table, problem, circumstances.wire);
   const bool is_other_size =
       measurement != nullptr && is_sized(problem.collective) && measurement->bytes != problem.bytes;
-  TextTable serving{{{""},
-                     {"algorithm"},
-                     {"predicted", true},
-                     {is_other_size ? "measured at " + format_size(measurement->bytes) : "measured",
-                      true},
-                     {"formula"}}};
+  TextTable serving{
+      {{""},
+       {"algorithm"},
+       {"predicted", true},
+       {is_other_size ? "measured at " + format_size(measurement->bytes) : "measured", true},
+       {"formula"}}};
   TextTable refusing{{{"cannot serve"}, {"why"}, {"formula"}}};
   const auto mark = [&](const Pick& pick) { return pick == choice.pick ? "*" : ""; };
   for (const Candidate& candidate : candidates_of(problem, circumstances, choice, measurement)) {
@@ -165,8 +166,8 @@ void print_candidates(const Problem& problem, const Circumstances& circumstances
   }
 }
 
-void print_heading(const Options& options, const Problem& problem, const Circumstances& circumstances,
-                   const std::string& table_file) {
+void print_heading(const Options& options, const Problem& problem,
+                   const Circumstances& circumstances, const std::string& table_file) {
   const Layout& layout = *problem.layout;
   fmt::print("{}{}{} on {} with {} each ({}, transport {})\n", name_of(problem.collective),
              is_sized(problem.collective) ? " of " + format_size(problem.bytes) : "",
@@ -215,8 +216,8 @@ void add_explain_command(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("explain", "Show which algorithm a call gets, its rivals, and why");
   command->add_option("collective", options->collective, "Such as allreduce")->required();
-  const CLI::Option* bytes =
-      command->add_option("--bytes", options->bytes, "The vector's size or one block's, such as 64k");
+  const CLI::Option* bytes = command->add_option("--bytes", options->bytes,
+                                                 "The vector's size or one block's, such as 64k");
   command->add_option("--hosts", options->hosts, "Hosts in the job")
       ->check(CLI::Range(1, most_ranks))
       ->capture_default_str();

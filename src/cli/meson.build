@@ -1,5 +1,5 @@
-cli_sources = files('main.cpp', 'catalogue_commands.cpp')
-cli_dependencies = [check, dependency('CLI11', include_type: 'system')]
+cli_sources = files('main.cpp', 'catalogue_commands.cpp', 'explain_command.cpp')
+cli_dependencies = [check, select, report, dependency('CLI11', include_type: 'system')]
 
 cli_sources += files('report_command.cpp')
 cli_dependencies += pages

@@ -94,7 +94,15 @@ std::optional<double> parse_seconds(std::string_view text) {
   using Unit = std::pair<std::string_view, double>;
   const std::size_t unit_start = text.find_last_of("0123456789.") + 1;
   const std::optional<double> number = parse_number(text.substr(0, unit_start));
-  for (const auto& [unit, seconds] : std::initializer_list<Unit>{{"", 1}, {"s", 1}, {"sec", 1}, {"seconds", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"minutes", 60}, {"h", 3600}}) {
+  for (const auto& [unit, seconds] : std::initializer_list<Unit>{{"", 1},
+                                                                 {"s", 1},
+                                                                 {"sec", 1},
+                                                                 {"seconds", 1},
+                                                                 {"ms", 1e-3},
+                                                                 {"m", 60},
+                                                                 {"min", 60},
+                                                                 {"minutes", 60},
+                                                                 {"h", 3600}}) {
     if (number && *number >= 0 && same_name(text.substr(unit_start), unit)) {
       return *number * seconds;
     }

@@ -50,7 +50,8 @@ void set_op(Problem& problem, OpKind kind) {
       Operation{Op::max, Element::uint64}, std::nullopt, Operation{Op::bit_or, Element::uint64}};
   if (reduces(problem.collective)) {
     problem.operation = typical[static_cast<std::size_t>(kind)];
-    problem.order = kind == OpKind::float_sum || kind == OpKind::user ? Order::same_bits : Order::any;
+    problem.order =
+        kind == OpKind::float_sum || kind == OpKind::user ? Order::same_bits : Order::any;
   }
 }
 

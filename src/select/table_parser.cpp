@@ -138,6 +138,11 @@ Range parse_counts(std::string_view text) {
 
 /// One scope for each collective and kind of op that the section names.
 std::vector<Scope> read_scopes(const TomlSection& section) {
+  for (const char* key : {"collective", "op"}) {
+    if (section.find(key) != nullptr && section.items(key).empty()) {
+      section.required(key).fail(fmt::format("the list is empty; leave {} out to match all", key));
+    }
+  }
   Scope scope;
   if (const TomlValue* hosts = section.find("hosts")) {
     scope.hosts = hosts->parsed(parse_counts);

@@ -31,8 +31,8 @@ Budget::Budget(const Setting& setting, double total_seconds)
   const Link link = setting.has_shared_memory ? setting.layout->widest_link() : Link::network;
   const LinkModel& model = circumstances.table->link(link, circumstances.wire).model;
   // Some dozens of messages at least, so that the barrier before them does not count.
-  const double wanted = std::max({total_seconds / 60'000, 50 * model.pieces.front().ts,
-                                  round_bytes * model.pieces.back().tw});
+  const double wanted = std::max(
+      {total_seconds / 60'000, 50 * model.pieces.front().ts, round_bytes * model.pieces.back().tw});
   round_seconds_ = std::min({wanted, longest_round_seconds, total_seconds / 2000});
   turn_overhead_seconds_ = round_seconds_ + 4 * circumstances.table->costs.barrier;
 }
@@ -70,7 +70,8 @@ bool Budget::plan(Heat& heat, const Series& series, bool is_main, double seconds
   heat.round_seconds = round_seconds_;
   const double seconds = (heat.rounds + warmup_rounds) * lap_seconds;
   // Narrow integers are followed by wide ones.
-  return seconds <= total_seconds_ * (is_main ? main_share : other_share) + 50 * turn_overhead_seconds_ &&
+  return seconds <=
+             total_seconds_ * (is_main ? main_share : other_share) + 50 * turn_overhead_seconds_ &&
          seconds * (heat.is_narrow ? 2 : 1) <= seconds_left;
 }
 

@@ -18,7 +18,8 @@ class Budget {
   void learn(const Heat& heat, const std::vector<std::vector<double>>& rounds, double seconds);
 
  private:
-  [[nodiscard]] double call_seconds(const Series& series, std::uint64_t bytes, const Pick& pick) const;
+  [[nodiscard]] double call_seconds(const Series& series, std::uint64_t bytes,
+                                    const Pick& pick) const;
 
   const Setting& setting_;
   double total_seconds_;

@@ -95,7 +95,8 @@ class Campaign {
           consider(bytes, Step::Kind::tune, results.winner() == nullptr ? 4 : 3);
         }
         if (results.heats < most_heats_per_race && results.is_close()) {
-          consider(bytes, Step::Kind::repeat, (results.winner() == nullptr ? 4.0 : 2.0) / results.heats);
+          consider(bytes, Step::Kind::repeat,
+                   (results.winner() == nullptr ? 4.0 : 2.0) / results.heats);
         }
         if (const auto next = std::next(race); next != series.races.end()) {
           const auto [between, worth] = gap_between(series, *race, *next);
@@ -118,9 +119,9 @@ class Campaign {
     const double octaves = std::log2(static_cast<double>(upper.first) / least);
     // Whatever takes over at an algorithm's limit is at its worst just beyond it.
     if (const std::optional<std::uint64_t> limit =
-            below == nullptr
-                ? std::nullopt
-                : limit_within({lower.first, upper.first}, below->pick, setting_.problem(series, 0));
+            below == nullptr ? std::nullopt
+                             : limit_within({lower.first, upper.first}, below->pick,
+                                            setting_.problem(series, 0));
         limit && is_sized(series.collective) && round_up(*limit + 1, word_bytes) < upper.first) {
       return {round_up(*limit + 1, word_bytes), 8};
     }
@@ -184,7 +185,8 @@ class Campaign {
       const auto race = general.races.find(bytes);
       if (race != general.races.end() && !race->second.order().empty()) {
         picks.push_back(race->second.order().front()->pick);
-      } else if (const std::vector<Pick> best = shortlist(setting_, general, bytes); !best.empty()) {
+      } else if (const std::vector<Pick> best = shortlist(setting_, general, bytes);
+                 !best.empty()) {
         picks.push_back(best.front());
       }
     }
@@ -220,7 +222,8 @@ class Campaign {
     race.tunings += step.kind == Step::Kind::tune ? 1 : 0;
   }
 
-  /// No rank may look at its data to choose, so a win on small integers must cost nothing on others.
+  /// No rank may look at its data to choose, so a win on small integers must cost nothing on
+  /// others.
   void drop_losers_on_wide_data(const Heat& narrow, std::size_t baseline_count,
                                 std::vector<std::vector<double>>& rounds) {
     Heat wide = narrow;

@@ -59,8 +59,8 @@ Fit fit_line(std::span<const Point> points) {
 std::uint64_t start_of(const Piece& later, const Piece& earlier, const Point& before,
                        const Point& after) {
   const double crossing = (earlier.ts - later.ts) / (later.tw - earlier.tw);
-  const bool is_between =
-      crossing > static_cast<double>(before.bytes + 1) && crossing < static_cast<double>(after.bytes);
+  const bool is_between = crossing > static_cast<double>(before.bytes + 1) &&
+                          crossing < static_cast<double>(after.bytes);
   return is_between ? static_cast<std::uint64_t>(crossing) : before.bytes + 1;
 }
 

@@ -62,8 +62,9 @@ Job::Job(const Settings& settings)
       is_wire_forced(settings.transport != TransportSetting::automatic),
       is_oversubscribed(tutti::is_oversubscribed(from_all_ranks(find_whereabouts()))) {
   if (!probe("ring")) {
-    throw InputError{"Tutti is standing aside in this job, so there is nothing to calibrate; unset "
-                     "TUTTI_DISABLE, or see its message above"};
+    throw InputError{
+        "Tutti is standing aside in this job, so there is nothing to calibrate; unset "
+        "TUTTI_DISABLE, or see its message above"};
   }
   wire = from_first_rank(parse_wire(tutti_last_transport()));
   has_shared_memory = !is_wire_forced && (layout.host_count() > 1 || wire == Wire::none);

@@ -52,12 +52,14 @@ Swap swap_by_tutti(const Job& job, const Table& table, Link link, Pairs pairs) {
     bench::Workload workload{{.collective = series.collective, .bytes = total}, pairs.own};
     const auto time = [&](int count) {
       return bench::time_back_to_back(
-          pairs.all, count, [&] { workload.refresh(); }, [&] { workload.call(bench::Side::tutti); });
+          pairs.all, count, [&] { workload.refresh(); },
+          [&] { workload.call(bench::Side::tutti); });
     };
     time(calls);
     const double seconds = time(calls);
-    const double copying = pick.algorithm->cost(setting.problem(series, total), pick.parameters).copied *
-                           static_cast<double>(total) * setting.circumstances.table->costs.repack_per_byte;
+    const double copying =
+        pick.algorithm->cost(setting.problem(series, total), pick.parameters).copied *
+        static_cast<double>(total) * setting.circumstances.table->costs.repack_per_byte;
     return std::max(seconds / 2, seconds - copying);
   };
 }
@@ -77,7 +79,10 @@ Swap swap_by_host(Pairs pairs) {
       }
       PMPI_Waitall(2 * messages, requests.data(), MPI_STATUSES_IGNORE);
     };
-    const auto time = [&] { return bench::time_back_to_back(pairs.all, calls, [] {}, swap); };
+    const auto time = [&] {
+      return bench::time_back_to_back(
+          pairs.all, calls, [] {}, swap);
+    };
     time();
     return time();
   };
@@ -125,8 +130,8 @@ LinkEntry measure_link(const Swap& swap, std::uint64_t longest_bytes, double bud
     link.points.push_back({sample.bytes, median_of(sample.seconds)});
   }
   link.model.pieces = fit_pieces(link.points);
-  link.model.gap = std::min(link.points.front().seconds,
-                            median_of(samples.front().seconds) / stream_length);
+  link.model.gap =
+      std::min(link.points.front().seconds, median_of(samples.front().seconds) / stream_length);
   link.fit_error = fit_error(link.model, link.points);
   return link;
 }
@@ -177,8 +182,8 @@ int measure_ports(const Job& job, const LinkModel& network, double budget_second
   for (int host = 1; host < job.layout.host_count() && std::ssize(targets) < peers; host *= 2) {
     targets.push_back(job.layout.ranks_on_host(host).front());
   }
-  const int bytes = from_first_rank(static_cast<int>(std::min<double>(
-      longest_network_bytes, budget_seconds / 1000 / network.pieces.back().tw)));
+  const int bytes = from_first_rank(static_cast<int>(
+      std::min<double>(longest_network_bytes, budget_seconds / 1000 / network.pieces.back().tw)));
   const bench::Buffer buffer{static_cast<std::size_t>(bytes)};
   const int rank = bench::rank_in(MPI_COMM_WORLD);
   const auto fan_out_seconds = [&](std::span<const int> receivers) {
@@ -189,18 +194,23 @@ int measure_ports(const Job& job, const LinkModel& network, double budget_second
           PMPI_Isend(buffer.data(), bytes, MPI_BYTE, receiver, 0, MPI_COMM_WORLD,
                      &requests.emplace_back());
         } else if (rank == receiver) {
-          PMPI_Irecv(buffer.data(), bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &requests.emplace_back());
+          PMPI_Irecv(buffer.data(), bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD,
+                     &requests.emplace_back());
         }
       }
       PMPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
     };
     std::vector<double> seconds(repeats);
-    std::ranges::generate(seconds, [&] { return bench::time_back_to_back(MPI_COMM_WORLD, 1, [] {}, fan_out); });
+    std::ranges::generate(seconds, [&] {
+      return bench::time_back_to_back(
+          MPI_COMM_WORLD, 1, [] {}, fan_out);
+    });
     return std::ranges::min(seconds);
   };
   const double alone = fan_out_seconds(std::span{targets}.first(1));
   const double flows = static_cast<double>(targets.size());
-  return static_cast<int>(std::clamp(std::round(flows * alone / fan_out_seconds(targets)), 1.0, flows));
+  return static_cast<int>(
+      std::clamp(std::round(flows * alone / fan_out_seconds(targets)), 1.0, flows));
 }
 
 }  // namespace tutti::calibrate

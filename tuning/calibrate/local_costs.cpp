@@ -25,7 +25,8 @@ double seconds_per_byte(Work&& work) {
     for (std::size_t first = 0; first < vector_words; first += cell_words) {
       work(first);
     }
-    seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    seconds.push_back(
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   return median_of(seconds) / (vector_words * sizeof(std::uint64_t));
 }
@@ -51,9 +52,10 @@ void measure_local_costs(Table::Costs& costs) {
   const coded::PackingKernels& packing = coded::packing_kernels();
   constexpr double passes = 3;
   costs.encode_per_byte = seconds_per_byte([&](std::size_t first) {
-    packing.pack({{in(first)}, {cell.data()}, cell_words, sum, 0});
-    packing.unpack({{cell.data()}, {out(first)}, cell_words, sum, 0});
-  }) / passes;
+                            packing.pack({{in(first)}, {cell.data()}, cell_words, sum, 0});
+                            packing.unpack({{cell.data()}, {out(first)}, cell_words, sum, 0});
+                          }) /
+                          passes;
 }
 
 }  // namespace tutti::calibrate

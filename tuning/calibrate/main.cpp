@@ -32,11 +32,14 @@ struct Options {
 std::optional<Options> parse_options(const std::vector<std::string>& arguments) {
   Options options;
   std::string budget = "60";
-  CLI::App app{"Measures this job's links, races Tutti against the host MPI and writes a tuning "
-               "table. Start it as you would your program, on the same hosts and ranks.",
-               "tutti-calibrate"};
+  CLI::App app{
+      "Measures this job's links, races Tutti against the host MPI and writes a tuning "
+      "table. Start it as you would your program, on the same hosts and ranks.",
+      "tutti-calibrate"};
   app.set_version_flag("--version", "tutti-calibrate " TUTTI_VERSION_TEXT);
-  app.add_option("-o,--output", options.output, "The table to write")->required()->type_name("FILE");
+  app.add_option("-o,--output", options.output, "The table to write")
+      ->required()
+      ->type_name("FILE");
   app.add_option("--budget", budget, "The most time to take")
       ->type_name("SECONDS")
       ->capture_default_str();
@@ -52,7 +55,8 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
   }
   const std::optional<double> seconds = parse_seconds(budget);
   if (!seconds || *seconds < 1) {
-    throw InputError{fmt::format("--budget cannot be {:?}; use 1 second or more, such as 60 or 5min", budget)};
+    throw InputError{
+        fmt::format("--budget cannot be {:?}; use 1 second or more, such as 60 or 5min", budget)};
   }
   options.budget_seconds = *seconds;
   return options;
@@ -79,13 +83,15 @@ Table measure_machine(const Job& job, double budget_seconds) {
   // Each rank prices the probes of the links for itself, and all must force the same.
   table.costs = from_first_rank(table.costs);
   for (const LinkEntry& link : measure_links(job, table, budget_seconds)) {
-    std::erase_if(table.links, [&](const LinkEntry& old) { return old.is_built_in && old.kind == link.kind; });
+    std::erase_if(table.links,
+                  [&](const LinkEntry& old) { return old.is_built_in && old.kind == link.kind; });
     table.links.push_back(link);
   }
   const Link widest = job.has_shared_memory ? job.layout.widest_link() : Link::network;
   const LinkModel& model = table.link(widest, job.wire).model;
   const double ts = model.pieces.front().ts;
-  if (const LinkEntry& nearest = table.link(Link::cache, job.wire); job.is_oversubscribed && !nearest.is_built_in) {
+  if (const LinkEntry& nearest = table.link(Link::cache, job.wire);
+      job.is_oversubscribed && !nearest.is_built_in) {
     table.costs.yield = nearest.model.pieces.front().ts;
   }
   table.postal = {measure_ports(job, model, budget_seconds),
@@ -111,7 +117,8 @@ void save(const Table& table, const std::string& path) {
     bench::say(text);
     throw InputError{fmt::format("{}; the table is on the standard output instead", error.what())};
   }
-  bench::say(fmt::format("\nWrote {}. Put this line in your job script:\n\n    {}\n", printable(path),
+  bench::say(fmt::format("\nWrote {}. Put this line in your job script:\n\n    {}\n",
+                         printable(path),
                          job_script_line(std::filesystem::absolute(path).lexically_normal())));
 }
 
@@ -151,8 +158,8 @@ int run(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   // Left over from a job script, these would steer or slow what is measured.
-  for (const char* name : {"TUTTI_ALGORITHM", "TUTTI_REPORT", "TUTTI_REPRODUCIBLE", "TUTTI_TABLE",
-                           "TUTTI_VERIFY"}) {
+  for (const char* name :
+       {"TUTTI_ALGORITHM", "TUTTI_REPORT", "TUTTI_REPRODUCIBLE", "TUTTI_TABLE", "TUTTI_VERIFY"}) {
     unsetenv(name);
   }
   return tutti::bench::run_job("tutti-calibrate", argc, argv, tutti::calibrate::run);

@@ -29,8 +29,9 @@ std::optional<std::vector<bench::Standing>> take_part(Order order, std::string p
   picks = from_first_rank(std::move(picks));
   std::vector<bench::Contender> contenders;
   for (const std::string_view pick : split(picks, "\n")) {
-    contenders.push_back(pick == host_name ? bench::Contender{bench::Side::host}
-                                           : bench::Contender{bench::Side::tutti, std::string{pick}});
+    contenders.push_back(pick == host_name
+                             ? bench::Contender{bench::Side::host}
+                             : bench::Contender{bench::Side::tutti, std::string{pick}});
   }
   bench::Workload workload{order.shape, MPI_COMM_WORLD};
   return bench::race(workload, contenders, order.effort);

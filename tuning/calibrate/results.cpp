@@ -38,7 +38,8 @@ void Race::record(const std::vector<Pick>& picks, const std::vector<std::vector<
     }
     auto entrant = std::ranges::find(entrants, picks[index], &Entrant::pick);
     if (entrant == entrants.end()) {
-      entrant = entrants.insert(entrant, {.pick = picks[index], .is_baseline = index < baseline_count});
+      entrant =
+          entrants.insert(entrant, {.pick = picks[index], .is_baseline = index < baseline_count});
     }
     for (std::size_t round = 0; round < rounds[index].size(); ++round) {
       entrant->seconds.push_back(rounds[index][round]);

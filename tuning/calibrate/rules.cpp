@@ -31,9 +31,9 @@ Pick winner_of(const Race& race) { return race.winner() == nullptr ? Pick{} : ra
 Pick safe_pick(const Race& near, const Race& far) {
   for (const Entrant* entrant : near.order()) {
     const Entrant* there = far.find_like(entrant->pick);
-    const bool holds = there == nullptr
-                           ? entrant->speedup() >= wide_lead
-                           : there->speedup() >= 1 || entrant->speedup() * there->speedup() >= wide_lead;
+    const bool holds = there == nullptr ? entrant->speedup() >= wide_lead
+                                        : there->speedup() >= 1 ||
+                                              entrant->speedup() * there->speedup() >= wide_lead;
     if (entrant->beats_baseline() && holds) {
       return entrant->pick;
     }
@@ -65,7 +65,8 @@ Pick all_round_pick(const Series& series) {
 }
 
 /// Whether the last race's winner should keep all longer messages.
-bool wins_beyond(const Setting& setting, const Series& series, std::uint64_t bytes, const Pick& pick) {
+bool wins_beyond(const Setting& setting, const Series& series, std::uint64_t bytes,
+                 const Pick& pick) {
   if (bytes < long_message_bytes) {
     return false;
   }
@@ -74,7 +75,8 @@ bool wins_beyond(const Setting& setting, const Series& series, std::uint64_t byt
   }
   const Appraiser appraiser = setting.appraiser(series, bytes * 64);
   const Candidate candidate = appraiser.best(pick);
-  return candidate.can_serve() && candidate.seconds() <= 1.2 * appraiser.ranking().front().seconds();
+  return candidate.can_serve() &&
+         candidate.seconds() <= 1.2 * appraiser.ranking().front().seconds();
 }
 
 /// Consecutive ranges from size 0 on; equal neighbours are joined.
@@ -94,9 +96,8 @@ class RuleList {
 
   /// Where an op's own algorithms do not win, the rules for every op take over.
   std::vector<Rule> finish() && {
-    std::erase_if(rules_, [&](const Rule& rule) {
-      return scope_.op && rule.pick.algorithm == nullptr;
-    });
+    std::erase_if(rules_,
+                  [&](const Rule& rule) { return scope_.op && rule.pick.algorithm == nullptr; });
     return std::move(rules_);
   }
 
@@ -125,8 +126,8 @@ std::vector<Rule> rules_from(const Setting& setting, const Series& series) {
     rules.extend_to(bytes, winner);
     const auto next = std::next(race);
     if (next == series.races.end()) {
-      rules.extend_to(wins_beyond(setting, series, bytes, winner) ? Range::unbounded : bytes * reach,
-                      winner);
+      rules.extend_to(
+          wins_beyond(setting, series, bytes, winner) ? Range::unbounded : bytes * reach, winner);
       break;
     }
     const Pick lower = safe_pick(results, next->second);

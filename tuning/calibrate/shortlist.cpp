@@ -63,7 +63,8 @@ std::vector<Pick> retunings(const Setting& setting, const Series& series, std::u
   const auto add = [&](const Parameters& changes) {
     picks.push_back({pick.algorithm, pick.parameters.with(changes)});
   };
-  const double largest = shared_cells > 0 ? shared_region_bytes / (shared_cells + 1) : largest_segment_bytes;
+  const double largest =
+      shared_cells > 0 ? shared_region_bytes / (shared_cells + 1) : largest_segment_bytes;
   for (const int other : {segment * 2, segment * 8, segment / 2}) {
     // Once a column fits one segment, larger ones change nothing.
     if (other >= smallest_segment_bytes && other <= largest &&

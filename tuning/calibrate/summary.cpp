@@ -52,11 +52,8 @@ std::string describe_machine(const Table& table) {
 }
 
 std::string describe_races(const Table& table, const std::vector<Series>& all_series) {
-  TextTable results{{{"collective"},
-                     {"sizes raced"},
-                     {"Tutti wins", true},
-                     {"speed-up", true},
-                     {"best", true}}};
+  TextTable results{
+      {{"collective"}, {"sizes raced"}, {"Tutti wins", true}, {"speed-up", true}, {"best", true}}};
   std::vector<std::string_view> unraced;
   std::vector<double> means;
   for (const Series& series : all_series) {

@@ -1,0 +1,127 @@
+#include <unistd.h>
+
+#include <filesystem>
+#include <random>
+
+#include "calibrate/fit.hpp"
+#include "calibrate/local_costs.hpp"
+#include "calibrate/output_file.hpp"
+#include "calibrate/pairing.hpp"
+#include "calibrate/results.hpp"
+#include "calibrate/summary.hpp"
+#include "report/files.hpp"
+#include "tests.hpp"
+#include "unit_test.hpp"
+
+namespace tutti::calibrate {
+namespace {
+
+/// With 3% of noise, and one point four times too slow.
+std::vector<Point> noisy_points(unsigned seed, double (*seconds)(double bytes)) {
+  std::mt19937 random{seed};
+  std::uniform_real_distribution noise{0.97, 1.03};
+  std::vector<Point> points;
+  for (std::uint64_t bytes = 8; bytes <= 2 << 20; bytes *= 2) {
+    points.push_back({bytes, seconds(static_cast<double>(bytes)) * noise(random)});
+  }
+  points[seed % points.size()].seconds *= 4;
+  return points;
+}
+
+void an_outlier_does_not_bend_a_line(void**) {
+  for (unsigned seed = 0; seed < 19; ++seed) {
+    const auto points = noisy_points(seed, [](double bytes) { return 10e-6 + bytes * 1e-9; });
+    const LinkModel model{fit_pieces(points)};
+    assert_int_equal(model.pieces.size(), 1);
+    assert_float_equal(model.pieces[0].ts * 1e6, 10, 0.4);
+    assert_float_equal(model.pieces[0].tw * 1e9, 1, 0.05);
+    assert_true(fit_error(model, points) < 0.03);
+  }
+}
+
+void a_jump_gets_a_second_piece(void**) {
+  const auto points =
+      noisy_points(2, [](double bytes) { return (bytes > 4096 ? 60e-6 : 10e-6) + bytes * 1e-9; });
+  const std::vector<LinkModel::Piece> pieces = fit_pieces(points);
+  assert_int_equal(pieces.size(), 2);
+  assert_int_equal(pieces[1].from_bytes, 4097);
+  assert_float_equal(pieces[1].ts * 1e6, 60, 4);
+}
+
+void a_shaped_link_gets_its_rate(void**) {
+  for (unsigned seed = 0; seed < 19; ++seed) {
+    const auto points =
+        noisy_points(seed, [](double bytes) { return std::max(30e-6, bytes * 40e-9); });
+    assert_float_equal(fit_pieces(points).back().tw * 1e9, 40, 2);
+  }
+}
+
+void a_single_point_still_gives_a_line(void**) {
+  const std::vector<Point> point = {{8, 1e-3}};
+  const LinkModel model{fit_pieces(point)};
+  assert_true(model.pieces[0].tw > 0 && fit_error(model, point) < 1e-6);
+}
+
+void a_win_must_be_larger_than_the_noise(void**) {
+  assert_true((Entrant{.speedups = {1.1, 1.08, 1.12, 0.5, 1.1, 1.09, 1.1}}.beats_baseline()));
+  assert_false((Entrant{.speedups = {1.4, 0.7, 1.1, 0.9, 1.3, 1.2, 0.8}}.beats_baseline()));
+  assert_false((Entrant{.speedups = {1.01, 1.01, 1.01}}.beats_baseline()));
+}
+
+void pairs_cross_the_link_that_is_asked_for(void**) {
+  const Layout layout{{{0, 0}, {1, 0}, {0, 1}, {1, 0}, {0, 0}, {2, 0}}};
+  assert_true(pair_up(layout, Link::cache) == (std::vector{0, 1, -1, 1, 0, -1}));
+  assert_true(pair_up(layout, Link::host) == (std::vector{0, -1, 0, -1, -1, -1}));
+  assert_true(pair_up(layout, Link::network) == (std::vector{0, 0, -1, -1, -1, -1}));
+}
+
+void local_costs_are_measured(void**) {
+  Table::Costs costs;
+  measure_local_costs(costs);
+  assert_true(costs.reduce_per_byte > 0 && costs.repack_per_byte > 0 && costs.encode_per_byte > 0);
+}
+
+void a_table_is_replaced_whole_through_a_link(void**) {
+  namespace fs = std::filesystem;
+  const fs::path folder =
+      fs::temp_directory_path() / ("tutti-output-test-" + std::to_string(getpid()));
+  fs::create_directories(folder);
+  check_replaceable(folder / "table");
+  assert_true(fs::is_empty(folder));
+  write_file(folder / "table", "old");
+  fs::permissions(folder / "table", fs::perms::owner_all);
+  fs::create_symlink("table", folder / "link");
+  fs::create_hard_link(folder / "table", folder / "reader");
+  replace_file(folder / "link", "new");
+  assert_string_equal(read_file(folder / "table").c_str(), "new");
+  assert_string_equal(read_file(folder / "reader").c_str(), "old");
+  assert_true(fs::status(folder / "table").permissions() == fs::perms::owner_all);
+  assert_contains(error_of([&] { check_replaceable(folder); }), "directory");
+  assert_contains(error_of([&] { check_replaceable(folder / "absent/table"); }), "No such file");
+  assert_contains(error_of([&] { check_replaceable("/dev/null"); }), "not a regular file");
+  assert_int_equal(fs::remove_all(folder), 4);
+}
+
+void the_line_to_paste_keeps_a_path_as_text(void**) {
+  assert_string_equal(job_script_line("/a/b.toml").c_str(), "export TUTTI_TABLE=/a/b.toml");
+  assert_string_equal(job_script_line("/it's $x").c_str(), R"(export TUTTI_TABLE='/it'\''s $x')");
+}
+
+}  // namespace
+}  // namespace tutti::calibrate
+
+int run_parts_tests() {
+  using namespace tutti::calibrate;
+  const CMUnitTest tests[] = {
+      cmocka_unit_test(an_outlier_does_not_bend_a_line),
+      cmocka_unit_test(a_jump_gets_a_second_piece),
+      cmocka_unit_test(a_shaped_link_gets_its_rate),
+      cmocka_unit_test(a_single_point_still_gives_a_line),
+      cmocka_unit_test(a_win_must_be_larger_than_the_noise),
+      cmocka_unit_test(pairs_cross_the_link_that_is_asked_for),
+      cmocka_unit_test(local_costs_are_measured),
+      cmocka_unit_test(a_table_is_replaced_whole_through_a_link),
+      cmocka_unit_test(the_line_to_paste_keeps_a_path_as_text),
+  };
+  return cmocka_run_group_tests_name("parts", tests, nullptr, nullptr);
+}
