@@ -65,9 +65,8 @@ MPI_Datatype RandomTypes::make(int depth) {
 MPI_Datatype RandomTypes::basic() {
   MPI_Datatype fortran_real = MPI_DATATYPE_NULL;
   MPI_Type_create_f90_real(10, MPI_UNDEFINED, &fortran_real);
-  const std::array types = {MPI_BYTE,     MPI_SHORT,       MPI_INT,
-                            MPI_DOUBLE,   MPI_SHORT_INT,   MPI_DOUBLE_INT,
-                            MPI_LONG_INT, MPI_LONG_DOUBLE, fortran_real};
+  const std::array types = {MPI_BYTE,       MPI_SHORT,    MPI_INT,   MPI_DOUBLE,  MPI_SHORT_INT,
+                            MPI_DOUBLE_INT, MPI_LONG_INT, MPI_FLOAT, fortran_real};
   return types[random_() % types.size()];
 }
 
