@@ -1,1 +1,5 @@
-execute = declare_dependency(dependencies: transport)
+execute_parts = [datatype, reduce, schedule, transport]
+execute = declare_dependency(dependencies: execute_parts,
+  link_with: static_library('execute', 'call.cpp', 'cells.cpp', 'executor.cpp', 'plan.cpp',
+                            'segment.cpp', 'short_exchange.cpp', 'waiter.cpp',
+                            dependencies: execute_parts))

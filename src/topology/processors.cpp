@@ -1,0 +1,79 @@
+#include "topology/processors.hpp"
+
+#include <hwloc.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <map>
+#include <memory>
+#include <string_view>
+
+namespace tutti {
+
+Whereabouts find_whereabouts() {
+  Whereabouts own;
+  gethostname(own.host_name.data(), own.host_name.size() - 1);
+  std::ifstream{"/proc/sys/kernel/random/boot_id"}.getline(own.boot_id.data(), own.boot_id.size());
+  if (sched_getaffinity(0, sizeof own.processors, &own.processors) != 0) {
+    // More processors than the set can hold, and so no shortage.
+    std::ranges::fill(own.processors.__bits, ~0UL);
+  }
+  return own;
+}
+
+std::vector<int> number_hosts(std::span<const Whereabouts> ranks) {
+  std::map<std::pair<std::string_view, std::string_view>, int> numbers;
+  std::vector<int> hosts;
+  for (const Whereabouts& rank : ranks) {
+    const auto next = static_cast<int>(numbers.size());
+    hosts.push_back(
+        numbers.try_emplace({rank.host_name.data(), rank.boot_id.data()}, next).first->second);
+  }
+  return hosts;
+}
+
+bool is_oversubscribed(std::span<const Whereabouts> ranks) {
+  struct Demand {
+    int ranks = 0;
+    cpu_set_t processors{};
+  };
+  std::map<std::string_view, Demand> machines;
+  for (const Whereabouts& rank : ranks) {
+    Demand& demand = machines[rank.boot_id[0] != '\0' ? rank.boot_id.data() : rank.host_name.data()];
+    ++demand.ranks;
+    CPU_OR(&demand.processors, &demand.processors, &rank.processors);
+  }
+  return std::ranges::any_of(machines, [](const auto& machine) {
+    return machine.second.ranks > CPU_COUNT(&machine.second.processors);
+  });
+}
+
+int find_own_cache() {
+  hwloc_topology_t topology = nullptr;
+  if (hwloc_topology_init(&topology) != 0) {
+    return -1;
+  }
+  const std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)> owner{
+      topology, hwloc_topology_destroy};
+  const std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)> binding{hwloc_bitmap_alloc(),
+                                                                              hwloc_bitmap_free};
+  // Every rank of a host does this at once, so it reads no more than it needs and moves nowhere.
+  hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
+  hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L3CACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
+  hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+  if (hwloc_topology_load(topology) != 0 ||
+      hwloc_get_cpubind(topology, binding.get(), HWLOC_CPUBIND_PROCESS) != 0) {
+    return -1;
+  }
+  for (const hwloc_obj_type_t level : {HWLOC_OBJ_L3CACHE, HWLOC_OBJ_NUMANODE}) {
+    hwloc_obj_t domain = hwloc_get_next_obj_covering_cpuset_by_type(topology, binding.get(), level, nullptr);
+    if (domain != nullptr && hwloc_bitmap_isincluded(binding.get(), domain->cpuset) != 0) {
+      return hwloc_bitmap_first(domain->cpuset);
+    }
+  }
+  return -1;
+}
+
+}  // namespace tutti

@@ -1,0 +1,33 @@
+// What this process can find out about where it runs.
+#pragma once
+
+#include <sched.h>
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tutti {
+
+/// Plain bytes, so that ranks can exchange it.
+struct Whereabouts {
+  std::array<char, 72> host_name{};
+  /// Tells running kernels apart: containers on one machine differ in name but share processors.
+  std::array<char, 40> boot_id{};
+  cpu_set_t processors{};
+};
+
+Whereabouts find_whereabouts();
+
+/// For each rank, its host's number. Hosts are numbered in the order of their first ranks.
+std::vector<int> number_hosts(std::span<const Whereabouts> ranks);
+
+/// Whether the ranks on some machine outnumber the processors that they may use between them.
+bool is_oversubscribed(std::span<const Whereabouts> ranks);
+
+/// Names the last-level cache or NUMA node that this process is bound within; -1 if it is not.
+int find_own_cache();
+
+}  // namespace tutti

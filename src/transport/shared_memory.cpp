@@ -1,0 +1,89 @@
+#include "transport/shared_memory.hpp"
+
+#include <bit>
+#include <utility>
+
+namespace tutti {
+
+std::size_t Region::offset() const {
+  return static_cast<std::size_t>(std::countr_zero(units)) % Arena::unit_count * Arena::unit_bytes;
+}
+
+std::size_t Region::bytes() const {
+  return units == 0 ? 0 : static_cast<std::size_t>(std::bit_width(units)) * Arena::unit_bytes - offset();
+}
+
+std::unique_lock<std::mutex> SharedMemory::guard() {
+  return is_threaded_ ? std::unique_lock{mutex_} : std::unique_lock<std::mutex>{};
+}
+
+SharedMemory::Claim SharedMemory::claim_slot() {
+  const auto lock = guard();
+  for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+    SlotUse& use = slots_[slot];
+    // Pairs with the release of each peer's departure: its last reads are over.
+    if (!use.is_claimed &&
+        own().slots[slot].departures.value.load(std::memory_order_acquire) == use.departures_due) {
+      use.is_claimed = true;
+      return {static_cast<int>(slot), use.last_call};
+    }
+  }
+  return {};
+}
+
+void SharedMemory::release_slot(const Claim& claim, std::size_t peer_count) {
+  const auto lock = guard();
+  SlotUse& use = slots_[static_cast<std::size_t>(claim.slot)];
+  use.is_claimed = false;
+  use.last_call = claim.last_call;
+  use.departures_due += peer_count;
+}
+
+bool SharedMemory::acquire(Lease& lease, std::size_t bytes) {
+  const auto lock = guard();
+  if (lease.region.bytes() < bytes) {
+    free_units_ |= std::exchange(lease.region, {}).units;
+    const std::size_t count = divide_rounding_up(bytes, Arena::unit_bytes);
+    lease.region = take_units(count);
+    if (lease.region.units == 0) {
+      reclaim_regions();
+      lease.region = take_units(count);
+    }
+    if (lease.region.units == 0) {
+      return false;
+    }
+  }
+  lease.is_in_use = true;
+  return true;
+}
+
+void SharedMemory::release(Lease& lease) {
+  const auto lock = guard();
+  lease.is_in_use = false;
+}
+
+Region SharedMemory::take_units(std::size_t count) {
+  for (std::size_t first = 0; first + count <= Arena::unit_count; ++first) {
+    const std::uint64_t units = ~std::uint64_t{0} >> (Arena::unit_count - count) << first;
+    if ((free_units_ & units) == units) {
+      free_units_ &= ~units;
+      return {units};
+    }
+  }
+  return {};
+}
+
+void SharedMemory::reclaim_regions() {
+  for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+    for (std::size_t tray = 0; tray < Slot::tray_count; ++tray) {
+      Lease& lease = slots_[slot].leases[tray];
+      if (lease.region.units != 0 && !lease.is_in_use &&
+          own().slots[slot].messages_read[tray].value.load(std::memory_order_acquire) ==
+              lease.messages_posted) {
+        free_units_ |= std::exchange(lease.region, {}).units;
+      }
+    }
+  }
+}
+
+}  // namespace tutti
