@@ -47,10 +47,7 @@ if mpi_found.keys().length() == 0
         'load its module, or name its compiler wrapper with -Dmpicc=PATH.')
 endif
 
-backend_sources = []
-if fs.exists('backend/meson.build')
-  subdir('backend')
-endif
+subdir('backend')
 
 mpi_families = {}
 backends = []
@@ -59,9 +56,10 @@ foreach family, mpi : mpi_found
   # It names no MPI library, because MPICH's relatives differ in soname.
   backend = shared_module('tutti-' + family,
     'entry/entry_points.cpp', 'entry/fortran.cpp', backend_sources,
-    dependencies: [execute, select, report, datatype, reduce, topology, transport, threads, dl,
+    dependencies: [execute, select, report, datatype, reduce, processors, transport, threads, dl,
                    mpi['c'].partial_dependency(compile_args: true)],
     include_directories: public_headers,
+    cpp_args: '-DTUTTI_LIBDIR="@0@"'.format(get_option('libdir')),
     link_args: ['-Wl,--gc-sections', '-Wl,--version-script=' + meson.current_source_dir() / exports],
     link_depends: exports,
     install: true, install_dir: get_option('libdir') / 'tutti')

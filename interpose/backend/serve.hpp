@@ -59,6 +59,7 @@ std::uint64_t calls_served() noexcept;
 std::uint64_t calls_passed() noexcept;
 const char* last_algorithm() noexcept;
 const char* last_parameters() noexcept;
+const char* last_transport() noexcept;
 int force_algorithm(MPI_Comm comm, const char* choices) noexcept;
 
 }  // namespace tutti::mpi

@@ -5,7 +5,8 @@
 
 namespace tutti {
 
-void repack_block(const UserBuffer& from, int from_block, const UserBuffer& to, int to_block, std::size_t bytes) {
+void repack_block(const UserBuffer& from, int from_block, const UserBuffer& to, int to_block,
+                  std::size_t bytes) {
   if (from.map == nullptr) {
     return to.write(to_block, 0, bytes, from.address(from_block));
   }

@@ -19,7 +19,8 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes) {
   if (bytes >= word && bytes <= 2 * word) {
     const std::size_t tail = bytes - word;
     std::memcpy(to, from, word);
-    std::memcpy(static_cast<std::byte*>(to) + tail, static_cast<const std::byte*>(from) + tail, word);
+    std::memcpy(static_cast<std::byte*>(to) + tail, static_cast<const std::byte*>(from) + tail,
+                word);
   } else if (bytes != 0) {
     std::memcpy(to, from, bytes);
   }
@@ -38,7 +39,8 @@ struct UserBuffer {
   const std::size_t* sizes = nullptr;
 
   [[nodiscard]] std::byte* address(int block) const {
-    return reinterpret_cast<std::byte*>(base + (offsets != nullptr ? offsets[block] : block * stride));
+    return reinterpret_cast<std::byte*>(base +
+                                        (offsets != nullptr ? offsets[block] : block * stride));
   }
   [[nodiscard]] std::size_t size(int block) const {
     return sizes != nullptr ? sizes[block] : block_bytes;
@@ -47,14 +49,16 @@ struct UserBuffer {
     if (map == nullptr) {
       copy_bytes(into, address(block) + offset, bytes);
     } else {
-      map->pack(address(block), static_cast<std::int64_t>(offset), static_cast<std::int64_t>(bytes), into);
+      map->pack(address(block), static_cast<std::int64_t>(offset), static_cast<std::int64_t>(bytes),
+                into);
     }
   }
   void write(int block, std::size_t offset, std::size_t bytes, const std::byte* from) const {
     if (map == nullptr) {
       copy_bytes(address(block) + offset, from, bytes);
     } else {
-      map->unpack(address(block), static_cast<std::int64_t>(offset), static_cast<std::int64_t>(bytes), from);
+      map->unpack(address(block), static_cast<std::int64_t>(offset),
+                  static_cast<std::int64_t>(bytes), from);
     }
   }
 };

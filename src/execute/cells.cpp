@@ -37,7 +37,8 @@ Cutting::Cutting(const Call& call, const Plan& plan, std::size_t most_cell_bytes
   }
   stages_input =
       plan.reads_input && (call.input.map != nullptr || (call.is_in_place && !plan.runs_in_place));
-  stages_output = plan.writes_output && (call.output.map != nullptr || call.output.block_bytes == 0);
+  stages_output =
+      plan.writes_output && (call.output.map != nullptr || call.output.block_bytes == 0);
 
   const auto room = [&](bool is_needed, int cells) {
     return is_needed ? whole_lines(static_cast<std::size_t>(cells) * cell_bytes) : 0;
@@ -111,16 +112,19 @@ std::size_t Cells::uneven_length(Buffer buffer, int cell) const {
   if (buffer == Buffer::scratch || buffer == Buffer::coded) {
     const Schedule& schedule = plan_->schedule;
     const Mirror& mirror =
-        (buffer == Buffer::scratch ? schedule.scratch : schedule.coded)[static_cast<std::size_t>(cell)];
+        (buffer == Buffer::scratch ? schedule.scratch
+                                   : schedule.coded)[static_cast<std::size_t>(cell)];
     if (mirror.buffer == Buffer::scratch) {
       return cell_bytes_;
     }
     buffer = mirror.buffer;
     cell = mirror.cell;
   }
-  const std::size_t begin = start_ + (is_vector_ ? static_cast<std::size_t>(cell) * cell_bytes_ : 0);
-  const std::size_t end =
-      is_vector_ ? call_->bytes : (buffer == Buffer::input ? call_->input : call_->output).size(cell);
+  const std::size_t begin =
+      start_ + (is_vector_ ? static_cast<std::size_t>(cell) * cell_bytes_ : 0);
+  const std::size_t end = is_vector_
+                              ? call_->bytes
+                              : (buffer == Buffer::input ? call_->input : call_->output).size(cell);
   return end <= begin ? 0 : std::min(end - begin, cell_bytes_);
 }
 

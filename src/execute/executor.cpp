@@ -78,7 +78,8 @@ class Executor {
     if (bytes > workspace_bytes_) {
       workspace_.reset();
       workspace_bytes_ = round_up(bytes, Arena::page_bytes);
-      workspace_.reset(static_cast<std::byte*>(std::aligned_alloc(Arena::page_bytes, workspace_bytes_)));
+      workspace_.reset(
+          static_cast<std::byte*>(std::aligned_alloc(Arena::page_bytes, workspace_bytes_)));
       if (!workspace_) {
         throw std::bad_alloc{};
       }

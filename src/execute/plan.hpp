@@ -27,7 +27,7 @@ struct Plan {
     int neighbour = Reach::remote;  ///< The peer of a message; for a publication, this rank.
     std::uint32_t key = 0;
     std::uint32_t tag = 0;
-    int transfer = 0;           ///< Which of a segment's transfers, if the peer is remote.
+    int transfer = 0;            ///< Which of a segment's transfers, if the peer is remote.
     int first_packing_cell = 0;  ///< Where such a message is packed, if its cells lie apart.
     bool can_lend = false;       ///< No step awaits this send, so its reader may take its time.
   };

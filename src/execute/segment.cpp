@@ -196,7 +196,8 @@ void Segment::consume(int index, const std::byte* message) {
   finish(index);
 }
 
-void Segment::address_transfer(Transfer& transfer, int index, int rank, std::size_t capacity) const {
+void Segment::address_transfer(Transfer& transfer, int index, int rank,
+                               std::size_t capacity) const {
   const Channel& channel = run_->channel;
   const Step& step = step_at(index);
   const bool is_sent = is_outgoing(step.action);

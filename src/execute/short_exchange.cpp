@@ -244,7 +244,8 @@ class Exchange {
       return room;
     };
     const std::byte* left = subtree(first, left_count, out);
-    const std::byte* right = subtree(first + left_count, count - left_count, right_value.bytes.data());
+    const std::byte* right =
+        subtree(first + left_count, count - left_count, right_value.bytes.data());
     call_.reducer(out, left, right, elements);
   }
 

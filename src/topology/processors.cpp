@@ -40,7 +40,8 @@ bool is_oversubscribed(std::span<const Whereabouts> ranks) {
   };
   std::map<std::string_view, Demand> machines;
   for (const Whereabouts& rank : ranks) {
-    Demand& demand = machines[rank.boot_id[0] != '\0' ? rank.boot_id.data() : rank.host_name.data()];
+    Demand& demand =
+        machines[rank.boot_id[0] != '\0' ? rank.boot_id.data() : rank.host_name.data()];
     ++demand.ranks;
     CPU_OR(&demand.processors, &demand.processors, &rank.processors);
   }
@@ -68,7 +69,8 @@ int find_own_cache() {
     return -1;
   }
   for (const hwloc_obj_type_t level : {HWLOC_OBJ_L3CACHE, HWLOC_OBJ_NUMANODE}) {
-    hwloc_obj_t domain = hwloc_get_next_obj_covering_cpuset_by_type(topology, binding.get(), level, nullptr);
+    hwloc_obj_t domain =
+        hwloc_get_next_obj_covering_cpuset_by_type(topology, binding.get(), level, nullptr);
     if (domain != nullptr && hwloc_bitmap_isincluded(binding.get(), domain->cpuset) != 0) {
       return hwloc_bitmap_first(domain->cpuset);
     }

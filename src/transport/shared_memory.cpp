@@ -10,7 +10,9 @@ std::size_t Region::offset() const {
 }
 
 std::size_t Region::bytes() const {
-  return units == 0 ? 0 : static_cast<std::size_t>(std::bit_width(units)) * Arena::unit_bytes - offset();
+  return units == 0
+             ? 0
+             : static_cast<std::size_t>(std::bit_width(units)) * Arena::unit_bytes - offset();
 }
 
 std::unique_lock<std::mutex> SharedMemory::guard() {

@@ -34,7 +34,8 @@ class Tray {
   /// Larger tables, and so fewer of them, for more neighbours.
   static std::size_t count_for(int neighbour_count) {
     const std::size_t notices = std::bit_ceil(2 * static_cast<std::size_t>(neighbour_count));
-    return std::clamp<std::size_t>(Slot::notice_count >> std::countr_zero(notices), 2, Slot::tray_count);
+    return std::clamp<std::size_t>(Slot::notice_count >> std::countr_zero(notices), 2,
+                                   Slot::tray_count);
   }
 
   /// `tray_count` is a power of two, and the same for all members in one call.
@@ -100,7 +101,8 @@ class Tray {
   }
 
   void count_as_read(int sender) const {
-    (*neighbours_)[sender].slot->messages_read[index_].value.fetch_add(1, std::memory_order_release);
+    (*neighbours_)[sender].slot->messages_read[index_].value.fetch_add(1,
+                                                                       std::memory_order_release);
   }
 
  private:
