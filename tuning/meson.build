@@ -11,5 +11,6 @@ calibrate = declare_dependency(dependencies: calibrate_needs,
 tutti_calibrate = executable('tutti-calibrate',
   'calibrate/job.cpp', 'calibrate/links.cpp', 'calibrate/main.cpp', 'calibrate/mpi_track.cpp',
   link_with: libtutti,
-  dependencies: [calibrate, bench_harness, dependency('CLI11', include_type: 'system'), program_mpi],
+  dependencies: [calibrate, bench_harness, processors,
+                 dependency('CLI11', include_type: 'system'), program_mpi],
   install: true, install_rpath: program_rpath)
