@@ -4,6 +4,7 @@
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build=$root/build/release
 runs=5
+job_seconds=600
 export LC_ALL=C OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
@@ -61,7 +62,7 @@ launch() {
   local options=() preload=
   (($1 <= $(nproc))) || options=(--oversubscribe --bind-to none --mca mpi_yield_when_idle 1)
   [[ $2 == host ]] || preload=$library
-  timeout -k 5 600 "$(command -v mpirun.openmpi || echo mpirun)" -n "$1" "${options[@]}" \
+  timeout -k 5 "$job_seconds" "$(command -v mpirun.openmpi || echo mpirun)" -n "$1" "${options[@]}" \
     env LD_PRELOAD="$preload" "${@:3}" </dev/null
 }
 

@@ -96,9 +96,8 @@ std::string plot(const fs::path& folder, std::string_view collective, const fs::
 
 std::string tables_of(const fs::path& folder, const fs::path& plots) {
   std::string text =
-      "Tutti's speed-up on 2 ranks: the geometric mean over sizes, and the worst size. Each "
-      "size's\n"
-      "speed-up is the median of the runs.\n";
+      "Tutti's speed-up, on 2 ranks unless stated: the geometric mean over sizes, and the worst\n"
+      "size. Each size's speed-up is the median of the runs.\n";
   text += table_of(folder, "defaults", "At the host's defaults, 8 B to 8 MiB, fresh buffers:");
   text += table_of(folder, "control", "The same with nothing preloaded, which shows the noise:");
   text += table_of(folder, "untouched", "With untouched buffers:");
@@ -108,6 +107,8 @@ std::string tables_of(const fs::path& folder, const fs::path& plots) {
       table_of(folder, "survey",
                "Against whichever setting is best at each size. Each setting ran once, so noise\n"
                "counts against Tutti:");
+  text += table_of(folder, "ranks4", "On 4 ranks, 8 B to 512 KiB:");
+  text += table_of(folder, "ranks8", "On 8 ranks, 8 B to 512 KiB:");
   for (const std::string_view collective : collectives) {
     text += plot(folder, collective, plots);
   }
