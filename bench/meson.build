@@ -9,14 +9,15 @@ bench_harnesses = {}
 foreach family, mpi : mpi_families
   # The flags alone: a program must link libtutti before the MPI library.
   needs = [bench_without_mpi, mpi['c'].partial_dependency(compile_args: true)]
+  # Whole, so that its MPI calls come before libtutti, which the linker would else drop as unused.
   harness = declare_dependency(dependencies: needs,
-    link_with: static_library('harness-' + family,
+    link_whole: static_library('harness-' + family,
       'harness/job.cpp', 'harness/race.cpp', 'harness/workload.cpp',
       dependencies: needs, build_by_default: false))
   command = static_library('command-' + family,
     'command/comparison.cpp', 'command/main.cpp', 'command/osu_timing.cpp',
     'command/point_to_point.cpp',
-    dependencies: [harness, algorithms], build_by_default: false)
+    dependencies: [needs, algorithms], build_by_default: false)
   command_needs = [harness, algorithms, mpi['c']]
   bench_harnesses += {family: harness}
 
