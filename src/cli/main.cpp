@@ -20,6 +20,7 @@ int run(int argc, char** argv) {
   add_check_command(app);
   add_report_command(app);
   add_explain_command(app);
+  add_simulate_command(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

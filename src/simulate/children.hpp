@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <vector>
+
+namespace tutti::simulate {
+
+/// Calls `job` for 0 to `count` - 1, each in a process of its own and as many at once as there are
+/// processors. Throws if one fails. The calling process must have no other children.
+std::vector<std::optional<double>> in_child_processes(
+    std::size_t count, const std::function<std::optional<double>(std::size_t)>& job);
+
+}  // namespace tutti::simulate

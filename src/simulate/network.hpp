@@ -1,0 +1,13 @@
+#pragma once
+
+#include "simulate/script.hpp"
+#include "simulate/timing.hpp"
+#include "topology/grid.hpp"
+
+namespace tutti::simulate {
+
+/// Plays a script on SimGrid, and returns the seconds until its last rank is done. SimGrid has one
+/// platform and one clock, so a process can do this only once.
+double play(const Script& script, const Grid& grid, const Timing& timing);
+
+}  // namespace tutti::simulate

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+
+#include "algorithms/cost.hpp"
+
+namespace tutti::simulate {
+
+/// A table's network link as the simulator sees it. A channel has one rate, that of long messages;
+/// whatever else a message takes is start-up, which overlaps with other messages.
+class Timing {
+ public:
+  explicit Timing(const Machine& machine) : model_(machine.over(Link::network)) {}
+
+  [[nodiscard]] double tw() const { return model_.pieces.back().tw; }
+  [[nodiscard]] double gap() const { return model_.gap; }
+  [[nodiscard]] double start_up(double bytes) const {
+    return start_up(model_.piece_for(bytes), bytes);
+  }
+
+  [[nodiscard]] double least_start_up() const {
+    double least = start_up(0);
+    const LinkModel::Piece* before = &model_.pieces.front();
+    for (const LinkModel::Piece& piece : model_.pieces) {
+      const auto border = static_cast<double>(piece.from_bytes);
+      least = std::min({least, start_up(*before, border), start_up(piece, border)});
+      before = &piece;
+    }
+    return least;
+  }
+
+ private:
+  [[nodiscard]] double start_up(const LinkModel::Piece& piece, double bytes) const {
+    return std::max(0.0, piece.ts + bytes * (piece.tw - tw()));
+  }
+
+  LinkModel model_;
+};
+
+}  // namespace tutti::simulate
