@@ -32,6 +32,9 @@ const char* tutti_last_algorithm(void);
 /* That call's parameters, such as "radix=4:segment=32768", or "". Valid as long. */
 const char* tutti_last_parameters(void);
 
+/* What carried that call, as a report's `transport` names it, or "". Valid as long. */
+const char* tutti_last_transport(void);
+
 /* Forces algorithms on the MPI_Comm that `communicator` points to. `choices` is written as
  * TUTTI_ALGORITHM is, and replaces what an earlier call forced; "" undoes it. This is a collective
  * call: every rank passes the same text and gets the same result. An error's cause is printed. */

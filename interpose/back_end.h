@@ -57,6 +57,7 @@ struct tutti_back_end {
   uint64_t (*calls_passed)(void);
   const char* (*last_algorithm)(void);
   const char* (*last_parameters)(void);
+  const char* (*last_transport)(void);
   int (*force_algorithm)(const void* communicator, const char* choices);
 };
 

@@ -109,6 +109,7 @@ extern "C" [[gnu::visibility("default")]] const struct tutti_back_end tutti_back
     .calls_passed = calls_passed,
     .last_algorithm = last_algorithm,
     .last_parameters = last_parameters,
+    .last_transport = last_transport,
     .force_algorithm = force_on,
 };
 

@@ -29,6 +29,11 @@ const char* tutti_last_parameters(void) {
   return back_end != NULL ? back_end->last_parameters() : "";
 }
 
+const char* tutti_last_transport(void) {
+  const struct tutti_back_end* back_end = loaded_back_end();
+  return back_end != NULL ? back_end->last_transport() : "";
+}
+
 int tutti_force_algorithm(const void* communicator, const char* choices) {
   if (communicator == NULL) {
     return TUTTI_ERROR_ARGUMENT;
