@@ -45,10 +45,17 @@ demand_names() {
   done
 }
 
-# build_with FAMILY [TARGET...]: builds the library with that back end, and the targets.
-build_with() {
+# need [PACKAGE...]: installs those of Debian's that are missing, and what a build needs.
+need() (
+  # shellcheck source=scripts/setup.sh
+  source "$root/scripts/setup.sh"
+  install_packages "${build_packages[@]}" "${open_mpi_packages[@]}" "$@" >&2
+)
+
+# build_library [TARGET...]: with the back end for Open MPI, and the targets.
+build_library() {
   [[ -f $build/build.ninja ]] || meson setup "$build" "$root" >&2
-  ninja -C "$build" interpose/libtutti.so.0 "interpose/libtutti-$1.so" "${@:2}" >&2
+  ninja -C "$build" interpose/libtutti.so.0 interpose/libtutti-openmpi.so "$@" >&2
 }
 
 # Sets `scratch` to a folder that lasts as long as the script.
@@ -65,6 +72,9 @@ launch() {
   timeout -k 5 "$job_seconds" "$(command -v mpirun.openmpi || echo mpirun)" -n "$1" "${options[@]}" \
     env LD_PRELOAD="$preload" "${@:3}" </dev/null
 }
+
+# Without PETSc's development package, Debian's petsc4py is found only through PETSC_DIR.
+find_petsc() { export PETSC_DIR=${PETSC_DIR:-$(compgen -G '/usr/lib/petscdir/*/*-real' | tail -n 1)}; }
 
 # The two sides in the order for run number $1: each goes first in turn.
 sides_for() { (($1 % 2)) && echo host tutti || echo tutti host; }
