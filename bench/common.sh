@@ -5,6 +5,8 @@ root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build=$root/build/release
 runs=5
 job_seconds=600
+# nproc would repeat what OpenMP is told.
+cores=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc)
 export LC_ALL=C OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
@@ -67,7 +69,7 @@ make_scratch() {
 # launch RANKS tutti|host [NAME=VALUE...] PROGRAM [ARGUMENT...]
 launch() {
   local options=() preload=
-  (($1 <= $(nproc))) || options=(--oversubscribe --bind-to none --mca mpi_yield_when_idle 1)
+  (($1 <= cores)) || options=(--oversubscribe --bind-to none --mca mpi_yield_when_idle 1)
   [[ $2 == host ]] || preload=$library
   timeout -k 5 "$job_seconds" "$(command -v mpirun.openmpi || echo mpirun)" -n "$1" "${options[@]}" \
     env LD_PRELOAD="$preload" "${@:3}" </dev/null
@@ -104,5 +106,5 @@ median_table() {
 }
 
 describe_machine() {
-  echo "$(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo), $(nproc) cores, $(uname -sm)"
+  echo "$(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo), $cores cores, $(uname -sm)"
 }
