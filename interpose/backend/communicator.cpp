@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "execute/link_timer.hpp"
+
 namespace tutti::mpi {
 namespace {
 
@@ -12,6 +14,7 @@ struct Greeting {
   std::uint32_t context = 0;
   std::int16_t slot = -1;
   std::int16_t lacks_slot = 0;
+  std::uint64_t network_ns_per_byte = 0;
 };
 
 }  // namespace
@@ -48,7 +51,8 @@ void Communicator::connect() {
   context_ = job_.claim_context();
   const std::vector<Greeting> greetings = all_gather(
       company_, Greeting{claim.last_call, context_, static_cast<std::int16_t>(claim.slot),
-                         static_cast<std::int16_t>(needs_slot && claim.slot < 0)});
+                         static_cast<std::int16_t>(needs_slot && claim.slot < 0),
+                         job_.network_ns_per_byte.load(std::memory_order_relaxed)});
 
   const bool has_tags = std::ranges::count(greetings, 0U, &Greeting::context) == 0;
   connection_.has_shared_memory =
@@ -79,10 +83,48 @@ void Communicator::connect() {
   for (const Greeting& greeting : greetings) {
     channel_.contexts.push_back(greeting.context);
   }
-  planner_ = membership_->usual_planner(connection_);
-  channel_.reach = &planner_->reach();
   channel_.host = &job_.host_transport();
   channel_.watch = &company_;
+  if (layout.host_count() > 1) {
+    learn_network(
+        std::ranges::max(greetings, {}, &Greeting::network_ns_per_byte).network_ns_per_byte);
+  }
+  planner_ = membership_->usual_planner(connection_);
+  channel_.reach = &planner_->reach();
+}
+
+/// No one segment size suits both a fast network and a slow one, so one that no table describes is
+/// timed, unless a member has done so before.
+void Communicator::learn_network(std::uint64_t ns_per_byte) {
+  const LinkEntry& assumed = job_.agreed().table->link(Link::network, connection_.wire);
+  if (!assumed.is_built_in) {
+    return;
+  }
+  if (ns_per_byte == 0) {
+    constexpr double far_slower = 4;
+    const Layout& layout = membership_->layout();
+    const int far_rank = layout.ranks_on_host(layout.host_count() - 1).front();
+    const auto timer_towards = [&](int peer) {
+      return LinkTimer{channel_, rank(), peer,
+                       membership_->ranks()[static_cast<std::size_t>(peer)]};
+    };
+    if (rank() == 0) {
+      ns_per_byte =
+          timer_towards(far_rank).measure(far_slower * assumed.model.pieces.back().tw * 1e9);
+    } else if (rank() == far_rank) {
+      timer_towards(0).answer();
+    }
+    ns_per_byte = all_gather(company_, ns_per_byte).front();
+    if (rank() == 0 && ns_per_byte != LinkTimer::not_slow) {
+      job_.ledger().note(fmt::format(
+          "a slow network, of about {:.1f} MB/s, steered the choices that change no result",
+          1e3 / static_cast<double>(ns_per_byte)));
+    }
+  }
+  job_.network_ns_per_byte.store(ns_per_byte, std::memory_order_relaxed);
+  if (ns_per_byte != LinkTimer::not_slow) {
+    connection_.timed_ns_per_byte = static_cast<std::uint32_t>(ns_per_byte);
+  }
 }
 
 void Communicator::choose_wire() {

@@ -77,6 +77,7 @@ class Communicator {
  private:
   void connect();
   void choose_wire();
+  void learn_network(std::uint64_t ns_per_byte);
   Prepared* prepare_another(const Arguments& arguments);
   void run_otherwise(const Prepared& prepared);
 

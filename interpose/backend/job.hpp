@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <atomic>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -42,6 +43,9 @@ class Job {
   /// The part of a tag that stands for one communicator; 0 if all are taken.
   std::uint32_t claim_context();
   void release_context(std::uint32_t context);
+
+  /// What a communicator of this rank's found a byte to take between hosts; 0 until one has.
+  std::atomic<std::uint64_t> network_ns_per_byte{0};
 
  private:
   void connect_neighbours();

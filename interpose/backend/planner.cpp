@@ -93,6 +93,7 @@ Decision Planner::choose_among_ranks(const Demand& demand, std::uint64_t bytes) 
               .is_oversubscribed = job_.agreed().is_oversubscribed,
               .can_read_peers =
                   connection_.has_shared_memory && memory != nullptr && memory->can_read_peers(),
+              .timed_ns_per_byte = connection_.timed_ns_per_byte,
               .host_objection = demand.order == Order::tree ? "TUTTI_REPRODUCIBLE is set"
                                                             : demand.host_objection});
   if (!choice.complaint.empty()) {

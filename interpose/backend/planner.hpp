@@ -45,6 +45,7 @@ struct Connection {
   bool has_shared_memory = false;
   Wire wire = Wire::none;
   bool has_faster_nic = false;
+  std::uint32_t timed_ns_per_byte = 0;
 
   friend auto operator<=>(const Connection&, const Connection&) = default;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numbers>
 
 #include "common/limits.hpp"
 
@@ -16,13 +17,43 @@ constexpr std::uint64_t typical_block_bytes = 16 << 10;
 
 /// Fits a core's own cache beside the cells that it is made from.
 constexpr double local_cell_bytes = 32 << 10;
-constexpr double smallest_network_cell_bytes = 16 << 10;
-constexpr double largest_network_cell_bytes = 1 << 20;
+/// A message that holds a link for longer builds queues, in which other flows' acknowledgements
+/// wait. Beside this much time, a message's start-up is about one part in a hundred.
+constexpr double longest_message_seconds = 1e-3;
+constexpr double smallest_network_message_bytes = 16 << 10;
+constexpr double largest_network_message_bytes = 1 << 20;
+/// Two such messages in flight keep a link busy.
+constexpr double ample_message_bytes = 256 << 10;
+/// What Ethernet, IP, TCP and the transport add to a message.
+constexpr double header_bytes = 128;
 /// Bounds the scratch memory of a segment, whatever the number of ranks.
 constexpr double largest_network_segment_bytes = 16 << 20;
 
 const LinkModel& model_of(Link link, const Problem& problem, const Machine& machine) {
   return machine.over(problem.has_shared_memory ? link : Link::network);
+}
+
+double column_bytes_of(const Cost& cost, const Problem& problem) {
+  const std::uint64_t bytes =
+      lacks_common_size(problem.collective) ? typical_block_bytes : problem.bytes;
+  return static_cast<double>(bytes) / cost.chunks;
+}
+
+double network_cell_bytes(const Cost& cost, const Problem& problem, const LinkModel& network) {
+  const Traffic& traffic = cost.over(Link::network);
+  const double tw = network.pieces.back().tw;
+  double message_bytes = std::min(longest_message_seconds / tw, largest_network_message_bytes);
+  // In a pipeline, links idle while it fills. That time and the start-ups' are least when equal.
+  if (const double idle_cells = traffic.volume - traffic.busiest;
+      idle_cells > 0 && !lacks_common_size(problem.collective)) {
+    const double best = std::sqrt(column_bytes_of(cost, problem) * traffic.messages * network.gap /
+                                  (idle_cells * tw));
+    message_bytes = std::min(message_bytes, best * std::numbers::sqrt2);
+  }
+  const double cells_per_message = traffic.messages > 0 ? traffic.busiest / traffic.messages : 1;
+  return std::min(
+      std::max(message_bytes, smallest_network_message_bytes) / std::max(cells_per_message, 0.125),
+      largest_network_segment_bytes / std::max(1.0, traffic.busiest));
 }
 
 }  // namespace
@@ -52,9 +83,7 @@ const LinkModel::Piece& LinkModel::piece_for(double message_bytes) const {
 
 double predict_seconds(const Cost& cost, const Problem& problem, const Parameters& parameters,
                        const Machine& machine) {
-  const std::uint64_t bytes =
-      lacks_common_size(problem.collective) ? typical_block_bytes : problem.bytes;
-  const double column_bytes = static_cast<double>(bytes) / cost.chunks;
+  const double column_bytes = column_bytes_of(cost, problem);
   const double segments = std::max(1.0, std::ceil(column_bytes / parameters.get(Key::segment, 1)));
   const double cell_bytes = column_bytes / segments;
 
@@ -79,31 +108,42 @@ double predict_seconds(const Cost& cost, const Problem& problem, const Parameter
   return first + (segments - 1) * std::max(processor, wire);
 }
 
+Machine with_network(Machine machine, double seconds_per_byte) {
+  LinkModel& network = machine.links[static_cast<std::size_t>(Link::network)];
+  const double header_seconds = header_bytes * seconds_per_byte;
+  network.gap += header_seconds;
+  for (LinkModel::Piece& piece : network.pieces) {
+    piece.ts += header_seconds;
+    piece.tw = seconds_per_byte;
+  }
+  return machine;
+}
+
+bool is_any_algorithm_alike(const Problem& problem) {
+  return problem.order == Order::any || problem.order == Order::tree;
+}
+
+bool is_any_segment_alike(const Cost& cost, const Problem& problem) {
+  return is_any_algorithm_alike(problem) || cost.chunks == 1 || cost.are_chunks_alike;
+}
+
 Parameters completed(Parameters parameters, const Cost& cost, const Problem& problem,
                      const Machine& machine) {
   const bool is_local = problem.has_shared_memory && problem.layout->host_count() == 1;
   if (!parameters.has(Key::segment)) {
-    double cell_bytes = local_cell_bytes;
-    if (!is_local) {
-      // A cell is on the wire for a few times as long as it takes to start it.
-      const LinkModel& network = machine.over(Link::network);
-      const Traffic& traffic = cost.over(Link::network);
-      const double cells_per_message =
-          traffic.messages > 0 ? traffic.busiest / traffic.messages : 1;
-      cell_bytes = std::clamp(4 * network.gap / network.pieces.back().tw,
-                              smallest_network_cell_bytes, largest_network_cell_bytes) /
-                   std::max(cells_per_message, 0.125);
-      cell_bytes =
-          std::min(cell_bytes, largest_network_segment_bytes / std::max(1.0, traffic.busiest));
-    }
-    const double shared_cells = cost.over(Link::cache).busiest + cost.over(Link::host).busiest;
+    double cell_bytes = is_local ? local_cell_bytes
+                                 : network_cell_bytes(cost, problem, machine.over(Link::network));
+    const double shared_cells =
+        cost.posted > 0 ? cost.posted
+                        : cost.over(Link::cache).busiest + cost.over(Link::host).busiest;
     if (problem.has_shared_memory && shared_cells > 0) {
       cell_bytes = std::min(cell_bytes, shared_region_bytes / (shared_cells + 1));
     }
     parameters.set(Key::segment, std::bit_floor(static_cast<unsigned>(std::max(64.0, cell_bytes))));
   }
   if (!parameters.has(Key::window)) {
-    parameters.set(Key::window, is_local ? 2 : 4);
+    const bool is_ample = is_local || parameters.get(Key::segment) >= ample_message_bytes;
+    parameters.set(Key::window, is_ample ? 2 : 4);
   }
   return parameters;
 }

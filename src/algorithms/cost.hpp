@@ -26,6 +26,11 @@ struct Cost {
   double reduced = 0;
   double copied = 0;   ///< Local copies and repacking.
   double encoded = 0;  ///< Cells' worth of passes by a protocol that encodes its data.
+  /// The most cells that one rank sends within its host, where the traffic would overstate it.
+  double posted = 0;
+  /// Whether all chunks are reduced in one order, so that it does not matter which an element is
+  /// in.
+  bool are_chunks_alike = false;
 
   Traffic& over(Link link) { return links[static_cast<std::size_t>(link)]; }
   [[nodiscard]] const Traffic& over(Link link) const {
@@ -64,6 +69,14 @@ struct Machine {
 /// `parameters` must be complete.
 double predict_seconds(const Cost& cost, const Problem& problem, const Parameters& parameters,
                        const Machine& machine);
+
+/// The same machine on a network that takes this long for a byte.
+Machine with_network(Machine machine, double seconds_per_byte);
+
+/// Whether the algorithm and its parameters can change no bit of a result.
+bool is_any_algorithm_alike(const Problem& problem);
+/// Whether the segment size can change none.
+bool is_any_segment_alike(const Cost& cost, const Problem& problem);
 
 /// Adds the segment size and window that suit the machine, where `parameters` has none.
 Parameters completed(Parameters parameters, const Cost& cost, const Problem& problem,

@@ -55,9 +55,15 @@ std::optional<std::uint64_t> limit_within(Range sizes, const Pick& pick, Problem
 Appraiser::Appraiser(const Problem& problem, const Circumstances& circumstances)
     : problem_(problem),
       machine_(machine_for(circumstances)),
+      timed_machine_(circumstances.timed_ns_per_byte == 0
+                         ? machine_
+                         : with_network(machine_, circumstances.timed_ns_per_byte * 1e-9)),
       postal_(circumstances.table->postal),
       can_read_peers_(circumstances.can_read_peers) {
   problem_.root = 0;
+  if (is_any_algorithm_alike(problem_)) {
+    machine_ = timed_machine_;
+  }
 }
 
 Candidate Appraiser::appraise(const Algorithm& algorithm, const Parameters& parameters) const {
@@ -70,6 +76,9 @@ Candidate Appraiser::appraise(const Algorithm& algorithm, const Parameters& para
     candidate.pick.parameters = completed(parameters, cost, problem_, machine_);
     const double seconds = predict_seconds(cost, problem_, candidate.pick.parameters, machine_);
     candidate.picoseconds = std::llround(std::min(0x1p62, seconds * 1e12));
+    if (is_any_segment_alike(cost, problem_)) {
+      candidate.pick.parameters = completed(parameters, cost, problem_, timed_machine_);
+    }
   }
   return candidate;
 }

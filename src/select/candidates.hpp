@@ -41,6 +41,7 @@ class Appraiser {
 
   Problem problem_;
   Machine machine_;
+  Machine timed_machine_;
   Table::Postal postal_;
   bool can_read_peers_;
 };

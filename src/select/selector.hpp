@@ -28,6 +28,9 @@ struct Circumstances {
   bool has_faster_nic = false;     ///< The host MPI's network is one that our defaults do not know.
   bool is_oversubscribed = false;  ///< Ranks outnumber the processors on some host.
   bool can_read_peers = false;     ///< `copies=1` works.
+  /// Of a network that the job found far slower than the table's; else 0. As it varies from run to
+  /// run, it steers only what can change no bit.
+  std::uint32_t timed_ns_per_byte = 0;
   /// Why the host MPI must not get this call unless the user forces it; empty if it may.
   std::string_view host_objection;
 };

@@ -113,6 +113,7 @@ Cost cost(const Problem& problem, const Parameters& parameters) {
   const int ports = ports_of(parameters, p);
   tally.all_pairs(ports);
   Cost total = tally.cost(chunks_in(problem), p - 1, 0);
+  total.are_chunks_alike = true;
   if (problem.collective == Collective::allreduce && ports == 1) {
     Tally ring{*problem.layout, Spread::neighbours};
     ring.shift(1, 1);

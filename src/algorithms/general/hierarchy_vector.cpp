@@ -165,6 +165,7 @@ Cost cost(const Problem& problem, const Parameters& parameters) {
   }
   const int last_messages = problem.collective == Collective::reduce ? leaders - 1 : leaders;
   total += cost_on_host(layout, last_messages, slice * last_messages);
+  total.posted = across.has_parts() ? 0 : total.chunks;
   return total;
 }
 

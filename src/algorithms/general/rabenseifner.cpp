@@ -77,7 +77,9 @@ Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
     tally.message(partner, bit, cells);
     tally.end_round(2);
   }
-  return tally.cost(seats, seats - 1, 0) += pairs.cost(*problem.layout, seats);
+  Cost total = tally.cost(seats, seats - 1, 0) += pairs.cost(*problem.layout, seats);
+  total.are_chunks_alike = true;
+  return total;
 }
 
 Refusal refusal(const Problem& problem, const Parameters& /*parameters*/) {

@@ -1,0 +1,100 @@
+#include "execute/link_timer.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <limits>
+
+namespace tutti {
+namespace {
+
+/// Several times the burst that a traffic shaper lets through at full speed.
+constexpr std::size_t long_bytes = 256 << 10;
+/// The first trial also opens the connection and its congestion window.
+constexpr int fewest_trials = 2;
+constexpr double patience_seconds = 0.03;
+/// A long trip that is not this many short ones says little about the bytes.
+constexpr double least_contrast = 4;
+
+/// The byte of a short message.
+constexpr std::byte long_one_follows{1};
+constexpr std::byte done{0};
+
+std::uint32_t tag_to(int rank, const Channel& channel) {
+  return channel.contexts[static_cast<std::size_t>(rank)] << Channel::context_shift;
+}
+
+}  // namespace
+
+LinkTimer::LinkTimer(const Channel& channel, int own_rank, int peer, int peer_in_job)
+    : channel_(channel),
+      own_tag_(tag_to(own_rank, channel)),
+      peer_tag_(tag_to(peer, channel)),
+      buffer_(long_bytes),
+      transfer_{.peer = peer_in_job, .data = buffer_.data()} {}
+
+std::uint32_t LinkTimer::measure(double slow_ns_per_byte) {
+  constexpr double to_ns_per_byte = 1e9 / long_bytes;
+  double short_trip = std::numeric_limits<double>::infinity();
+  double long_trip = short_trip;
+  double spent = 0;
+  for (int trial = 0; long_trip * to_ns_per_byte > slow_ns_per_byte &&
+                      (trial < fewest_trials || spent < patience_seconds);
+       ++trial) {
+    buffer_.front() = long_one_follows;
+    short_trip = std::min(short_trip, round_trip_seconds(1));
+    const double seconds = round_trip_seconds(long_bytes);
+    long_trip = std::min(long_trip, seconds);
+    spent += seconds;
+  }
+  buffer_.front() = done;
+  send(1);
+  if (long_trip < least_contrast * short_trip || long_trip * to_ns_per_byte <= slow_ns_per_byte) {
+    return not_slow;
+  }
+  return static_cast<std::uint32_t>(std::ceil(long_trip * to_ns_per_byte));
+}
+
+void LinkTimer::answer() {
+  for (receive(1); buffer_.front() == long_one_follows; receive(1)) {
+    send(0);
+    receive(long_bytes);
+    send(0);
+  }
+}
+
+double LinkTimer::round_trip_seconds(std::size_t bytes) {
+  const auto start = std::chrono::steady_clock::now();
+  send(bytes);
+  receive(0);
+  return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
+}
+
+void LinkTimer::send(std::size_t bytes) {
+  prepare(peer_tag_, bytes);
+  channel_.wire->send(transfer_);
+  await();
+}
+
+void LinkTimer::receive(std::size_t bytes) {
+  prepare(own_tag_, bytes);
+  channel_.wire->receive(transfer_);
+  await();
+}
+
+void LinkTimer::prepare(std::uint32_t tag, std::size_t bytes) {
+  transfer_.tag = tag;
+  transfer_.bytes = transfer_.capacity = bytes;
+  transfer_.done.store(false, std::memory_order_relaxed);
+}
+
+void LinkTimer::await() {
+  Waiter{*channel_.watch, true}.until(
+      [this] {
+        channel_.wire->progress();
+        return channel_.wire->test(transfer_);
+      },
+      transfer_.peer);
+}
+
+}  // namespace tutti
