@@ -1,5 +1,6 @@
 // The network's side of a simulation. A host puts one message at a time on its link, in the order
-// of sending; SimGrid shares each channel fairly among the messages that cross it.
+// of sending. Those to one peer make a flow, and SimGrid shares each channel fairly among its
+// flows.
 #include "simulate/network.hpp"
 
 #include <fmt/format.h>
@@ -20,9 +21,12 @@ namespace s4u = simgrid::s4u;
 constexpr double units_per_second = 1e12;
 
 /// Every event makes SimGrid share out the channels again. With more messages than this, events
-/// that lie within a small part of a message's time are taken together.
-constexpr long most_exact_messages = 20000;
-constexpr double tolerance = 0.01;
+/// that lie within a small part of the time between a host's sends are taken together.
+constexpr long most_exact_messages = 10000;
+constexpr double tolerance = 0.15;
+
+/// A host stalls while this many of its peers have messages stuck in the network.
+constexpr int flows_per_port = 4;
 
 template <typename Visit>
 void visit_sends(const Script& script, Visit visit) {
@@ -36,16 +40,12 @@ void visit_sends(const Script& script, Visit visit) {
   }
 }
 
-double time_precision(const Script& script, const Timing& timing) {
+double time_precision(const Script& script, double expected_seconds) {
   long messages = 0;
-  double shortest = INFINITY;
-  visit_sends(script, [&](int, const Task& send) {
-    if (send.bytes > 0) {
-      messages += script.segments;
-      shortest = std::min(shortest, send.bytes * timing.tw());
-    }
-  });
-  return std::max(1 / units_per_second, messages > most_exact_messages ? tolerance * shortest : 0);
+  visit_sends(script, [&](int, const Task&) { messages += script.segments; });
+  const double between_sends = expected_seconds * script.hosts / static_cast<double>(messages);
+  return std::max(1 / units_per_second,
+                  messages > most_exact_messages ? tolerance * between_sends : 0);
 }
 
 /// Hosts, and the routes that a script uses.
@@ -59,7 +59,8 @@ class Platform {
     visit_sends(script, [&](int rank, const Task& send) { pairs.insert({rank, send.peer}); });
     for (const auto& [from, to] : pairs) {
       std::vector<s4u::LinkInRoute> links;
-      if (!script.is_switch(from)) {
+      // The sender's port paces its own link, but a route cannot be empty.
+      if (script.is_switch(to)) {
         links.push_back(channel(from, router));
       }
       if (grid.kind != Grid::Kind::crossbar) {
@@ -105,7 +106,9 @@ class Performance {
     });
     s4u::Actor::create("start", platform_.host(0), [this] { post(ranks_.start()); });
     for (auto& entry : ports_) {
-      s4u::Actor::create("port", platform_.host(0), [this, &entry] { serve(entry.second); });
+      for (int flow = 0; flow < flows_per_port; ++flow) {
+        s4u::Actor::create("flow", platform_.host(0), [this, &entry] { serve(entry.second); });
+      }
     }
   }
 
@@ -114,8 +117,11 @@ class Performance {
  private:
   struct Port {
     long unsent = 0;
+    double free_at = 0;
     std::deque<Message> queue;
     s4u::SemaphorePtr queued = s4u::Semaphore::create(0);
+    /// By receiver: the messages that have left the port, of which the first is moving.
+    std::map<int, std::deque<Message>> flows;
   };
 
   /// A computing switch has a port towards each host.
@@ -127,25 +133,42 @@ class Performance {
     for (const Message& message : messages) {
       port_between(message.from, message.to).queue.push_back(message);
     }
-    // Each of these lets other ports run, so the queues are filled first.
+    // Each of these lets other actors run, so the queues are filled first.
     for (const Message& message : messages) {
       port_between(message.from, message.to).queued->release();
     }
   }
 
   void serve(Port& port) {
-    for (; port.unsent > 0; --port.unsent) {
-      port.queued->acquire();
-      const Message message = port.queue.front();
+    for (port.queued->acquire(); port.unsent > 0; port.queued->acquire()) {
+      Message message = port.queue.front();
       port.queue.pop_front();
-      s4u::this_actor::sleep_until(message.earliest);
-      const double units = std::ceil(message.bytes * timing_.tw() * units_per_second);
-      if (units > 0) {
-        s4u::Comm::sendto(platform_.host(message.from), platform_.host(message.to),
-                          static_cast<std::uint64_t>(units));
+      message.earliest = std::max({message.earliest, port.free_at, s4u::Engine::get_clock()});
+      port.free_at = message.earliest + message.bytes * timing_.tw();
+      std::deque<Message>& flow = port.flows[message.to];
+      flow.push_back(message);
+      const bool is_new_flow = flow.size() == 1;
+      if (--port.unsent == 0) {
+        port.queued->release();
       }
-      post(ranks_.deliver(message, s4u::Engine::get_clock()));
+      if (is_new_flow) {
+        for (; !flow.empty(); flow.pop_front()) {
+          carry(flow.front());
+        }
+        port.flows.erase(message.to);
+      }
     }
+    port.queued->release();
+  }
+
+  void carry(const Message& message) {
+    s4u::this_actor::sleep_until(message.earliest);
+    const double units = std::ceil(message.bytes * timing_.tw() * units_per_second);
+    if (units > 0) {
+      s4u::Comm::sendto(platform_.host(message.from), platform_.host(message.to),
+                        static_cast<std::uint64_t>(units));
+    }
+    post(ranks_.deliver(message, s4u::Engine::get_clock()));
   }
 
   const Script& script_;
@@ -157,7 +180,7 @@ class Performance {
 
 }  // namespace
 
-double play(const Script& script, const Grid& grid, const Timing& timing) {
+double play(const Script& script, const Grid& grid, const Timing& timing, double expected_seconds) {
   const s4u::Engine engine{"tutti"};
   xbt_log_control_set("root.thresh:error");
   // Plain fair sharing, with none of SimGrid's corrections for TCP: the table has measured those.
@@ -165,7 +188,7 @@ double play(const Script& script, const Grid& grid, const Timing& timing) {
                               "contexts/stack-size:128"}) {
     s4u::Engine::set_config(setting);
   }
-  s4u::Engine::set_config("surf/precision", time_precision(script, timing));
+  s4u::Engine::set_config("surf/precision", time_precision(script, expected_seconds));
   Performance performance{script, grid, timing};
   engine.run();
   return performance.finish_time();

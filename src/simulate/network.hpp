@@ -7,7 +7,8 @@
 namespace tutti::simulate {
 
 /// Plays a script on SimGrid, and returns the seconds until its last rank is done. SimGrid has one
-/// platform and one clock, so a process can do this only once.
-double play(const Script& script, const Grid& grid, const Timing& timing);
+/// platform and one clock, so a process can do this only once. `expected_seconds` sets the clock's
+/// resolution for a large script.
+double play(const Script& script, const Grid& grid, const Timing& timing, double expected_seconds);
 
 }  // namespace tutti::simulate

@@ -80,21 +80,22 @@ std::vector<Outcome> Simulation::run(const std::vector<Pick>& picks) const {
   if (lacks_common_size(sized.collective)) {
     sized.collective = Collective::alltoall;
   }
-  const std::vector<std::optional<double>> times =
-      in_child_processes(picks.size(), [&](std::size_t index) -> std::optional<double> {
-        const std::optional<Script> script =
-            script_of(recipe_of(picks[index]), problem_, machine_, most_messages_);
-        if (!script) {
-          return std::nullopt;
-        }
-        return play(*script, problem_.layout->grid(), timing());
-      });
+  std::vector<Recipe> recipes;
   std::vector<Outcome> outcomes;
   for (const Pick& pick : picks) {
-    const Recipe recipe = recipe_of(pick);
+    const Recipe& recipe = recipes.emplace_back(recipe_of(pick));
     outcomes.push_back({{pick.algorithm, recipe.parameters},
-                        predict_seconds(recipe.cost, sized, recipe.parameters, machine_),
-                        times[outcomes.size()]});
+                        predict_seconds(recipe.cost, sized, recipe.parameters, machine_)});
+  }
+  const auto time_of = [&](std::size_t index) -> std::optional<double> {
+    const auto script = script_of(recipes[index], problem_, machine_, most_messages_);
+    if (!script) {
+      return std::nullopt;
+    }
+    return play(*script, problem_.layout->grid(), timing(), outcomes[index].predicted);
+  };
+  for (std::size_t index = 0; const auto& time : in_child_processes(picks.size(), time_of)) {
+    outcomes[index++].simulated = time;
   }
   return outcomes;
 }
