@@ -7,13 +7,14 @@
 //
 // Cost:   on a x a with g = 2^j, a rank sends 2j + (a/g)^2 - 1 messages, and the middle channels
 //         carry (g a^2/2 + a^3/4) m. With barriers it takes g + a^3/(4 g^2) steps.
-// Wins:   j = 0 on long blocks, as it meets the middle cut's bound; more levels as they get
-// shorter. Serves: a 2D mesh or torus whose sides g divides. Barriers need a square one, with a/g
-// being 1 or
+// Wins:   j = 0 on long blocks, as it meets the middle cut's bound; more levels on short ones.
+// Serves: a 2D mesh or torus whose sides g divides. Barriers need a square one, with a/g being 1 or
 //         a multiple of 4.
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numbers>
+#include <numeric>
 
 #include "algorithms/grid/bottom_up.hpp"
 #include "algorithms/grid/direct_order.hpp"
@@ -49,6 +50,16 @@ int most_levels(const Lattice& lattice) {
   return std::countr_zero(static_cast<unsigned>(lattice.extent(0) | lattice.extent(1)));
 }
 
+/// Its multiples mix near and far members, so that the middle channels have work from first to
+/// last.
+int scattering_stride(int members) {
+  auto stride = static_cast<int>(members / std::numbers::phi);
+  while (std::gcd(stride, members) != 1) {
+    ++stride;
+  }
+  return stride;
+}
+
 /// The exchange within this rank's spread-out mesh, whose members are numbered row by row.
 class DirectPhase {
  public:
@@ -72,14 +83,17 @@ class DirectPhase {
 
   void run_freely(Pacer& pacer) {
     const int members = hybrid_.direct_members();
-    for (int distance = 1; distance < members; ++distance) {
+    const bool is_physical = seat_.lattice().is_physical();
+    const long stride = is_physical ? scattering_stride(members) : 1;
+    for (int turn = 1; turn < members; ++turn) {
       // A mesh is fastest with all its channels busy; a switch, with one flow on each link.
-      if (distance == 1 || !seat_.lattice().is_physical()) {
+      if (turn == 1 || !is_physical) {
         pacer.begin_step();
       }
-      if (distance > 1 && !seat_.lattice().is_physical()) {
+      if (turn > 1 && !is_physical) {
         builder_.fence();
       }
+      const auto distance = static_cast<int>(turn * stride % members);
       exchange((me_ + distance) % members, wrapped(me_ - distance, members));
     }
     exchange(me_, me_);
