@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "algorithms/grid/port_meter.hpp"
+
 namespace tutti {
 namespace {
 
@@ -161,6 +163,11 @@ Lattice lattice_of(const Problem& problem) {
 }
 
 Refusal needs_lattice(const Problem& problem) {
+  // The cost would take long to work out, and `hierarchy` wins there anyway.
+  if (!has_grid(*problem.layout) && PortMeter::is_needed_on(*problem.layout) &&
+      problem.rank_count() > 1024) {
+    return "on over 1024 ranks that share hosts, needs a mesh or torus, or a hierarchy above it";
+  }
   return Lattice::of(*problem.layout) ? Refusal{} : "needs hosts that fill a box of the grid";
 }
 

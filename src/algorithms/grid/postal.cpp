@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 
+#include "algorithms/general/tally.hpp"
 #include "algorithms/grid/entries.hpp"
 #include "algorithms/grid/lattice.hpp"
 #include "algorithms/grid/port_meter.hpp"
@@ -136,19 +137,16 @@ Cost cost_of_messages(const Layout& layout, const PostalPlan& plan, bool concate
     traffic.volume = traffic.busiest = concatenates ? layout.rank_count() - 1 : traffic.messages;
     return cost;
   }
-  PortMeter meter{layout};
-  const int ranks = layout.rank_count();
+  Tally tally{layout};
   for (int round = 1; round <= plan.round_count(); ++round) {
     for (const Message& message : plan.sent_in(round)) {
-      for (int rank = 0; rank < ranks; ++rank) {
-        meter.send((rank + message.distance) % ranks, rank, concatenates ? message.inputs() : 1);
-      }
+      tally.shift(layout.rank_count() - message.distance, concatenates ? message.inputs() : 1);
     }
     if (plan.ends_flight(round)) {
-      meter.end_round();
+      tally.end_round();
     }
   }
-  return meter.cost();
+  return tally.cost(1, 0, 0);
 }
 
 Cost concatenating_cost(const Problem& problem, const Parameters& parameters) {
