@@ -35,6 +35,8 @@ endforeach
 # The rest is built on demand by the scripts here.
 executable('rates', 'probes/rates.cpp', link_with: libtutti,
   dependencies: [bench_harness, program_mpi], build_by_default: false)
+executable('grids', 'probes/grids.cpp', link_with: libtutti,
+  dependencies: [bench_harness, select, program_mpi], build_by_default: false)
 executable('peers-summary', 'summary/main.cpp', 'summary/runs.cpp',
   dependencies: [harness_base, plot], build_by_default: false)
 if 'openmpi' in mpi_families
