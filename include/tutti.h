@@ -32,7 +32,7 @@ const char* tutti_last_algorithm(void);
 /* That call's parameters, such as "radix=4:segment=32768", or "". Valid as long. */
 const char* tutti_last_parameters(void);
 
-/* What carried that call, as a report's `transport` names it, or "". Valid as long. */
+/* What carried that call: "shared", "fabric" or "mpi", or "" if Tutti did not. Valid as long. */
 const char* tutti_last_transport(void);
 
 /* Forces algorithms on the MPI_Comm that `communicator` points to. `choices` is written as

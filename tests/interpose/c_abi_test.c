@@ -39,6 +39,7 @@ static void nothing_has_run_before_init(void** state) {
   assert_int_equal(tutti_calls_passed(), 0);
   assert_string_equal(tutti_last_algorithm(), "");
   assert_string_equal(tutti_last_parameters(), "");
+  assert_string_equal(tutti_last_transport(), "");
 }
 
 static void forcing_needs_a_running_mpi(void** state) {
@@ -54,6 +55,7 @@ static void forced_algorithm_is_named_and_counted(void** state) {
   assert_int_equal(tutti_force_algorithm(comm, "allreduce=ring"), TUTTI_SUCCESS);
   add_ranks_on(*comm);
   assert_string_equal(tutti_last_algorithm(), "ring");
+  assert_string_equal(tutti_last_transport(), "shared");
   assert_int_equal(tutti_calls_served(), served + 1);
   assert_int_equal(tutti_calls_passed(), passed);
 }
@@ -65,6 +67,7 @@ static void forcing_holds_for_one_communicator_until_undone(void** state) {
   add_ranks_on(*comm);
   assert_string_equal(tutti_last_algorithm(), "host");
   assert_string_equal(tutti_last_parameters(), "");
+  assert_string_equal(tutti_last_transport(), "");
   add_ranks_on(MPI_COMM_WORLD);
   assert_int_equal(tutti_force_algorithm(comm, ""), TUTTI_SUCCESS);
   add_ranks_on(*comm);
