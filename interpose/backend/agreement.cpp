@@ -193,9 +193,11 @@ class Negotiation {
 
   void place_ranks() {
     const std::vector<int> nodes = fit_topology();
-    const bool has_neighbours =
-        std::ranges::count(hosts_, hosts_[static_cast<std::size_t>(job_.own_index())]) > 1;
-    const std::vector<int> caches = all_gather(job_, has_neighbours ? find_own_cache() : -1);
+    const auto ranks_on_host = static_cast<int>(
+        std::ranges::count(hosts_, hosts_[static_cast<std::size_t>(job_.own_index())]));
+    const Caches found = ranks_on_host > 1 ? find_caches(ranks_on_host) : Caches{};
+    agreed_.own_cache_bytes = found.bytes_per_rank;
+    const std::vector<int> caches = all_gather(job_, found.own);
     for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
       agreed_.places.push_back({nodes[static_cast<std::size_t>(hosts_[rank])], caches[rank]});
     }

@@ -22,6 +22,7 @@ struct Agreement {
   std::shared_ptr<const Table> table;
   Grid grid;
   std::vector<Place> places;
+  std::size_t own_cache_bytes = SIZE_MAX;  ///< It steers only how this rank copies.
 };
 
 /// Collective over the job.

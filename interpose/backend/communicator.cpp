@@ -85,6 +85,7 @@ void Communicator::connect() {
   }
   channel_.host = &job_.host_transport();
   channel_.watch = &company_;
+  channel_.cache_bytes = job_.agreed().own_cache_bytes;
   if (layout.host_count() > 1) {
     learn_network(
         std::ranges::max(greetings, {}, &Greeting::network_ns_per_byte).network_ns_per_byte);

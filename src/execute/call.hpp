@@ -9,22 +9,10 @@
 #include "common/collective.hpp"
 #include "common/operation.hpp"
 #include "datatype/type_map.hpp"
+#include "reduce/copy.hpp"
 #include "reduce/kernels.hpp"
 
 namespace tutti {
-
-/// memcpy, without the call for the few bytes of a short message.
-inline void copy_bytes(void* to, const void* from, std::size_t bytes) {
-  constexpr std::size_t word = 8;
-  if (bytes >= word && bytes <= 2 * word) {
-    const std::size_t tail = bytes - word;
-    std::memcpy(to, from, word);
-    std::memcpy(static_cast<std::byte*>(to) + tail, static_cast<const std::byte*>(from) + tail,
-                word);
-  } else if (bytes != 0) {
-    std::memcpy(to, from, bytes);
-  }
-}
 
 /// One of the program's buffers, as blocks of the bytes of its type signature. A buffer that the
 /// rank does not have is one whose blocks are empty.

@@ -158,19 +158,19 @@ void Cells::pack(const Slice& slice, std::byte* message) const {
   }
 }
 
-void Cells::unpack(const Slice& slice, const std::byte* message) const {
+void Cells::unpack(const Slice& slice, const std::byte* message, CopyKernel copier) const {
   if (slice.buffer == Buffer::coded) {
     return copy_bytes(address(slice), message, coded_length(message));
   }
   if (is_one_run(slice)) {
-    return copy_bytes(address(slice), message, total_length(slice));
+    return copier(address(slice), message, total_length(slice));
   }
   for (int nth = 0; nth < slice.count; message += length(slice, nth), ++nth) {
-    copy_bytes(address(slice, nth), message, length(slice, nth));
+    copier(address(slice, nth), message, length(slice, nth));
   }
 }
 
-void Cells::copy(const Step& step) const {
+void Cells::copy(const Step& step, CopyKernel copier) const {
   const Slice& from = step.left;
   const Slice& to = step.out;
   // A root that scatters in place has no output, and an in-place block is already where it goes.
@@ -178,11 +178,11 @@ void Cells::copy(const Step& step) const {
     return;
   }
   if (to.buffer == Buffer::coded || (is_one_run(from) && is_one_run(to))) {
-    return address(from) == address(to) ? void() : unpack(to, address(from));
+    return address(from) == address(to) ? void() : unpack(to, address(from), copier);
   }
   for (int nth = 0; nth < to.count; ++nth) {
     if (address(from, nth) != address(to, nth)) {
-      copy_bytes(address(to, nth), address(from, nth), length(to, nth));
+      copier(address(to, nth), address(from, nth), length(to, nth));
     }
   }
 }

@@ -55,8 +55,8 @@ class Cells {
   }
 
   void pack(const Slice& slice, std::byte* message) const;
-  void unpack(const Slice& slice, const std::byte* message) const;
-  void copy(const Step& step) const;
+  void unpack(const Slice& slice, const std::byte* message, CopyKernel copier) const;
+  void copy(const Step& step, CopyKernel copier) const;
   /// `message` stands for the operand that has no cells, if there is one.
   void reduce(const Step& step, const std::byte* message) const;
   void transform(const Transform& transform) const;

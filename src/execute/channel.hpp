@@ -22,6 +22,7 @@ struct Channel {
   /// By rank: what it calls this communicator in the tags of the messages that it receives.
   std::vector<std::uint32_t> contexts;
   Watch* watch = nullptr;
+  std::size_t cache_bytes = SIZE_MAX;  ///< This rank's share of the last-level cache.
 };
 
 }  // namespace tutti

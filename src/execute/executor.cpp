@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdlib>
 #include <new>
+#include <numeric>
 
 #include "execute/segment.hpp"
 #include "execute/short_exchange.hpp"
@@ -122,8 +123,21 @@ std::size_t tray_bytes(const Run& run) {
          plan.posted_messages * cache_line_bytes;
 }
 
+/// The bytes of both of the program's buffers.
+std::size_t footprint(const Call& call, const Schedule& schedule) {
+  const auto total = [&](const UserBuffer& buffer, int cells) {
+    const auto blocks = static_cast<std::size_t>(is_vector(call.collective) ? 1 : cells);
+    return buffer.sizes != nullptr
+               ? std::accumulate(buffer.sizes, buffer.sizes + blocks, std::size_t{0})
+               : buffer.block_bytes * blocks;
+  };
+  return total(call.input, schedule.input_cells) + total(call.output, schedule.output_cells);
+}
+
 void run_plan(const Call& call, const Plan& plan, const Pace& pace, const Channel& channel) {
   Run run{call, plan, channel, Cutting{call, plan, pace.cell_bytes}};
+  run.streams = !run.cutting.stages_output && !call.is_in_place &&
+                footprint(call, plan.schedule) > channel.cache_bytes;
   std::size_t window = std::min<std::size_t>(pace.window, run.cutting.segment_count);
   if (plan.has_neighbours) {
     run.lends = pace.lends;

@@ -33,6 +33,8 @@ Plan::Plan(const Schedule& abstract, const Reach& reach, bool wants_in_place) {
     writes_output = writes_output || has_cells_of(Buffer::output, step.out);
     const bool is_message = is_outgoing(step.action) || is_incoming(step.action);
     routes.push_back(is_message ? route_message(step, index, reach) : Route{});
+    routes.back().is_final =
+        has_cells_of(Buffer::output, step.out) && dependencies.successors_of(index).empty();
   }
 }
 
@@ -55,6 +57,7 @@ Plan::Route Plan::route_message(const Step& step, int index, const Reach& reach)
     return route;
   }
   has_neighbours = true;
+  collects = collects || !is_sent;
   route.key = message_key(step.channel, step.ordinal, is_sent ? route.neighbour : own_index,
                           reach.neighbour_count);
   if (is_sent) {

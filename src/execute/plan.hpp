@@ -30,6 +30,7 @@ struct Plan {
     int transfer = 0;            ///< Which of a segment's transfers, if the peer is remote.
     int first_packing_cell = 0;  ///< Where such a message is packed, if its cells lie apart.
     bool can_lend = false;       ///< No step awaits this send, so its reader may take its time.
+    bool is_final = false;       ///< It writes output that no step reads. Any step may have this.
   };
 
   /// With `wants_in_place`, the input may be the output if `runs_in_place` then says so.
@@ -43,6 +44,7 @@ struct Plan {
   bool reads_input = false;
   bool writes_output = false;
   bool has_neighbours = false;
+  bool collects = false;  ///< It receives through shared memory.
 
   /// What a segment sends through shared memory.
   std::size_t posted_messages = 0;

@@ -62,7 +62,7 @@ void Segment::begin(int index) {
   const Step& step = step_at(index);
   switch (step.action) {
     case Action::copy:
-      cells_.copy(step);
+      cells_.copy(step, copier_for(index));
       break;
     case Action::reduce:
       cells_.reduce(step, nullptr);
@@ -117,7 +117,7 @@ bool Segment::poll(int index) {
   }
   const Step& step = step_at(index);
   if (step.action == Action::receive && !cells_.is_one_run(step.out)) {
-    cells_.unpack(step.out, transfer.data);
+    cells_.unpack(step.out, transfer.data, copier_for(index));
   }
   finish(index);
   return true;
@@ -130,25 +130,43 @@ void Segment::post(int index, std::size_t capacity) {
       step.action == Action::publish
           ? std::span{run_->plan.schedule.audiences[static_cast<std::size_t>(step.peer)]}
           : std::span{&step.peer, 1};
-  const bool lends = run_->lends && route.can_lend;
-  std::uint32_t location = Tray::by_host;
-  if (std::byte* room = tray_.reserve(lends ? sizeof(void*) : capacity); room != nullptr) {
-    location = tray_.location_of(room);
-    if (lends) {
-      const std::byte* address = cells_.address(step.left);
-      std::memcpy(room, &address, sizeof address);
-      location |= Tray::is_address;
-      has_lent_ = true;
-    } else {
-      cells_.pack(step.left, room);
-    }
-  }
-  if (!tray_.post(route.key, location, readers.size()) || location == Tray::by_host) {
+  tray_.prepare_to_post(route.key);
+  const std::uint32_t location =
+      tray_.is_full() ? Tray::by_host : store(index, capacity, readers.size());
+  tray_.post(route.key, location, readers.size());
+  if (location == Tray::by_host) {
     for (const int reader : readers) {
       begin_detour(index, reader, capacity);
     }
   }
   finish(index);
+}
+
+/// Puts a message where its readers can get it, and returns its location.
+std::uint32_t Segment::store(int index, std::size_t capacity, std::size_t reader_count) {
+  const Slice& data = step_at(index).left;
+  const bool lends = run_->lends && route_of(index).can_lend;
+  // A rank that gets no crate in return would only run out of them.
+  if (!lends && reader_count == 1 && run_->plan.collects && capacity != 0 &&
+      capacity <= Crate::capacity) {
+    CrateStock& crates = run_->channel.neighbours->memory().crates();
+    if (const std::optional<CrateNumber> crate = crates.take()) {
+      cells_.pack(data, crates.address(*crate));
+      return *crate | Tray::is_crate;
+    }
+  }
+  std::byte* room = tray_.reserve(lends ? sizeof(void*) : capacity);
+  if (room == nullptr) {
+    return Tray::by_host;
+  }
+  if (!lends) {
+    cells_.pack(data, room);
+    return tray_.location_of(room);
+  }
+  const std::byte* address = cells_.address(data);
+  std::memcpy(room, &address, sizeof address);
+  has_lent_ = true;
+  return tray_.location_of(room) | Tray::is_address;
 }
 
 /// True once the step needs no more polling here.
@@ -158,6 +176,7 @@ bool Segment::collect(int index) {
   if (!location) {
     return false;
   }
+  tray_.prepare_to_count(route.neighbour);
   const std::byte* pool = (*run_->channel.neighbours)[route.neighbour].pool;
   if (*location == Tray::by_host) {
     begin_detour(index, step_at(index).peer, capacity_of(step_at(index).out));
@@ -165,6 +184,10 @@ bool Segment::collect(int index) {
     const std::byte* address = nullptr;
     std::memcpy(&address, pool + (*location & ~Tray::is_address), sizeof address);
     borrow(index, address);
+  } else if ((*location & Tray::is_crate) != 0) {
+    CrateStock& crates = run_->channel.neighbours->memory().crates();
+    consume(index, crates.address(*location & ~Tray::is_crate));
+    crates.keep(*location & ~Tray::is_crate);
   } else {
     consume(index, pool + *location);
   }
@@ -189,7 +212,7 @@ void Segment::borrow(int index, const std::byte* address) {
 void Segment::consume(int index, const std::byte* message) {
   const Step& step = step_at(index);
   if (step.action == Action::receive) {
-    cells_.unpack(step.out, message);
+    cells_.unpack(step.out, message, copier_for(index));
   } else {
     cells_.reduce(step, message);
   }

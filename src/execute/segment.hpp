@@ -17,7 +17,8 @@ struct Run {
   Cutting cutting;
   std::size_t tray_count = 0;
   std::size_t tray_bytes = 0;
-  bool lends = false;  ///< Neighbours read messages straight from this rank's buffers.
+  bool lends = false;    ///< Neighbours read messages straight from this rank's buffers.
+  bool streams = false;  ///< The output would not stay in the caches anyway.
 };
 
 /// One run of a plan: a state machine that starts each step once those it awaits have finished.
@@ -53,6 +54,10 @@ class Segment {
     return run_->plan.routes[static_cast<std::size_t>(index)];
   }
 
+  [[nodiscard]] CopyKernel copier_for(int index) const {
+    return run_->streams && route_of(index).is_final ? stream_bytes : copy_bytes;
+  }
+
   void begin(int index);
   void begin_message(int index);
   void finish(int index);
@@ -60,6 +65,7 @@ class Segment {
   bool poll_detours();
 
   void post(int index, std::size_t capacity);
+  std::uint32_t store(int index, std::size_t capacity, std::size_t reader_count);
   bool collect(int index);
   void borrow(int index, const std::byte* address);
   void consume(int index, const std::byte* message);

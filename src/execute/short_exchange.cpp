@@ -10,7 +10,9 @@ struct alignas(cache_line_bytes) Temporary {
 };
 
 /// One call. Every flag has one writer, and flags and payloads take turns, so that a rank seldom
-/// has to ask whether its peers have finished reading.
+/// has to ask whether its peers have finished reading. Two ranks that each hear from the other
+/// swap batons instead, for the reason that crates.hpp gives.
+template <bool swaps>
 class Exchange {
  public:
   Exchange(const Call& call, Neighbourhood& neighbours, Watch& watch)
@@ -19,7 +21,7 @@ class Exchange {
         waiter_(watch),
         number_(++neighbours.short_call),
         me_(neighbours.me()),
-        size_(neighbours.size()) {}
+        size_(swaps ? 2 : neighbours.size()) {}
 
   [[gnu::always_inline]] void run() {
     switch (call_.collective) {
@@ -84,14 +86,26 @@ class Exchange {
         }
         break;
     }
+    if constexpr (swaps) {
+      // Even if it had nothing for us, the peer must be done with the baton that we now take.
+      await_flag(1 - me_);
+      neighbours_.batons_are_swapped = !neighbours_.batons_are_swapped;
+    }
     // Pairs with the acquire in `await_readers`: our reads of this call are over.
     own_slot().finished_short_call.value.store(number_, std::memory_order_release);
   }
 
  private:
   [[nodiscard]] Slot& own_slot() const { return *neighbours_.own().slot; }
+  /// Where a rank writes in this call.
+  [[nodiscard]] Slot& slot_of(int writer) const {
+    return *neighbours_[swaps && neighbours_.batons_are_swapped ? 1 - writer : writer].slot;
+  }
   [[nodiscard]] ShortFlag& flag_in(Slot& slot) const {
-    return slot.flags[number_ % Slot::flag_count];
+    return swaps ? slot.baton.flag : slot.flags[number_ % Slot::flag_count];
+  }
+  [[nodiscard]] std::byte* payload_in(Slot& slot) const {
+    return (swaps ? slot.baton.payload : slot.payloads[number_ % Slot::payload_count]).data();
   }
   [[nodiscard]] int ahead(int distance) const {
     return me_ + distance - (me_ + distance >= size_ ? size_ : 0);
@@ -120,7 +134,7 @@ class Exchange {
     // Counting back from the line's end aligns each block as its size allows, for users' ops.
     return is_inline(stride, parts)
                ? flag_in(slot).data.data() + ShortFlag::inline_bytes - offset - stride
-               : slot.payloads[number_ % Slot::payload_count].data() + offset;
+               : payload_in(slot) + offset;
   }
 
   [[gnu::noinline]] void await_readers(std::uint64_t call) {
@@ -147,15 +161,15 @@ class Exchange {
       return false;
     }
     const std::size_t turns = is_inline(stride, parts) ? Slot::flag_count : Slot::payload_count;
-    if (neighbours_.finished_short_call + turns < number_) [[unlikely]] {
+    if (!swaps && neighbours_.finished_short_call + turns < number_) [[unlikely]] {
       await_readers(number_ - turns);
     }
-    call_.input.read(block, 0, bytes, place(own_slot(), stride, part, parts));
+    call_.input.read(block, 0, bytes, place(slot_of(me_), stride, part, parts));
     return true;
   }
 
   /// A flag may pass a slow reader: its data stays, as `put` waits before it overwrites any.
-  void raise_flag() { flag_in(own_slot()).call.store(number_, std::memory_order_release); }
+  void raise_flag() { flag_in(slot_of(me_)).call.store(number_, std::memory_order_release); }
 
   [[gnu::always_inline]] void show_block() {
     put(0, 0, 1);
@@ -170,11 +184,11 @@ class Exchange {
   }
 
   [[gnu::always_inline]] Slot& await_flag(int sender) {
-    const Neighbourhood::Neighbour& peer = neighbours_[sender];
-    const ShortFlag& flag = flag_in(*peer.slot);
+    Slot& slot = slot_of(sender);
+    const ShortFlag& flag = flag_in(slot);
     waiter_.until([&] { return flag.call.load(std::memory_order_acquire) >= number_; },
-                  peer.job_rank);
-    return *peer.slot;
+                  neighbours_[sender].job_rank);
+    return slot;
   }
 
   /// Whoever raised this call's flag has finished all earlier calls.
@@ -183,7 +197,7 @@ class Exchange {
   /// Lets the flags' cache misses overlap.
   void prefetch_flags() const {
     for (int distance = 2; distance < size_; ++distance) {
-      __builtin_prefetch(&flag_in(*neighbours_[ahead(distance)].slot));
+      __builtin_prefetch(&flag_in(slot_of(ahead(distance))));
     }
   }
 
@@ -325,7 +339,12 @@ class Exchange {
 }  // namespace
 
 void exchange_short(const Call& call, Neighbourhood& neighbours, Watch& watch) {
-  Exchange{call, neighbours, watch}.run();
+  if (neighbours.size() == 2 && !is_rooted(call.collective) &&
+      call.collective != Collective::scan && call.collective != Collective::exscan) {
+    Exchange<true>{call, neighbours, watch}.run();
+  } else {
+    Exchange<false>{call, neighbours, watch}.run();
+  }
 }
 
 }  // namespace tutti

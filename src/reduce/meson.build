@@ -3,5 +3,5 @@ highway = dependency('libhwy', include_type: 'system').partial_dependency(compil
                                                                           includes: true)
 
 reduce = declare_dependency(dependencies: [common],
-  link_with: static_library('reduce', 'kernels.cpp', 'instruction_set.cpp', 'vector_kernels.cpp',
-                            dependencies: [common, highway]))
+  link_with: static_library('reduce', 'copy.cpp', 'kernels.cpp', 'instruction_set.cpp',
+                            'vector_kernels.cpp', dependencies: [common, highway]))

@@ -50,10 +50,10 @@ bool is_oversubscribed(std::span<const Whereabouts> ranks) {
   });
 }
 
-int find_own_cache() {
+Caches find_caches(int ranks_on_host) {
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) {
-    return -1;
+    return {};
   }
   const std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)> owner{
       topology, hwloc_topology_destroy};
@@ -66,16 +66,23 @@ int find_own_cache() {
   hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
   if (hwloc_topology_load(topology) != 0 ||
       hwloc_get_cpubind(topology, binding.get(), HWLOC_CPUBIND_PROCESS) != 0) {
-    return -1;
+    return {};
+  }
+  Caches caches;
+  if (hwloc_obj_t first = hwloc_get_obj_by_type(topology, HWLOC_OBJ_L3CACHE, 0)) {
+    const int count = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_L3CACHE);
+    caches.bytes_per_rank =
+        first->attr->cache.size / static_cast<std::size_t>((ranks_on_host + count - 1) / count);
   }
   for (const hwloc_obj_type_t level : {HWLOC_OBJ_L3CACHE, HWLOC_OBJ_NUMANODE}) {
     hwloc_obj_t domain =
         hwloc_get_next_obj_covering_cpuset_by_type(topology, binding.get(), level, nullptr);
     if (domain != nullptr && hwloc_bitmap_isincluded(binding.get(), domain->cpuset) != 0) {
-      return hwloc_bitmap_first(domain->cpuset);
+      caches.own = hwloc_bitmap_first(domain->cpuset);
+      break;
     }
   }
-  return -1;
+  return caches;
 }
 
 }  // namespace tutti

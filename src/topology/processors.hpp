@@ -27,7 +27,13 @@ std::vector<int> number_hosts(std::span<const Whereabouts> ranks);
 /// Whether the ranks on some machine outnumber the processors that they may use between them.
 bool is_oversubscribed(std::span<const Whereabouts> ranks);
 
-/// Names the last-level cache or NUMA node that this process is bound within; -1 if it is not.
-int find_own_cache();
+struct Caches {
+  /// Names the last-level cache or NUMA node that this process is bound within; -1 if it is not.
+  int own = -1;
+  /// How much of the host's last-level caches each of its ranks can count on.
+  std::size_t bytes_per_rank = SIZE_MAX;
+};
+
+Caches find_caches(int ranks_on_host);
 
 }  // namespace tutti

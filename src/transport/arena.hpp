@@ -1,4 +1,5 @@
-// A rank's shared memory. Only its owner writes data into it; peers read, and add to counters.
+// A rank's shared memory. Peers read it and add to its counters; they write data only into a crate
+// or a baton that they hold.
 #pragma once
 
 #include <array>
@@ -14,6 +15,15 @@ namespace tutti {
 /// Processors fetch cache lines in pairs, so words with different writers stay this far apart.
 inline constexpr std::size_t line_pair_bytes = 2 * cache_line_bytes;
 
+inline void prefetch_for_writing(const void* address) {
+#ifdef __x86_64__
+  // For the baseline instruction set, the built-in would only fetch a copy to read.
+  asm volatile("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 struct alignas(line_pair_bytes) SharedCounter {
   std::atomic<std::uint64_t> value;
 };
@@ -24,6 +34,12 @@ struct alignas(line_pair_bytes) ShortFlag {
 
   std::atomic<std::uint64_t> call;
   std::array<std::byte, inline_bytes> data;
+};
+
+/// Two ranks' flag and data. Each writes its next message into the baton that it has just read.
+struct Baton {
+  ShortFlag flag;
+  std::array<std::byte, short_message_bytes> payload;
 };
 
 /// Tells readers where a message lies. It is valid while `stamp` names the reader's segment.
@@ -44,19 +60,29 @@ struct Slot {
   std::array<ShortFlag, flag_count> flags;
   std::array<std::array<std::byte, short_message_bytes>, payload_count> payloads;
   SharedCounter finished_short_call;
+  Baton baton;
   std::array<SharedCounter, tray_count> messages_read;
   std::array<Notice, notice_count> notices;
   SharedCounter departures;
 };
 
+struct alignas(line_pair_bytes) Crate {
+  static constexpr std::size_t capacity = 32 << 10;
+
+  std::array<std::byte, capacity> bytes;
+};
+
 struct Arena {
   static constexpr std::size_t slot_count = 48;
-  static constexpr std::size_t unit_count = 64;
+  static constexpr std::size_t unit_count = 48;
+  static constexpr std::size_t crate_count = 12;
   static constexpr std::size_t unit_bytes = 36 << 10;
   static constexpr std::size_t page_bytes = 4096;
 
   /// Holds the segments of long messages, for all communicators.
   alignas(page_bytes) std::array<std::byte, unit_count * unit_bytes> pool;
+  std::array<Crate, crate_count> crates;
+  SharedCounter returned_crates;  ///< One bit each.
   std::array<Slot, slot_count> slots;
   std::uint64_t identity;
 };

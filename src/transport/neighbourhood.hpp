@@ -43,6 +43,8 @@ class Neighbourhood {
   std::uint64_t long_call;
   /// All members are known to have finished the short calls up to this one.
   std::uint64_t finished_short_call;
+  /// Of two members: each holds the baton in the other's slot.
+  bool batons_are_swapped = false;
 
  private:
   SharedMemory& memory_;

@@ -6,7 +6,7 @@
 namespace tutti {
 
 std::size_t Region::offset() const {
-  return static_cast<std::size_t>(std::countr_zero(units)) % Arena::unit_count * Arena::unit_bytes;
+  return units == 0 ? 0 : static_cast<std::size_t>(std::countr_zero(units)) * Arena::unit_bytes;
 }
 
 std::size_t Region::bytes() const {
@@ -66,7 +66,7 @@ void SharedMemory::release(Lease& lease) {
 
 Region SharedMemory::take_units(std::size_t count) {
   for (std::size_t first = 0; first + count <= Arena::unit_count; ++first) {
-    const std::uint64_t units = ~std::uint64_t{0} >> (Arena::unit_count - count) << first;
+    const std::uint64_t units = ((std::uint64_t{1} << count) - 1) << first;
     if ((free_units_ & units) == units) {
       free_units_ &= ~units;
       return {units};

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "transport/arena.hpp"
+#include "transport/crates.hpp"
 #include "transport/transport.hpp"
 
 namespace tutti {
@@ -38,6 +39,8 @@ class SharedMemory {
 
   [[nodiscard]] Arena& own() const { return of(own_rank_); }
   [[nodiscard]] Arena& of(int job_rank) const { return *peer(job_rank).arena; }
+
+  [[nodiscard]] CrateStock& crates() { return *crates_; }
 
   /// Whether all ranks of the job may call `read_from`.
   [[nodiscard]] bool can_read_peers() const { return can_read_peers_; }
@@ -87,6 +90,7 @@ class SharedMemory {
   bool is_threaded_ = false;
   bool can_read_peers_ = false;
   std::vector<Peer> peers_;
+  std::unique_ptr<CrateStock> crates_;
   std::mutex mutex_;
   std::uint64_t free_units_ = ~std::uint64_t{0};
   std::array<SlotUse, Arena::slot_count> slots_;

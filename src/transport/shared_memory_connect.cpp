@@ -146,6 +146,10 @@ std::unique_ptr<SharedMemory> SharedMemory::connect(Group& job, const std::vecto
     }
   }
   memory->can_read_peers_ = std::ranges::all_of(outcomes, &Outcome::can_read_peers);
+  std::vector<Arena*> arenas(memory->peers_.size());
+  std::ranges::transform(memory->peers_, arenas.begin(),
+                         [](const Peer& peer) { return peer.arena.get(); });
+  memory->crates_ = std::make_unique<CrateStock>(std::move(arenas), job.own_index(), is_threaded);
   return memory;
 }
 

@@ -18,6 +18,7 @@ bool Tray::open(std::size_t bytes, bool has_open_trays) {
       memory.acquire(*lease_, 0);
     }
   }
+  __builtin_prefetch(&neighbours_->own().slot->messages_read[next_index_]);
   posted_.reset();
   posted_count_ = 0;
   used_ = lease_->region.offset();

@@ -28,6 +28,8 @@ class Tray {
   /// A location is an offset into the sender's pool, perhaps with this bit: the pool then holds
   /// only the address of the message in the sender's private memory.
   static constexpr std::uint32_t is_address = 1U << 30;
+  /// With this bit, the rest is a `CrateNumber`, and the reader keeps the crate.
+  static constexpr std::uint32_t is_crate = 1U << 29;
   /// There was no room: the host MPI brings the message.
   static constexpr std::uint32_t by_host = 1U << 31;
 
@@ -44,6 +46,7 @@ class Tray {
     index_ = (neighbours.long_call + segment) & (tray_count - 1);
     notice_count_ = Slot::notice_count >> std::countr_zero(count_for(neighbours.size()));
     stamp_ = neighbours.long_call << segment_bits | (segment & segment_mask);
+    next_index_ = (index_ + 1) & (tray_count - 1);
     lease_ = &neighbours.memory().lease(neighbours.own_slot_index(), index_);
     // A stale notice must not live until its stamp comes round again.
     needs_clearing_ = segment > segment_mask / 2 && (segment & segment_mask / 2) < tray_count;
@@ -66,11 +69,13 @@ class Tray {
     return static_cast<std::uint32_t>(reserved - neighbours_->own().pool);
   }
 
-  /// False if the table is full, which readers take to mean `by_host`.
-  bool post(std::uint32_t key, std::uint32_t location, std::size_t reader_count) {
+  /// Readers take a full table that lacks their notice to mean `by_host`.
+  [[nodiscard]] bool is_full() const { return posted_count_ == notice_count_; }
+
+  void post(std::uint32_t key, std::uint32_t location, std::size_t reader_count) {
     lease_->messages_posted += reader_count;
-    if (posted_count_ == notice_count_) {
-      return false;
+    if (is_full()) {
+      return;
     }
     std::size_t at = key & (notice_count_ - 1);
     while (posted_[at]) {
@@ -82,7 +87,6 @@ class Tray {
     notice.key = key;
     notice.location = location;
     notice.stamp.store(stamp_, std::memory_order_release);
-    return true;
   }
 
   /// Where a neighbour's message lies, once it has been posted.
@@ -101,14 +105,22 @@ class Tray {
   }
 
   void count_as_read(int sender) const {
-    (*neighbours_)[sender].slot->messages_read[index_].value.fetch_add(1,
-                                                                       std::memory_order_release);
+    counter_of(sender).value.fetch_add(1, std::memory_order_release);
   }
+
+  /// These fetch, during a copy, the line that is written after it.
+  void prepare_to_post(std::uint32_t key) const {
+    prefetch_for_writing(&table_of(neighbours_->own())[key & (notice_count_ - 1)]);
+  }
+  void prepare_to_count(int sender) const { prefetch_for_writing(&counter_of(sender)); }
 
  private:
   static constexpr int segment_bits = 16;
   static constexpr std::uint64_t segment_mask = (1U << segment_bits) - 1;
 
+  [[nodiscard]] SharedCounter& counter_of(int member) const {
+    return (*neighbours_)[member].slot->messages_read[index_];
+  }
   [[nodiscard]] Notice* table_of(const Neighbourhood::Neighbour& neighbour) const {
     return &neighbour.slot->notices[index_ * notice_count_];
   }
@@ -119,6 +131,7 @@ class Tray {
 
   Neighbourhood* neighbours_ = nullptr;
   std::size_t index_ = 0;
+  std::size_t next_index_ = 0;
   std::size_t notice_count_ = 0;
   std::uint64_t stamp_ = 0;
   Lease* lease_ = nullptr;
