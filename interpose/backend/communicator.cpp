@@ -23,9 +23,7 @@ Communicator::Communicator(Job& job, MPI_Comm comm, std::shared_ptr<Membership> 
                            Collective first)
     : job_(job),
       membership_(std::move(membership)),
-      company_(comm, job.private_comm(), membership_->ranks(), rank()),
-      prepared_{std::make_unique<Prepared>()},
-      latest_(prepared_.front().get()) {
+      company_(comm, job.private_comm(), membership_->ranks(), rank()) {
   company_.is_oversubscribed = job.agreed().is_oversubscribed;
   company_.timeout_seconds = job.settings().timeout_seconds;
   company_.current = first;
@@ -171,11 +169,29 @@ void Communicator::force(const Forced& forced) {
   channel_.reach = &planner_->reach();
 }
 
+Prepared* Communicator::prepare(const Arguments& arguments) {
+  Prepared*& prepared = latest_[index_of(arguments.collective)];
+  if (prepared == nullptr || !prepared->fits(Signature{arguments})) {
+    prepared = prepare_another(arguments);
+    if (prepared == nullptr) {
+      return nullptr;
+    }
+  }
+  prepared->bind_buffers(arguments);
+  if (has_uneven_blocks(arguments.collective)) {
+    if (!prepared->bind_blocks(arguments, blocks_)) {
+      return nullptr;
+    }
+    prepared->settle(*planner_);
+  }
+  return prepared;
+}
+
 Prepared* Communicator::prepare_another(const Arguments& arguments) {
   const Signature signature{arguments};
   for (const std::unique_ptr<Prepared>& prepared : prepared_) {
     if (prepared && prepared->fits(signature)) {
-      return latest_ = prepared.get();
+      return prepared.get();
     }
   }
   std::unique_ptr<Prepared>& replaced = prepared_[next_replaced_++ % prepared_.size()];
@@ -188,18 +204,17 @@ Prepared* Communicator::prepare_another(const Arguments& arguments) {
   if (!has_uneven_blocks(arguments.collective)) {
     replaced->settle(*planner_);
   }
-  return latest_ = replaced.get();
+  return replaced.get();
 }
 
-void Communicator::run_otherwise(const Prepared& prepared) {
+void Communicator::run(const Prepared& prepared) {
   const Call& call = prepared.call;
   const Decision& decision = *prepared.decision;
-  if (decision.path == Path::mixed) {
+  if (prepared.direct != nullptr) {
+    prepared.direct(call, channel_);
+  } else if (decision.path == Path::mixed) {
     execute_mixed(call, *prepared.plan, decision.pace, channel_, blocks_.sizes);
-  } else if (decision.path == Path::alone) {
-    copy_block(call.input, 0, call.output, 0);
-  } else if (call.bytes != 0 || call.collective == Collective::barrier ||
-             lacks_common_size(call.collective)) {
+  } else if (!call.is_empty()) {
     execute(call, *prepared.plan, decision.pace, channel_);
   }
 }

@@ -8,9 +8,12 @@
 
 #include "backend/membership.hpp"
 #include "backend/prepared.hpp"
-#include "execute/short_exchange.hpp"
 
 namespace tutti::mpi {
+
+/// What this thread's last call ran.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local const Label* last_label =
+    &no_label;
 
 /// A counter with one writer at a time, which other threads may read.
 class CallCounter {
@@ -38,35 +41,24 @@ class Communicator {
   /// False, on all ranks alike, if one of them had no tag left for it.
   [[nodiscard]] bool is_connected() const { return planner_ != nullptr; }
 
-  /// The call, bound to its buffers and decided; null if it is for the host to judge.
-  [[gnu::always_inline]] Prepared* prepare(const Arguments& arguments) {
-    const Signature signature{arguments};
-    Prepared* prepared = latest_;
-    if (!prepared->fits(signature)) {
-      prepared = prepare_another(arguments);
-      if (prepared == nullptr) {
-        return nullptr;
-      }
+  /// Runs a short call that is just like the last of its collective; false for any other.
+  [[gnu::always_inline]] bool repeat(const Arguments& arguments) {
+    Prepared* prepared = latest_[index_of(arguments.collective)];
+    if (has_uneven_blocks(arguments.collective) || prepared == nullptr ||
+        !prepared->repeats(Signature{arguments})) {
+      return false;
     }
     prepared->bind_buffers(arguments);
-    if (has_uneven_blocks(arguments.collective)) {
-      if (!prepared->bind_blocks(arguments, blocks_)) {
-        return nullptr;
-      }
-      prepared->settle(*planner_);
-    }
-    return prepared;
+    prepared->direct(prepared->call, channel_);
+    served.add_one();
+    last_label = prepared->decision->label;
+    return true;
   }
 
+  /// The call, bound to its buffers and decided; null if it is for the host to judge.
+  Prepared* prepare(const Arguments& arguments);
   /// Runs a call whose path is not the host.
-  [[gnu::always_inline]] void run(const Prepared& prepared) {
-    if (prepared.decision->path == Path::short_exchange &&
-        (prepared.call.bytes != 0 || prepared.call.collective == Collective::barrier)) {
-      exchange_short(prepared.call, *channel_.neighbours, company_);
-    } else {
-      run_otherwise(prepared);
-    }
-  }
+  void run(const Prepared& prepared);
 
   /// On top of TUTTI_ALGORITHM.
   void force(const Forced& forced);
@@ -79,7 +71,6 @@ class Communicator {
   void choose_wire();
   void learn_network(std::uint64_t ns_per_byte);
   Prepared* prepare_another(const Arguments& arguments);
-  void run_otherwise(const Prepared& prepared);
 
   Job& job_;
   std::shared_ptr<Membership> membership_;
@@ -93,7 +84,7 @@ class Communicator {
   /// The latest distinct calls, made as they are needed and then replaced in turn.
   std::array<std::unique_ptr<Prepared>, 8> prepared_;
   std::size_t next_replaced_ = 0;
-  Prepared* latest_;
+  std::array<Prepared*, collective_count> latest_{};
 };
 
 }  // namespace tutti::mpi

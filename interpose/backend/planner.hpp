@@ -17,6 +17,7 @@ struct Label {
   const char* transport;
 };
 
+inline constexpr Label no_label{"", "", ""};
 inline constexpr Label host_label{"host", "", ""};
 
 enum class Path : std::uint8_t { host, alone, short_exchange, mixed, plan };

@@ -17,6 +17,10 @@ constexpr bool only_root_receives(Collective c) {
 /// In place, the input is just the rank's own block of the output.
 constexpr bool gathers(Collective c) { return receives_from_each(c) && !sends_to_each(c); }
 
+void copy_own_block(const Call& call, const Channel& /*channel*/) {
+  copy_block(call.input, 0, call.output, 0);
+}
+
 int commutativity_of(MPI_Op op) {
   int commutes = 0;
   PMPI_Op_commutative(op, &commutes);
@@ -234,6 +238,12 @@ void Prepared::settle(Planner& planner) {
     plan = planner.plan(demand, chosen, call.root, wants_in_place);
   }
   decision = &chosen;
+  direct = nullptr;
+  if (chosen.path == Path::alone) {
+    direct = copy_own_block;
+  } else if (chosen.path == Path::short_exchange && !call.is_empty()) {
+    direct = find_short_exchange(call.collective, size_);
+  }
 }
 
 }  // namespace tutti::mpi

@@ -6,6 +6,7 @@
 #include "backend/planner.hpp"
 #include "backend/serve.hpp"
 #include "backend/user_op.hpp"
+#include "execute/short_exchange.hpp"
 
 namespace tutti::mpi {
 
@@ -53,6 +54,10 @@ class Prepared {
   [[nodiscard]] bool fits(const Signature& signature) const {
     return signature == signature_ && (is_lasting_ || handles_are_unchanged());
   }
+  /// Whether `direct` is all that a call needs, with no question to the host.
+  [[nodiscard]] bool repeats(const Signature& signature) const {
+    return signature == signature_ && is_lasting_ && direct != nullptr;
+  }
   void forget() { signature_ = {}; }
 
   /// False if an argument is invalid, or is one that only the host understands.
@@ -72,6 +77,7 @@ class Prepared {
 
   Call call;
   const Decision* decision = nullptr;
+  ShortExchange direct = nullptr;  ///< Runs the call, if it needs no plan.
   std::shared_ptr<const Plan> plan;
   Demand demand;
 

@@ -6,6 +6,7 @@
 
 #include "backend/datatypes.hpp"
 #include "backend/registry.hpp"
+#include "backend/repeat.hpp"
 #include "backend/roll_call.hpp"
 #include "backend/verify.hpp"
 #include "common/text.hpp"
@@ -22,9 +23,6 @@ Registry* serving = nullptr;
 /// Calls are timed, checked or watched.
 bool takes_care = false;
 std::atomic<std::uint64_t> passed_without_view{0};
-
-constexpr Label no_label{"", "", ""};
-[[gnu::tls_model("initial-exec")]] constinit thread_local const Label* last_label = &no_label;
 
 int decline(const Arguments& arguments, PassOn pass_on, std::string_view reason) {
   passed_without_view.fetch_add(1, std::memory_order_relaxed);
@@ -114,6 +112,7 @@ auto or_abort(const char* doing, Action action) noexcept {
 /// whose callbacks may still make collective calls.
 int on_finalize(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/) noexcept {
   return or_abort("MPI_Finalize", [] {
+    repeating = nullptr;
     if (std::exchange(serving, nullptr) != nullptr) {
       stop_datatypes();
     }
@@ -167,6 +166,7 @@ void start() noexcept {
       takes_care = job->is_reporting() || settings.verify || settings.timeout_seconds > 0;
       start_datatypes();
       serving = registry = new Registry{*job};
+      repeating = takes_care ? nullptr : registry;
     }
   });
 }

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "back_end.h"
+#include "backend/repeat.hpp"
 #include "backend/serve.hpp"
 #include "entry/fortran.hpp"
 #include "entry/signatures.hpp"
@@ -23,6 +24,10 @@ struct Entry<signature> {
   static inline std::atomic<Function> next;
 
   [[gnu::flatten]] static int from_c(Parameters... values) noexcept {
+    return serve_repeated(signature(values...)) ? MPI_SUCCESS : serve_in_full(values...);
+  }
+
+  [[gnu::noinline, gnu::flatten]] static int serve_in_full(Parameters... values) noexcept {
     auto pass_on = [=] { return next.load(std::memory_order_relaxed)(values...); };
     return serve(signature(values...),
                  {[](void* call) { return (*static_cast<decltype(pass_on)*>(call))(); }, &pass_on});

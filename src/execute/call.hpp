@@ -33,7 +33,8 @@ struct UserBuffer {
   [[nodiscard]] std::size_t size(int block) const {
     return sizes != nullptr ? sizes[block] : block_bytes;
   }
-  void read(int block, std::size_t offset, std::size_t bytes, std::byte* into) const {
+  [[gnu::always_inline]] void read(int block, std::size_t offset, std::size_t bytes,
+                                   std::byte* into) const {
     if (map == nullptr) {
       copy_bytes(into, address(block) + offset, bytes);
     } else {
@@ -41,7 +42,8 @@ struct UserBuffer {
                 into);
     }
   }
-  void write(int block, std::size_t offset, std::size_t bytes, const std::byte* from) const {
+  [[gnu::always_inline]] void write(int block, std::size_t offset, std::size_t bytes,
+                                    const std::byte* from) const {
     if (map == nullptr) {
       copy_bytes(address(block) + offset, from, bytes);
     } else {
@@ -85,13 +87,19 @@ struct Call {
   UserBuffer input;
   UserBuffer output;
   Reducer reducer;
+
+  /// All ranks know that there is nothing to do.
+  [[nodiscard]] bool is_empty() const {
+    return bytes == 0 && collective != Collective::barrier && !lacks_common_size(collective);
+  }
 };
 
 void repack_block(const UserBuffer& from, int from_block, const UserBuffer& to, int to_block,
                   std::size_t bytes);
 
 /// The whole of a collective on a communicator of one rank, and any rank's own block in others.
-inline void copy_block(const UserBuffer& from, int from_block, const UserBuffer& to, int to_block) {
+[[gnu::always_inline]] inline void copy_block(const UserBuffer& from, int from_block,
+                                              const UserBuffer& to, int to_block) {
   const std::size_t bytes = std::min(from.size(from_block), to.size(to_block));
   if (from.map == to.map && from.address(from_block) == to.address(to_block)) {
     return;

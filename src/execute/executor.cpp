@@ -167,7 +167,7 @@ void execute(const Call& call, const Plan& plan, const Pace& pace, const Channel
 
 void execute_mixed(Call call, const Plan& plan, const Pace& pace, const Channel& channel,
                    std::span<std::size_t> sizes) {
-  exchange_short(call, *channel.neighbours, *channel.watch);
+  find_short_exchange(call.collective, channel.neighbours->size())(call, channel);
   count_call(channel);
   const std::size_t limit = short_block_bytes(call.collective, channel.neighbours->size());
   if (call.bytes <= limit) {

@@ -1,6 +1,7 @@
 #include "execute/short_exchange.hpp"
 
 #include <bit>
+#include <utility>
 
 namespace tutti {
 namespace {
@@ -12,19 +13,18 @@ struct alignas(cache_line_bytes) Temporary {
 /// One call. Every flag has one writer, and flags and payloads take turns, so that a rank seldom
 /// has to ask whether its peers have finished reading. Two ranks that each hear from the other
 /// swap batons instead, for the reason that crates.hpp gives.
-template <bool swaps>
+template <Collective collective, bool swaps>
 class Exchange {
  public:
-  Exchange(const Call& call, Neighbourhood& neighbours, Watch& watch)
+  Exchange(const Call& call, const Channel& channel)
       : call_(call),
-        neighbours_(neighbours),
-        waiter_(watch),
-        number_(++neighbours.short_call),
-        me_(neighbours.me()),
-        size_(swaps ? 2 : neighbours.size()) {}
+        neighbours_(*channel.neighbours),
+        watch_(*channel.watch),
+        number_(++neighbours_.short_call),
+        me_(neighbours_.me()) {}
 
   [[gnu::always_inline]] void run() {
-    switch (call_.collective) {
+    switch (collective) {
       using enum Collective;
       case barrier:
         meet();
@@ -44,12 +44,12 @@ class Exchange {
       case reduce_scatter:
       case reduce_scatter_block:
         show_block_for_each();
-        reduce_all(size_ - 1);
+        reduce_all(size() - 1);
         saw_everyone();
         break;
       case scan:
       case exscan:
-        prefix();
+        copy().prefix();
         break;
       case bcast:
         if (me_ == call_.root) {
@@ -66,7 +66,7 @@ class Exchange {
       case alltoall:
       case alltoallv:
         show_block_for_each();
-        take_from_each(me_, size_ - 1);
+        take_from_each(me_, size() - 1);
         break;
       case gather:
       case gatherv:
@@ -82,42 +82,48 @@ class Exchange {
           show_block_for_each();
           keep_own(me_, 0);
         } else {
-          take(call_.root, 0, size_ - 1);
+          take(call_.root, 0, size() - 1);
         }
         break;
     }
     if constexpr (swaps) {
       // Even if it had nothing for us, the peer must be done with the baton that we now take.
       await_flag(1 - me_);
-      neighbours_.batons_are_swapped = !neighbours_.batons_are_swapped;
+      std::swap(neighbours_.own_baton, neighbours_.peer_baton);
+      neighbours_.finished_short_call = number_;
+    } else {
+      // Pairs with the acquire in `await_readers`: our reads of this call are over.
+      own_slot().finished_short_call.value.store(number_, std::memory_order_release);
     }
-    // Pairs with the acquire in `await_readers`: our reads of this call are over.
-    own_slot().finished_short_call.value.store(number_, std::memory_order_release);
   }
 
  private:
   [[nodiscard]] Slot& own_slot() const { return *neighbours_.own().slot; }
-  /// Where a rank writes in this call.
-  [[nodiscard]] Slot& slot_of(int writer) const {
-    return *neighbours_[swaps && neighbours_.batons_are_swapped ? 1 - writer : writer].slot;
+  /// Rare steps work on a copy, so that the usual ones can keep the members in registers.
+  [[nodiscard]] Exchange copy() const { return *this; }
+  [[nodiscard]] int size() const { return swaps ? 2 : neighbours_.size(); }
+  [[nodiscard]] Baton& baton_of(int writer) const {
+    return *(writer == me_ ? neighbours_.own_baton : neighbours_.peer_baton);
   }
-  [[nodiscard]] ShortFlag& flag_in(Slot& slot) const {
-    return swaps ? slot.baton.flag : slot.flags[number_ % Slot::flag_count];
+  [[nodiscard]] ShortFlag& flag_of(int writer) const {
+    return swaps ? baton_of(writer).flag
+                 : neighbours_[writer].slot->flags[number_ % Slot::flag_count];
   }
-  [[nodiscard]] std::byte* payload_in(Slot& slot) const {
-    return (swaps ? slot.baton.payload : slot.payloads[number_ % Slot::payload_count]).data();
+  [[nodiscard]] std::byte* payload_of(int writer) const {
+    return swaps ? baton_of(writer).payload.data()
+                 : neighbours_[writer].slot->payloads[number_ % Slot::payload_count].data();
   }
   [[nodiscard]] int ahead(int distance) const {
-    return me_ + distance - (me_ + distance >= size_ ? size_ : 0);
+    return me_ + distance - (me_ + distance >= size() ? size() : 0);
   }
   /// Which of the `parts` blocks that `sender` shows is for us.
   [[nodiscard]] int own_part(int sender, int parts) const {
-    return parts == 1 ? 0 : me_ - sender - 1 + (me_ < sender ? size_ : 0);
+    return parts == 1 ? 0 : me_ - sender - 1 + (me_ < sender ? size() : 0);
   }
 
   /// How far apart `parts` blocks lie. Both ends of a block must work it out from what they know.
   [[nodiscard]] std::size_t stride_for(std::size_t block_bytes, int parts) const {
-    if (!lacks_common_size(call_.collective)) {
+    if (!lacks_common_size(collective)) {
       return call_.bytes;
     }
     const auto share = [&](std::size_t room) {
@@ -129,20 +135,20 @@ class Exchange {
   static bool is_inline(std::size_t stride, int parts) {
     return stride * static_cast<std::size_t>(parts) <= ShortFlag::inline_bytes;
   }
-  [[nodiscard]] std::byte* place(Slot& slot, std::size_t stride, int part, int parts) const {
+  [[nodiscard]] std::byte* place(int writer, std::size_t stride, int part, int parts) const {
     const std::size_t offset = static_cast<std::size_t>(part) * stride;
     // Counting back from the line's end aligns each block as its size allows, for users' ops.
     return is_inline(stride, parts)
-               ? flag_in(slot).data.data() + ShortFlag::inline_bytes - offset - stride
-               : payload_in(slot) + offset;
+               ? flag_of(writer).data.data() + ShortFlag::inline_bytes - offset - stride
+               : payload_of(writer) + offset;
   }
 
   [[gnu::noinline]] void await_readers(std::uint64_t call) {
     std::uint64_t slowest = number_;
-    for (int distance = 1; distance < size_; ++distance) {
+    for (int distance = 1; distance < size(); ++distance) {
       const Neighbourhood::Neighbour& peer = neighbours_[ahead(distance)];
       std::uint64_t finished = 0;
-      waiter_.until(
+      Waiter{watch_}.until(
           [&] {
             finished = peer.slot->finished_short_call.value.load(std::memory_order_acquire);
             return finished >= call;
@@ -162,14 +168,14 @@ class Exchange {
     }
     const std::size_t turns = is_inline(stride, parts) ? Slot::flag_count : Slot::payload_count;
     if (!swaps && neighbours_.finished_short_call + turns < number_) [[unlikely]] {
-      await_readers(number_ - turns);
+      copy().await_readers(number_ - turns);
     }
-    call_.input.read(block, 0, bytes, place(slot_of(me_), stride, part, parts));
+    call_.input.read(block, 0, bytes, place(me_, stride, part, parts));
     return true;
   }
 
   /// A flag may pass a slow reader: its data stays, as `put` waits before it overwrites any.
-  void raise_flag() { flag_in(slot_of(me_)).call.store(number_, std::memory_order_release); }
+  void raise_flag() { flag_of(me_).call.store(number_, std::memory_order_release); }
 
   [[gnu::always_inline]] void show_block() {
     put(0, 0, 1);
@@ -177,18 +183,22 @@ class Exchange {
   }
 
   void show_block_for_each() {
-    for (int distance = 1; distance < size_; ++distance) {
-      put(ahead(distance), distance - 1, size_ - 1);
+    for (int distance = 1; distance < size(); ++distance) {
+      put(ahead(distance), distance - 1, size() - 1);
     }
     raise_flag();
   }
 
-  [[gnu::always_inline]] Slot& await_flag(int sender) {
-    Slot& slot = slot_of(sender);
-    const ShortFlag& flag = flag_in(slot);
-    waiter_.until([&] { return flag.call.load(std::memory_order_acquire) >= number_; },
-                  neighbours_[sender].job_rank);
-    return slot;
+  [[gnu::always_inline]] void await_flag(int sender) {
+    const ShortFlag& flag = flag_of(sender);
+    Waiter{watch_}.until([&] { return flag.call.load(std::memory_order_acquire) >= number_; },
+                         neighbours_[sender].job_rank);
+  }
+
+  [[gnu::always_inline]] const std::byte* await_part(int sender, std::size_t stride, int parts) {
+    const std::byte* part = place(sender, stride, own_part(sender, parts), parts);
+    await_flag(sender);
+    return part;
   }
 
   /// Whoever raised this call's flag has finished all earlier calls.
@@ -196,15 +206,15 @@ class Exchange {
 
   /// Lets the flags' cache misses overlap.
   void prefetch_flags() const {
-    for (int distance = 2; distance < size_; ++distance) {
-      __builtin_prefetch(&flag_in(slot_of(ahead(distance))));
+    for (int distance = 2; distance < size(); ++distance) {
+      __builtin_prefetch(&flag_of(ahead(distance)));
     }
   }
 
   void meet() {
     raise_flag();
     prefetch_flags();
-    for (int distance = 1; distance < size_; ++distance) {
+    for (int distance = 1; distance < size(); ++distance) {
       await_flag(ahead(distance));
     }
     saw_everyone();
@@ -216,14 +226,13 @@ class Exchange {
     if (bytes == 0 || bytes > stride) {
       return false;
     }
-    call_.output.write(block, 0, bytes,
-                       place(await_flag(sender), stride, own_part(sender, parts), parts));
+    call_.output.write(block, 0, bytes, await_part(sender, stride, parts));
     return true;
   }
 
   [[gnu::always_inline]] void keep_own(int input_block, int output_block) const {
-    if (!lacks_common_size(call_.collective) ||
-        call_.input.size(input_block) <= short_block_bytes(call_.collective, size_)) {
+    if (!lacks_common_size(collective) ||
+        call_.input.size(input_block) <= short_block_bytes(collective, size())) {
       copy_block(call_.input, input_block, call_.output, output_block);
     }
   }
@@ -232,7 +241,7 @@ class Exchange {
     prefetch_flags();
     keep_own(own_block, me_);
     bool took_all = true;
-    for (int distance = 1; distance < size_; ++distance) {
+    for (int distance = 1; distance < size(); ++distance) {
       took_all = take(ahead(distance), ahead(distance), parts) && took_all;
     }
     if (took_all) {
@@ -242,7 +251,7 @@ class Exchange {
 
   /// A rank's operand. Ours is at `own`.
   [[gnu::always_inline]] const std::byte* operand(int rank, const std::byte* own, int parts) {
-    return rank == me_ ? own : place(await_flag(rank), call_.bytes, own_part(rank, parts), parts);
+    return rank == me_ ? own : await_part(rank, call_.bytes, parts);
   }
 
   /// Reduces ranks first..first+count-1, two or more, in the tree order.
@@ -268,17 +277,17 @@ class Exchange {
   }
 
   [[gnu::always_inline]] void reduce_all(int parts) {
-    const int own_block = sends_to_each(call_.collective) ? me_ : 0;
+    const int own_block = sends_to_each(collective) ? me_ : 0;
     const std::size_t bytes = call_.input.size(own_block);
     const bool is_plain = call_.input.map == nullptr && call_.output.map == nullptr;
-    if (size_ == 2 && is_plain && bytes > 0 && (own_block == 0 || !call_.is_in_place)) {
+    if (size() == 2 && is_plain && bytes > 0 && (own_block == 0 || !call_.is_in_place)) {
       const std::byte* own = call_.input.address(own_block);
       const std::size_t elements = elements_in(bytes);
-      const std::byte* left = operand(0, own, parts);
-      const std::byte* right = operand(1, own, parts);
-      call_.reducer(call_.output.address(0), left, right, elements);
+      const std::byte* theirs = await_part(1 - me_, call_.bytes, parts);
+      call_.reducer(call_.output.address(0), me_ == 0 ? own : theirs, me_ == 0 ? theirs : own,
+                    elements);
     } else {
-      reduce_by_tree(own_block, bytes, parts);
+      copy().reduce_by_tree(own_block, bytes, parts);
     }
   }
 
@@ -288,7 +297,7 @@ class Exchange {
     }
     prefetch_flags();
     through_temporaries(own_block, bytes, [&](const std::byte* own, std::byte* out) {
-      reduce_tree(0, size_, own, parts, elements_in(bytes), out);
+      reduce_tree(0, size(), own, parts, elements_in(bytes), out);
     });
   }
 
@@ -310,10 +319,10 @@ class Exchange {
   }
 
   [[gnu::noinline]] void prefix() {
-    if (me_ + 1 < size_) {
+    if (me_ + 1 < size()) {
       show_block();
     }
-    const int count = call_.collective == Collective::scan ? me_ + 1 : me_;
+    const int count = collective == Collective::scan ? me_ + 1 : me_;
     if (count == 0) {
       return;
     }
@@ -330,21 +339,33 @@ class Exchange {
 
   const Call& call_;
   Neighbourhood& neighbours_;
-  Waiter waiter_;
+  Watch& watch_;
   std::uint64_t number_;
   int me_;
-  int size_;
 };
+
+template <Collective collective, bool swaps>
+void exchange(const Call& call, const Channel& channel) {
+  Exchange<collective, swaps>{call, channel}.run();
+}
+
+constexpr bool all_hear_from_all(Collective c) {
+  return !is_rooted(c) && c != Collective::scan && c != Collective::exscan;
+}
+
+template <std::size_t... index>
+constexpr auto list_exchanges(bool is_pair, std::index_sequence<index...> /*all*/) {
+  return std::array{
+      (is_pair ? exchange<all_collectives[index], all_hear_from_all(all_collectives[index])>
+               : exchange<all_collectives[index], false>)...};
+}
 
 }  // namespace
 
-void exchange_short(const Call& call, Neighbourhood& neighbours, Watch& watch) {
-  if (neighbours.size() == 2 && !is_rooted(call.collective) &&
-      call.collective != Collective::scan && call.collective != Collective::exscan) {
-    Exchange<true>{call, neighbours, watch}.run();
-  } else {
-    Exchange<false>{call, neighbours, watch}.run();
-  }
+ShortExchange find_short_exchange(Collective collective, int rank_count) {
+  constexpr std::make_index_sequence<collective_count> all;
+  static constexpr std::array exchanges = {list_exchanges(false, all), list_exchanges(true, all)};
+  return exchanges[rank_count == 2 ? 1 : 0][index_of(collective)];
 }
 
 }  // namespace tutti

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "execute/call.hpp"
-#include "execute/waiter.hpp"
-#include "transport/neighbourhood.hpp"
+#include "execute/channel.hpp"
 
 namespace tutti {
 
 /// Runs the catalogue's `short` entries. All ranks of the communicator are neighbours. Where they
 /// share no size, it moves just the blocks of at most `short_block_bytes`.
-void exchange_short(const Call& call, Neighbourhood& neighbours, Watch& watch);
+using ShortExchange = void (*)(const Call& call, const Channel& channel);
+
+ShortExchange find_short_exchange(Collective collective, int rank_count);
 
 inline std::size_t short_block_bytes(Collective collective, int rank_count) {
   return sends_to_each(collective)

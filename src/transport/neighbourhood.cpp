@@ -21,6 +21,8 @@ Neighbourhood::Neighbourhood(SharedMemory& memory, const std::vector<Member>& me
                            arena.pool.data()});
   }
   own_ = (*this)[own_index];
+  own_baton = &own_.slot->baton;
+  peer_baton = &(*this)[size_ - 1 - own_index].slot->baton;
 }
 
 Neighbourhood::~Neighbourhood() {

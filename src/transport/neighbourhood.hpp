@@ -43,8 +43,9 @@ class Neighbourhood {
   std::uint64_t long_call;
   /// All members are known to have finished the short calls up to this one.
   std::uint64_t finished_short_call;
-  /// Of two members: each holds the baton in the other's slot.
-  bool batons_are_swapped = false;
+  /// If there are two members: where each writes next.
+  Baton* own_baton = nullptr;
+  Baton* peer_baton = nullptr;
 
  private:
   SharedMemory& memory_;
