@@ -14,6 +14,14 @@ std::size_t chunk_bytes(std::size_t bytes, const Call& call, const Plan& plan) {
   return chunks == 1 ? bytes : divide_rounding_up(bytes, chunks * element) * element;
 }
 
+void copy_out(bool streams, std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (streams && bytes >= long_copy_bytes) {
+    copy_braided({.arrival = {to, from, bytes}, .streams = true});
+  } else {
+    copy_bytes(to, from, bytes);
+  }
+}
+
 }  // namespace
 
 Cutting::Cutting(const Call& call, const Plan& plan, std::size_t most_cell_bytes) {
@@ -146,6 +154,21 @@ bool Cells::are_adjacent(const Slice& slice) const {
   return is_gapless && slice.is_adjacent() && view.stride == static_cast<std::int64_t>(cell_bytes_);
 }
 
+std::span<const std::byte> Cells::later(const Slice& cell, std::size_t segments) const {
+  const bool is_input = cell.buffer == Buffer::input;
+  if (plan_->schedule.chunks != 1 ||
+      (is_input ? cutting_->stages_input : cutting_->stages_output)) {
+    return {};
+  }
+  const std::size_t distance = segments * cutting_->cell_bytes;
+  const std::size_t end =
+      is_vector_ ? call_->bytes : (is_input ? call_->input : call_->output).size(cell.first);
+  if (start_ + distance >= end) {
+    return {};
+  }
+  return {address(cell) + distance, std::min(end - start_ - distance, cutting_->cell_bytes)};
+}
+
 void Cells::pack(const Slice& slice, std::byte* message) const {
   if (slice.buffer == Buffer::coded) {
     return copy_bytes(message, address(slice), coded_length(address(slice)));
@@ -158,19 +181,19 @@ void Cells::pack(const Slice& slice, std::byte* message) const {
   }
 }
 
-void Cells::unpack(const Slice& slice, const std::byte* message, CopyKernel copier) const {
+void Cells::unpack(const Slice& slice, const std::byte* message, bool streams) const {
   if (slice.buffer == Buffer::coded) {
     return copy_bytes(address(slice), message, coded_length(message));
   }
   if (is_one_run(slice)) {
-    return copier(address(slice), message, total_length(slice));
+    return copy_out(streams, address(slice), message, total_length(slice));
   }
   for (int nth = 0; nth < slice.count; message += length(slice, nth), ++nth) {
-    copier(address(slice, nth), message, length(slice, nth));
+    copy_out(streams, address(slice, nth), message, length(slice, nth));
   }
 }
 
-void Cells::copy(const Step& step, CopyKernel copier) const {
+void Cells::copy(const Step& step, bool streams) const {
   const Slice& from = step.left;
   const Slice& to = step.out;
   // A root that scatters in place has no output, and an in-place block is already where it goes.
@@ -178,16 +201,45 @@ void Cells::copy(const Step& step, CopyKernel copier) const {
     return;
   }
   if (to.buffer == Buffer::coded || (is_one_run(from) && is_one_run(to))) {
-    return address(from) == address(to) ? void() : unpack(to, address(from), copier);
+    return address(from) == address(to) ? void() : unpack(to, address(from), streams);
   }
   for (int nth = 0; nth < to.count; ++nth) {
     if (address(from, nth) != address(to, nth)) {
-      copier(address(to, nth), address(from, nth), length(to, nth));
+      copy_out(streams, address(to, nth), address(from, nth), length(to, nth));
     }
   }
 }
 
-void Cells::reduce(const Step& step, const std::byte* message) const {
+Move Cells::move_of(const Step& step) const {
+  std::byte* to = address(step.out);
+  const std::byte* from = address(step.left);
+  return {to, from, to == from || call_->output.block_bytes == 0 ? 0 : length(step.out)};
+}
+
+/// Takes turns, in pieces that the first-level cache still holds when they are overwritten.
+void Cells::reduce_and_refill(const Step& step, const std::byte* message, Move refill) const {
+  constexpr std::size_t piece_bytes = 2048;
+  const std::size_t element = call_->reducer.element_bytes;
+  const std::size_t bytes = length(step.out);
+  const std::size_t piece =
+      call_->reducer.kernel != nullptr ? round_up(piece_bytes, element) : bytes;
+  const std::size_t piece_elements = piece / element;
+  const std::byte* left = step.left.count == 0 ? message : address(step.left);
+  const std::byte* right = step.right.count == 0 ? message : address(step.right);
+  std::byte* out = address(step.out);
+  std::size_t at = 0;
+  for (; at + piece < std::min(bytes, refill.bytes); at += piece) {
+    call_->reducer(out + at, left + at, right + at, piece_elements);
+    copy_long(refill.to + at, refill.from + at, piece);
+  }
+  call_->reducer(out + at, left + at, right + at, (bytes - at) / element);
+  copy_bytes(refill.to + at, refill.from + at, refill.bytes - at);
+}
+
+void Cells::reduce(const Step& step, const std::byte* message, Move refill) const {
+  if (refill.bytes != 0) {
+    return reduce_and_refill(step, message, refill);
+  }
   const bool is_whole = is_one_run(step.out) && is_one_run(step.left) && is_one_run(step.right);
   for (int nth = 0; nth < (is_whole ? 1 : step.out.count); ++nth) {
     const std::size_t bytes = is_whole ? total_length(step.out) : length(step.out, nth);

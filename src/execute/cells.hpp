@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "execute/call.hpp"
 #include "execute/plan.hpp"
@@ -54,11 +55,19 @@ class Cells {
            static_cast<std::size_t>(first_cell) * cutting_->cell_bytes;
   }
 
+  /// What an unstaged cell of the program's will hold that many segments on; empty if that is
+  /// nothing, or cannot be told.
+  [[nodiscard]] std::span<const std::byte> later(const Slice& cell, std::size_t segments) const;
+
+  /// What a step that copies one cell has to move.
+  [[nodiscard]] Move move_of(const Step& step) const;
+
   void pack(const Slice& slice, std::byte* message) const;
-  void unpack(const Slice& slice, const std::byte* message, CopyKernel copier) const;
-  void copy(const Step& step, CopyKernel copier) const;
+  void unpack(const Slice& slice, const std::byte* message, bool streams) const;
+  void copy(const Step& step, bool streams) const;
   /// `message` stands for the operand that has no cells, if there is one.
-  void reduce(const Step& step, const std::byte* message) const;
+  /// The `refill` of a single cell may overwrite it.
+  void reduce(const Step& step, const std::byte* message, Move refill = {}) const;
   void transform(const Transform& transform) const;
 
  private:
@@ -68,6 +77,7 @@ class Cells {
     const std::int64_t* offsets = nullptr;
   };
 
+  void reduce_and_refill(const Step& step, const std::byte* message, Move refill) const;
   [[nodiscard]] std::size_t uneven_length(Buffer buffer, int cell) const;
   [[nodiscard]] bool are_adjacent(const Slice& slice) const;
   [[nodiscard]] View view_of(const UserBuffer& buffer, bool is_staged, std::size_t offset) const;

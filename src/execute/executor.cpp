@@ -17,19 +17,18 @@ constexpr std::size_t kept_workspace_bytes = std::size_t{256} << 20;
 
 class Executor {
  public:
-  void run(const Run& run, std::size_t window) {
+  void run(const Run& run) {
+    window_ = run.window;
     const std::uint64_t count = run.cutting.segment_count;
     const std::size_t stride = run.cutting.workspace_bytes;
-    reserve(window * stride);
+    reserve(window_ * stride);
     Transport* wire = run.plan.transfer_count != 0 ? run.channel.wire : nullptr;
     Waiter waiter{*run.channel.watch, wire != nullptr};
-    std::size_t next_place = 0;
     for (started_ = retired_ = 0; retired_ < count;) {
       bool has_moved = false;
-      if (started_ < count && started_ - retired_ < window &&
-          segment(started_).start(run, started_, workspace_.get() + next_place * stride,
+      if (started_ < count && started_ - retired_ < window_ &&
+          segment(started_).start(run, started_, workspace_.get() + place_of(started_) * stride,
                                   started_ != retired_)) {
-        next_place = next_place + 1 == window ? 0 : next_place + 1;
         // Its sends go out before older segments' messages are taken in, so peers never starve.
         segment(started_++).advance();
         has_moved = true;
@@ -53,7 +52,10 @@ class Executor {
     void operator()(std::byte* memory) const { std::free(memory); }
   };
 
-  Segment& segment(std::uint64_t index) { return segments_[index % most_segments]; }
+  [[nodiscard]] std::size_t place_of(std::uint64_t index) const {
+    return index < window_ ? index : index % window_;
+  }
+  Segment& segment(std::uint64_t index) { return segments_[place_of(index)]; }
 
   bool advance_all() {
     bool has_moved = false;
@@ -88,6 +90,7 @@ class Executor {
   }
 
   std::array<Segment, most_segments> segments_;
+  std::size_t window_ = 1;
   std::uint64_t started_ = 0;
   std::uint64_t retired_ = 0;
   std::unique_ptr<std::byte, Free> workspace_;
@@ -138,17 +141,17 @@ void run_plan(const Call& call, const Plan& plan, const Pace& pace, const Channe
   Run run{call, plan, channel, Cutting{call, plan, pace.cell_bytes}};
   run.streams = !run.cutting.stages_output && !call.is_in_place &&
                 footprint(call, plan.schedule) > channel.cache_bytes;
-  std::size_t window = std::min<std::size_t>(pace.window, run.cutting.segment_count);
+  run.window = std::min<std::size_t>(pace.window, run.cutting.segment_count);
   if (plan.has_neighbours) {
     run.lends = pace.lends;
     run.tray_count = std::min(Tray::count_for(channel.neighbours->size()),
                               std::max<std::size_t>(4, std::bit_ceil(pace.window)));
     run.tray_bytes = std::min(tray_bytes(run), sizeof(Arena::pool));
-    window = std::min(window, run.tray_count);
+    run.window = std::min(run.window, run.tray_count);
   }
   // After a failure the executor is abandoned, not freed: transports may still point into it.
   Executor* executor = take_executor();
-  executor->run(run, window);
+  executor->run(run);
   put_back(executor);
 }
 

@@ -1,5 +1,7 @@
 #include "execute/plan.hpp"
 
+#include <ranges>
+
 #include "transport/tray.hpp"
 
 namespace tutti {
@@ -9,6 +11,10 @@ static_assert((last_channel + 1) * distinct_ordinals == 1 << Plan::tag_bits);
 
 bool has_cells_of(Buffer buffer, const Slice& slice) {
   return slice.buffer == buffer && slice.count > 0;
+}
+
+bool is_one_user_cell(const Slice& slice) {
+  return slice.count == 1 && (slice.buffer == Buffer::input || slice.buffer == Buffer::output);
 }
 
 }  // namespace
@@ -35,6 +41,46 @@ Plan::Plan(const Schedule& abstract, const Reach& reach, bool wants_in_place) {
     routes.push_back(is_message ? route_message(step, index, reach) : Route{});
     routes.back().is_final =
         has_cells_of(Buffer::output, step.out) && dependencies.successors_of(index).empty();
+  }
+  if (transfer_count == 0) {
+    braid_copies();
+  }
+}
+
+void Plan::braid_copies() {
+  const auto step_at = [&](int index) -> const Step& {
+    return schedule.steps[static_cast<std::size_t>(index)];
+  };
+  std::vector<int> riders;
+  std::vector<int> refills;
+  for (const int index : first_steps | std::views::reverse) {
+    const Step& step = step_at(index);
+    if (!is_one_user_cell(step.left)) {
+      continue;
+    }
+    if (step.action == Action::copy && routes[static_cast<std::size_t>(index)].is_final) {
+      riders.push_back(index);
+    } else if (step.action == Action::send ||
+               (step.action == Action::publish &&
+                schedule.audiences[static_cast<std::size_t>(step.peer)].size() == 1)) {
+      refills.push_back(index);
+    }
+  }
+  const auto take = [](std::vector<int>& steps) {
+    const int step = steps.empty() ? no_step : steps.back();
+    steps.resize(steps.size() - (steps.empty() ? 0 : 1));
+    return step;
+  };
+  for (std::size_t index = 0; index < routes.size(); ++index) {
+    const Step& step = schedule.steps[index];
+    if (is_incoming(step.action) && is_one_user_cell(step.out)) {
+      // This segment's own message must be gone by then.
+      if (!refills.empty() && static_cast<std::size_t>(refills.back()) < index) {
+        routes[index].refill = take(refills);
+      }
+      routes[index].rider = step.action == Action::receive ? take(riders) : no_step;
+      std::erase(first_steps, routes[index].rider);
+    }
   }
 }
 

@@ -23,6 +23,8 @@ struct Plan {
   /// The low bits of a message's tag tell it from the others of its segment.
   static constexpr int tag_bits = 8;
 
+  static constexpr int no_step = -1;
+
   struct Route {
     int neighbour = Reach::remote;  ///< The peer of a message; for a publication, this rank.
     std::uint32_t key = 0;
@@ -31,6 +33,10 @@ struct Plan {
     int first_packing_cell = 0;  ///< Where such a message is packed, if its cells lie apart.
     bool can_lend = false;       ///< No step awaits this send, so its reader may take its time.
     bool is_final = false;       ///< It writes output that no step reads. Any step may have this.
+    /// Of a message from a neighbour: a local copy that waits to be done in the same loop, and a
+    /// send whose data for a later segment takes the message's place in its crate.
+    int rider = no_step;
+    int refill = no_step;
   };
 
   /// With `wants_in_place`, the input may be the output if `runs_in_place` then says so.
@@ -57,6 +63,7 @@ struct Plan {
 
  private:
   Route route_message(const Step& step, int index, const Reach& reach);
+  void braid_copies();
 };
 
 }  // namespace tutti

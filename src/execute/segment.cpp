@@ -26,6 +26,7 @@ bool Segment::start(const Run& run, std::uint64_t index, std::byte* workspace,
   awaited_count_ = plan.dependencies.awaited_count;
   ready_ = plan.first_steps;
   next_ready_ = 0;
+  refilled_.resize(std::max(refilled_.size(), plan.routes.size()));
   if (transfers_.size() < plan.transfer_count) {
     transfers_ = std::vector<Transfer>(plan.transfer_count);
   }
@@ -62,7 +63,7 @@ void Segment::begin(int index) {
   const Step& step = step_at(index);
   switch (step.action) {
     case Action::copy:
-      cells_.copy(step, copier_for(index));
+      cells_.copy(step, streams(index));
       break;
     case Action::reduce:
       cells_.reduce(step, nullptr);
@@ -87,7 +88,7 @@ void Segment::begin_message(int index) {
   const Step& step = step_at(index);
   const std::size_t capacity = capacity_of(message_cells(step));
   if (capacity == 0 && message_cells(step).count != 0) {
-    finish(index);  // Both ends know that these cells are empty.
+    finish_with_rider(index);  // Both ends know that these cells are empty.
   } else if (route_of(index).neighbour == Reach::remote) {
     begin_transfer(index, capacity);
   } else if (is_outgoing(step.action)) {
@@ -106,6 +107,13 @@ void Segment::finish(int index) {
   }
 }
 
+void Segment::finish_with_rider(int index) {
+  if (const int rider = route_of(index).rider; rider != Plan::no_step) {
+    ready_.push_back(rider);
+  }
+  finish(index);
+}
+
 bool Segment::poll(int index) {
   const Plan::Route& route = route_of(index);
   if (route.neighbour != Reach::remote) {
@@ -117,106 +125,10 @@ bool Segment::poll(int index) {
   }
   const Step& step = step_at(index);
   if (step.action == Action::receive && !cells_.is_one_run(step.out)) {
-    cells_.unpack(step.out, transfer.data, copier_for(index));
+    cells_.unpack(step.out, transfer.data, streams(index));
   }
   finish(index);
   return true;
-}
-
-void Segment::post(int index, std::size_t capacity) {
-  const Step& step = step_at(index);
-  const Plan::Route& route = route_of(index);
-  const std::span<const int> readers =
-      step.action == Action::publish
-          ? std::span{run_->plan.schedule.audiences[static_cast<std::size_t>(step.peer)]}
-          : std::span{&step.peer, 1};
-  tray_.prepare_to_post(route.key);
-  const std::uint32_t location =
-      tray_.is_full() ? Tray::by_host : store(index, capacity, readers.size());
-  tray_.post(route.key, location, readers.size());
-  if (location == Tray::by_host) {
-    for (const int reader : readers) {
-      begin_detour(index, reader, capacity);
-    }
-  }
-  finish(index);
-}
-
-/// Puts a message where its readers can get it, and returns its location.
-std::uint32_t Segment::store(int index, std::size_t capacity, std::size_t reader_count) {
-  const Slice& data = step_at(index).left;
-  const bool lends = run_->lends && route_of(index).can_lend;
-  // A rank that gets no crate in return would only run out of them.
-  if (!lends && reader_count == 1 && run_->plan.collects && capacity != 0 &&
-      capacity <= Crate::capacity) {
-    CrateStock& crates = run_->channel.neighbours->memory().crates();
-    if (const std::optional<CrateNumber> crate = crates.take()) {
-      cells_.pack(data, crates.address(*crate));
-      return *crate | Tray::is_crate;
-    }
-  }
-  std::byte* room = tray_.reserve(lends ? sizeof(void*) : capacity);
-  if (room == nullptr) {
-    return Tray::by_host;
-  }
-  if (!lends) {
-    cells_.pack(data, room);
-    return tray_.location_of(room);
-  }
-  const std::byte* address = cells_.address(data);
-  std::memcpy(room, &address, sizeof address);
-  has_lent_ = true;
-  return tray_.location_of(room) | Tray::is_address;
-}
-
-/// True once the step needs no more polling here.
-bool Segment::collect(int index) {
-  const Plan::Route& route = route_of(index);
-  const std::optional<std::uint32_t> location = tray_.find(route.neighbour, route.key);
-  if (!location) {
-    return false;
-  }
-  tray_.prepare_to_count(route.neighbour);
-  const std::byte* pool = (*run_->channel.neighbours)[route.neighbour].pool;
-  if (*location == Tray::by_host) {
-    begin_detour(index, step_at(index).peer, capacity_of(step_at(index).out));
-  } else if ((*location & Tray::is_address) != 0) {
-    const std::byte* address = nullptr;
-    std::memcpy(&address, pool + (*location & ~Tray::is_address), sizeof address);
-    borrow(index, address);
-  } else if ((*location & Tray::is_crate) != 0) {
-    CrateStock& crates = run_->channel.neighbours->memory().crates();
-    consume(index, crates.address(*location & ~Tray::is_crate));
-    crates.keep(*location & ~Tray::is_crate);
-  } else {
-    consume(index, pool + *location);
-  }
-  tray_.count_as_read(route.neighbour);
-  return true;
-}
-
-void Segment::borrow(int index, const std::byte* address) {
-  const Step& step = step_at(index);
-  const Neighbourhood& neighbours = *run_->channel.neighbours;
-  const int lender = neighbours[route_of(index).neighbour].job_rank;
-  const std::size_t bytes = cells_.length(step.out);
-  if (step.action == Action::receive) {
-    neighbours.memory().read_from(lender, address, cells_.address(step.out), bytes);
-    return finish(index);
-  }
-  borrowed_.resize(std::max(borrowed_.size(), bytes));
-  neighbours.memory().read_from(lender, address, borrowed_.data(), bytes);
-  consume(index, borrowed_.data());
-}
-
-void Segment::consume(int index, const std::byte* message) {
-  const Step& step = step_at(index);
-  if (step.action == Action::receive) {
-    cells_.unpack(step.out, message, copier_for(index));
-  } else {
-    cells_.reduce(step, message);
-  }
-  finish(index);
 }
 
 void Segment::address_transfer(Transfer& transfer, int index, int rank,

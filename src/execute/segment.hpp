@@ -15,6 +15,7 @@ struct Run {
   const Plan& plan;
   const Channel& channel;
   Cutting cutting;
+  std::size_t window = 1;
   std::size_t tray_count = 0;
   std::size_t tray_bytes = 0;
   bool lends = false;    ///< Neighbours read messages straight from this rank's buffers.
@@ -54,13 +55,13 @@ class Segment {
     return run_->plan.routes[static_cast<std::size_t>(index)];
   }
 
-  [[nodiscard]] CopyKernel copier_for(int index) const {
-    return run_->streams && route_of(index).is_final ? stream_bytes : copy_bytes;
-  }
+  [[nodiscard]] bool streams(int index) const { return run_->streams && route_of(index).is_final; }
+  [[nodiscard]] CrateStock& crates() const { return run_->channel.neighbours->memory().crates(); }
 
   void begin(int index);
   void begin_message(int index);
   void finish(int index);
+  void finish_with_rider(int index);
   bool poll(int index);
   bool poll_detours();
 
@@ -68,7 +69,8 @@ class Segment {
   std::uint32_t store(int index, std::size_t capacity, std::size_t reader_count);
   bool collect(int index);
   void borrow(int index, const std::byte* address);
-  void consume(int index, const std::byte* message);
+  void consume_crate(int index, CrateNumber crate);
+  void consume(int index, const std::byte* message, const Move& refill = {});
   void begin_transfer(int index, std::size_t capacity);
   void begin_detour(int index, int rank, std::size_t capacity);
   void address_transfer(Transfer& transfer, int index, int rank, std::size_t capacity) const;
@@ -85,6 +87,8 @@ class Segment {
   std::size_t next_ready_ = 0;
   std::vector<int> under_way_;
   std::vector<Transfer> transfers_;
+  /// By step: a crate that already holds the message which that step will send next.
+  std::vector<std::optional<CrateNumber>> refilled_;
   std::list<Detour> detours_;
   std::vector<std::byte> borrowed_;
 };

@@ -1,5 +1,6 @@
 #include "reduce/copy.hpp"
 
+#include <algorithm>
 #include <cstdint>
 
 #include "common/numbers.hpp"
@@ -18,41 +19,91 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <bool streams>
-void copy_lines(void* to_bytes, const void* from_bytes, std::size_t bytes) {
+HWY_INLINE void copy_line(std::byte* to, const std::byte* from) {
   constexpr hn::CappedTag<std::uint8_t, cache_line_bytes> tag;
-  constexpr std::size_t lanes = hn::MaxLanes(tag);
-  constexpr std::size_t stride = 2 * cache_line_bytes;
-  auto* to = static_cast<std::uint8_t*>(to_bytes);
-  const auto* from = static_cast<const std::uint8_t*>(from_bytes);
-  // The ends overlap the whole lines between them.
-  std::size_t at = -reinterpret_cast<std::uintptr_t>(to) % cache_line_bytes;
-  if (at != 0) {
-    std::memcpy(to, from, cache_line_bytes);
-  }
-  for (; at + stride <= bytes; at += stride) {
-#pragma GCC unroll 8
-    for (std::size_t part = at; part != at + stride; part += lanes) {
-      if constexpr (streams) {
-        hn::Stream(hn::LoadU(tag, from + part), tag, to + part);
-      } else {
-        hn::Store(hn::LoadU(tag, from + part), tag, to + part);
-      }
+#pragma GCC unroll 4
+  for (std::size_t at = 0; at < cache_line_bytes; at += hn::MaxLanes(tag)) {
+    const auto bytes = hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(from + at));
+    if constexpr (streams) {
+      hn::Stream(bytes, tag, reinterpret_cast<std::uint8_t*>(to + at));
+    } else {
+      hn::Store(bytes, tag, reinterpret_cast<std::uint8_t*>(to + at));
     }
   }
+}
+
+HWY_INLINE void advance(Move& move, std::size_t bytes) {
+  move = {move.to + bytes, move.from + bytes, move.bytes - bytes};
+}
+
+/// Copies up to the start of a line of the destination.
+HWY_INLINE void align(Move& move) {
+  const std::size_t head =
+      std::min(move.bytes, -reinterpret_cast<std::uintptr_t>(move.to) % cache_line_bytes);
+  if (head != 0) {
+    std::memcpy(move.to, move.from, head);
+    advance(move, head);
+  }
+}
+
+/// Runs the chosen strands together, for as many whole lines as all of them have.
+template <bool streams, bool arrives, bool is_local, bool refills>
+HWY_INLINE void copy_lines(Braid& braid) {
+  const auto [arrival, local, refill, unused] = braid;
+  const std::size_t bytes =
+      std::min({arrives ? arrival.bytes : SIZE_MAX, is_local ? local.bytes : SIZE_MAX,
+                refills ? refill.bytes : SIZE_MAX}) /
+      cache_line_bytes * cache_line_bytes;
+  for (std::size_t at = 0; at < bytes; at += cache_line_bytes) {
+    if constexpr (arrives) {
+      copy_line<streams>(arrival.to + at, arrival.from + at);
+    }
+    if constexpr (refills) {
+      copy_line<false>(refill.to + at, refill.from + at);
+    }
+    if constexpr (is_local) {
+      copy_line<streams>(local.to + at, local.from + at);
+    }
+  }
+  advance(braid.arrival, arrives ? bytes : 0);
+  advance(braid.local, is_local ? bytes : 0);
+  advance(braid.refill, refills ? bytes : 0);
+}
+
+HWY_INLINE void finish(const Move& move) {
+  if (move.bytes != 0) {
+    std::memcpy(move.to, move.from, move.bytes);
+  }
+}
+
+template <bool streams>
+void copy_strands(Braid braid) {
+  align(braid.arrival);
+  align(braid.local);
+  align(braid.refill);
+  copy_lines<streams, true, true, true>(braid);
+  copy_lines<streams, true, true, false>(braid);
+  copy_lines<streams, true, false, true>(braid);
+  copy_lines<streams, true, false, false>(braid);
+  finish(braid.arrival);
+  copy_lines<streams, false, true, false>(braid);
+  finish(braid.local);
+  copy_lines<streams, false, false, true>(braid);
+  finish(braid.refill);
   if constexpr (streams) {
     hwy::FlushStream();
   }
-  if (at != bytes) {
-    std::memcpy(to + bytes - stride, from + bytes - stride, stride);
-  }
 }
 
-void copy_cached(void* to, const void* from, std::size_t bytes) {
-  copy_lines<false>(to, from, bytes);
+void copy_all(const Braid& braid) {
+  (braid.streams ? copy_strands<true> : copy_strands<false>)(braid);
 }
 
-void copy_streaming(void* to, const void* from, std::size_t bytes) {
-  copy_lines<true>(to, from, bytes);
+void copy_one(void* to, const void* from, std::size_t bytes) {
+  Braid braid{{static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes}};
+  align(braid.arrival);
+  copy_lines<false, true, false, false>(braid);
+  finish(braid.arrival);
 }
 
 }  // namespace
@@ -63,6 +114,8 @@ HWY_AFTER_NAMESPACE();
 namespace tutti {
 namespace {
 
+using CopyKernel = void (*)(void* to, const void* from, std::size_t bytes);
+
 /// From 2 KiB on, the C library copies with `rep movsb`. On AMD's processors that runs at a fifth
 /// of its speed when the two addresses differ by a few bytes within a page, as malloc's do from
 /// ours.
@@ -70,7 +123,7 @@ CopyKernel best_copy_kernel() {
 #ifdef __x86_64__
   const InstructionSet set = best_instruction_set();
   if (__builtin_cpu_is("amd") && set != InstructionSet::baseline) {
-    return find_copy_kernel(set);
+    return TUTTI_VERSION_FOR(set, copy_one);
   }
 #endif
   return [](void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); };
@@ -78,20 +131,18 @@ CopyKernel best_copy_kernel() {
 
 }  // namespace
 
-CopyKernel find_copy_kernel(InstructionSet set) { return TUTTI_VERSION_FOR(set, copy_cached); }
-
-CopyKernel find_streaming_kernel(InstructionSet set) {
-  return TUTTI_VERSION_FOR(set, copy_streaming);
-}
-
 void copy_long(void* to, const void* from, std::size_t bytes) {
   static const CopyKernel kernel = best_copy_kernel();
   kernel(to, from, bytes);
 }
 
-void stream_bytes(void* to, const void* from, std::size_t bytes) {
-  static const CopyKernel kernel = find_streaming_kernel(best_instruction_set());
-  (bytes >= long_copy_bytes ? kernel : copy_bytes)(to, from, bytes);
+void copy_braided(const Braid& braid, InstructionSet set) {
+  TUTTI_VERSION_FOR(set, copy_all)(braid);
+}
+
+void copy_braided(const Braid& braid) {
+  static const InstructionSet set = best_instruction_set();
+  copy_braided(braid, set);
 }
 
 }  // namespace tutti

@@ -8,19 +8,31 @@
 
 namespace tutti {
 
-using CopyKernel = void (*)(void* to, const void* from, std::size_t bytes);
+struct Move {
+  std::byte* to = nullptr;
+  const std::byte* from = nullptr;
+  std::size_t bytes = 0;
+};
 
-/// Both need at least this many bytes.
+/// Copies that run line by line in one loop, so that the wait for a peer's lines hides the others.
+/// Any may be empty.
+struct Braid {
+  Move arrival;
+  Move local;
+  /// It may overwrite `arrival.from`, from its start, if that is the start of a cache line.
+  Move refill;
+  /// The first two bypass the caches, which saves fetching the lines that they overwrite.
+  bool streams = false;
+};
+
+/// Below this, a plain copy is as fast.
 inline constexpr std::size_t long_copy_bytes = 1024;
 
-/// Vector loads and stores, for an instruction set that this CPU has.
-CopyKernel find_copy_kernel(InstructionSet set);
-/// The same with stores that bypass the caches.
-CopyKernel find_streaming_kernel(InstructionSet set);
+void copy_braided(const Braid& braid);
+/// The same with an instruction set that this CPU has.
+void copy_braided(const Braid& braid, InstructionSet set);
 
 void copy_long(void* to, const void* from, std::size_t bytes);
-/// For data that would leave the caches before anyone reads it. It saves fetching the old lines.
-void stream_bytes(void* to, const void* from, std::size_t bytes);
 
 /// Copies from `width` to twice as many bytes, as two moves that may overlap.
 template <std::size_t width>

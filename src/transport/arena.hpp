@@ -67,15 +67,15 @@ struct Slot {
 };
 
 struct alignas(line_pair_bytes) Crate {
-  static constexpr std::size_t capacity = 32 << 10;
+  static constexpr std::size_t capacity = 64 << 10;
 
   std::array<std::byte, capacity> bytes;
 };
 
 struct Arena {
   static constexpr std::size_t slot_count = 48;
-  static constexpr std::size_t unit_count = 48;
-  static constexpr std::size_t crate_count = 12;
+  static constexpr std::size_t unit_count = 44;
+  static constexpr std::size_t crate_count = 8;
   static constexpr std::size_t unit_bytes = 36 << 10;
   static constexpr std::size_t page_bytes = 4096;
 
