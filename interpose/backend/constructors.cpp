@@ -18,7 +18,7 @@
 namespace tutti::mpi {
 namespace {
 
-using Numbers = std::span<const std::int64_t>;
+using Integers = std::span<const std::int64_t>;
 
 /// A constructor's arguments. The numbers are in the order of its parameters, whatever their type.
 struct Constructor {
@@ -78,35 +78,35 @@ Constructor constructor_of(MPI_Datatype type) {
 }
 
 /// Reads a constructor's numbers in turn.
-class Arguments {
+class NumberReader {
  public:
-  explicit Arguments(Numbers numbers) : rest_(numbers) {}
+  explicit NumberReader(Integers numbers) : rest_(numbers) {}
 
-  Numbers array(std::int64_t length) {
-    const Numbers taken = rest_.first(static_cast<std::size_t>(length));
+  Integers array(std::int64_t length) {
+    const Integers taken = rest_.first(static_cast<std::size_t>(length));
     rest_ = rest_.subspan(taken.size());
     return taken;
   }
   std::int64_t number() { return array(1).front(); }
 
  private:
-  Numbers rest_;
+  Integers rest_;
 };
 
 using Parts = std::vector<TypeMap::Part>;
 
-Parts vector_parts(Arguments arguments, const TypeMap& element, std::int64_t stride_unit) {
+Parts vector_parts(NumberReader arguments, const TypeMap& element, std::int64_t stride_unit) {
   const std::int64_t count = arguments.number();
   const TypeMap block{{{element, 0, arguments.number(), element.extent()}}, 0};
   return {{block, 0, count, arguments.number() * stride_unit}};
 }
 
 /// The indexed constructors and struct. One length, or one element, stands for that of all blocks.
-Parts listed_parts(Arguments arguments, const std::vector<TypeMap>& elements, bool has_one_length,
-                   std::int64_t displacement_unit) {
+Parts listed_parts(NumberReader arguments, const std::vector<TypeMap>& elements,
+                   bool has_one_length, std::int64_t displacement_unit) {
   const std::int64_t count = arguments.number();
-  const Numbers lengths = arguments.array(has_one_length ? 1 : count);
-  const Numbers displacements = arguments.array(count);
+  const Integers lengths = arguments.array(has_one_length ? 1 : count);
+  const Integers displacements = arguments.array(count);
   Parts parts;
   parts.reserve(displacements.size());
   for (std::size_t block = 0; block < displacements.size(); ++block) {
@@ -124,11 +124,11 @@ Parts array_parts(const TypeMap& element, std::vector<Dimension> dimensions, std
   return {{array_part(element, dimensions)}};
 }
 
-Parts subarray_parts(Arguments arguments, const TypeMap& element) {
+Parts subarray_parts(NumberReader arguments, const TypeMap& element) {
   const std::int64_t count = arguments.number();
-  const Numbers lengths = arguments.array(count);
-  const Numbers blocks = arguments.array(count);
-  const Numbers starts = arguments.array(count);
+  const Integers lengths = arguments.array(count);
+  const Integers blocks = arguments.array(count);
+  const Integers starts = arguments.array(count);
   std::vector<Dimension> dimensions(lengths.size());
   for (std::size_t axis = 0; axis < lengths.size(); ++axis) {
     dimensions[axis] = {lengths[axis], starts[axis], blocks[axis], lengths[axis]};
@@ -147,13 +147,13 @@ Dimension distributed(std::int64_t length, std::int64_t distribution, std::int64
   return {length, coordinate * block, block, processes * block};
 }
 
-Parts darray_parts(Arguments arguments, const TypeMap& element) {
+Parts darray_parts(NumberReader arguments, const TypeMap& element) {
   std::int64_t rank = arguments.array(2).back();
   const std::int64_t count = arguments.number();
-  const Numbers lengths = arguments.array(count);
-  const Numbers distributions = arguments.array(count);
-  const Numbers blocks = arguments.array(count);
-  const Numbers processes = arguments.array(count);
+  const Integers lengths = arguments.array(count);
+  const Integers distributions = arguments.array(count);
+  const Integers blocks = arguments.array(count);
+  const Integers processes = arguments.array(count);
   std::vector<Dimension> dimensions(lengths.size());
   // The grid of processes is row-major, whatever the array's order.
   for (std::size_t axis = lengths.size(); axis-- > 0; rank /= processes[axis]) {
@@ -167,7 +167,7 @@ Parts derived_parts(const Constructor& made, const std::vector<TypeMap>& element
   if (elements.empty()) {
     return {};
   }
-  Arguments arguments{made.numbers};
+  NumberReader arguments{made.numbers};
   const TypeMap& element = elements.front();
   switch (made.combiner) {
     case MPI_COMBINER_DUP:

@@ -12,14 +12,14 @@ namespace {
 
 /// Every type seen so far that is still alive. No MPI call is made under its lock, because the
 /// host may hold a lock of its own while it runs `forget`.
-struct Registry {
+struct KnownTypes {
   std::mutex mutex;
   std::unordered_map<MPI_Datatype, Datatype> types;
 };
 
 /// Never destroyed: a program may free its types in an exit handler.
-Registry& registry() {
-  static auto* const instance = new Registry;
+KnownTypes& known_types() {
+  static auto* const instance = new KnownTypes;
   return *instance;
 }
 
@@ -39,7 +39,7 @@ class PredefinedTypes {
     return nullptr;
   }
 
-  /// An entry that finds no room is still found in the registry.
+  /// An entry that finds no room is still found among the known types.
   void add(const Entry& entry) {
     for (std::size_t probe = 0; probe < longest_search; ++probe) {
       const Entry* vacant = nullptr;
@@ -73,8 +73,8 @@ int copy_nothing(MPI_Datatype, int, void*, void*, void*, int* is_copied) {
 }
 
 int forget(MPI_Datatype type, int, void*, void*) {
-  const std::lock_guard lock{registry().mutex};
-  registry().types.erase(type);
+  const std::lock_guard lock{known_types().mutex};
+  known_types().types.erase(type);
   ++generation;
   return MPI_SUCCESS;
 }
@@ -91,14 +91,14 @@ bool is_committed(MPI_Datatype type) {
 }
 
 const Datatype* recall(MPI_Datatype type) {
-  const std::lock_guard lock{registry().mutex};
-  const auto entry = registry().types.find(type);
-  return entry == registry().types.end() ? nullptr : &entry->second;
+  const std::lock_guard lock{known_types().mutex};
+  const auto entry = known_types().types.find(type);
+  return entry == known_types().types.end() ? nullptr : &entry->second;
 }
 
 const Datatype* remember(MPI_Datatype type, const Datatype& described) {
-  std::unique_lock lock{registry().mutex};
-  const auto [place, is_new] = registry().types.try_emplace(type, described);
+  std::unique_lock lock{known_types().mutex};
+  const auto [place, is_new] = known_types().types.try_emplace(type, described);
   const PredefinedTypes::Entry& entry = *place;
   lock.unlock();
   if (is_new && entry.second.is_predefined) {

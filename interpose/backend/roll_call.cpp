@@ -28,9 +28,9 @@ namespace tutti::mpi {
 namespace {
 
 using namespace std::chrono_literals;
-using Greeting = std::array<char, 32>;
+using Password = std::array<char, 32>;
 
-constexpr Greeting our_greeting{"tutti " TUTTI_VERSION_TEXT};
+constexpr Password our_password{"tutti " TUTTI_VERSION_TEXT};
 
 [[noreturn]] void end_job(const std::string& cause) {
   warn(
@@ -114,12 +114,12 @@ void greet(int rank, int rank_count, int distance) {
   std::vector<int> receive_counts(size);
   const std::vector<int> offsets(size);
   const std::vector<MPI_Datatype> types(size, MPI_CHAR);
-  send_counts[ahead] = receive_counts[behind] = sizeof(Greeting);
+  send_counts[ahead] = receive_counts[behind] = sizeof(Password);
 
-  Greeting heard{};
-  PMPI_Alltoallw(our_greeting.data(), send_counts.data(), offsets.data(), types.data(),
+  Password heard{};
+  PMPI_Alltoallw(our_password.data(), send_counts.data(), offsets.data(), types.data(),
                  heard.data(), receive_counts.data(), offsets.data(), types.data(), MPI_COMM_WORLD);
-  if (heard != our_greeting) {
+  if (heard != our_password) {
     end_job(fmt::format("rank {} was not preloaded with Tutti {} as rank {} was", behind,
                         TUTTI_VERSION_TEXT, rank));
   }

@@ -99,7 +99,7 @@ void leave_init() {
   }
 }
 
-int force_on(const void* communicator, const char* choices) {
+int force_through_pointer(const void* communicator, const char* choices) {
   return force_algorithm(*static_cast<const MPI_Comm*>(communicator), choices);
 }
 
@@ -115,7 +115,7 @@ extern "C" [[gnu::visibility("default")]] const struct tutti_back_end tutti_back
     .last_algorithm = last_algorithm,
     .last_parameters = last_parameters,
     .last_transport = last_transport,
-    .force_algorithm = force_on,
+    .force_algorithm = force_through_pointer,
 };
 
 }  // namespace tutti::mpi

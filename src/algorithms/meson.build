@@ -4,5 +4,5 @@ foreach family : ['shared', 'general', 'grid', 'coded']
 endforeach
 
 algorithms = declare_dependency(dependencies: [schedule, topology, reduce],
-  link_with: static_library('algorithms', algorithm_sources,
-                            dependencies: [schedule, topology, reduce, highway]))
+  link_with: static_library('algorithms', algorithm_sources, link_with: coded_kernels,
+                            dependencies: [schedule, topology, reduce]))

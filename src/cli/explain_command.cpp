@@ -18,7 +18,7 @@ namespace {
 
 constexpr int most_ranks = 1 << 20;
 
-struct Options {
+struct ExplainOptions {
   std::string collective;
   std::string bytes = "0";
   int hosts = 1;
@@ -30,7 +30,7 @@ struct Options {
 };
 
 /// The TUTTI_* variables as a job would read them, under the options that stand for them.
-Settings settings_of(const Options& options) {
+Settings settings_of(const ExplainOptions& options) {
   std::vector<std::string> complaints;
   Settings settings = parse_settings(tutti_variables(environ), complaints);
   std::ranges::for_each(complaints, warn);
@@ -46,7 +46,7 @@ Settings settings_of(const Options& options) {
   return settings;
 }
 
-Layout layout_of(const Options& options, const Settings& settings) {
+Layout layout_of(const ExplainOptions& options, const Settings& settings) {
   if (options.ranks_per_host > most_ranks / options.hosts) {
     throw InputError{fmt::format("{} hosts of {} ranks are more than the limit of {} ranks",
                                  options.hosts, options.ranks_per_host, most_ranks)};
@@ -56,7 +56,7 @@ Layout layout_of(const Options& options, const Settings& settings) {
                          fit({settings.topology.grid}, names).grid);
 }
 
-Problem problem_of(const Options& options, const Settings& settings, const Layout& layout) {
+Problem problem_of(const ExplainOptions& options, const Settings& settings, const Layout& layout) {
   Problem problem{.collective = parse_collective(options.collective),
                   .layout = &layout,
                   .bytes = parse_size(options.bytes),
@@ -166,7 +166,7 @@ void print_candidates(const Problem& problem, const Circumstances& circumstances
   }
 }
 
-void print_heading(const Options& options, const Problem& problem,
+void print_heading(const ExplainOptions& options, const Problem& problem,
                    const Circumstances& circumstances, const std::string& table_file) {
   const Layout& layout = *problem.layout;
   fmt::print("{}{}{} on {} with {} each ({}, transport {})\n", name_of(problem.collective),
@@ -182,7 +182,7 @@ void print_heading(const Options& options, const Problem& problem,
              format_seconds(model.pieces.front().ts), model.pieces.back().tw * 1e9);
 }
 
-void explain(const Options& options) {
+void explain(const ExplainOptions& options) {
   const Settings settings = settings_of(options);
   const Layout layout = layout_of(options, settings);
   const Problem problem = problem_of(options, settings, layout);
@@ -212,7 +212,7 @@ void explain(const Options& options) {
 }  // namespace
 
 void add_explain_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ExplainOptions>();
   CLI::App* command =
       app.add_subcommand("explain", "Show which algorithm a call gets, its rivals, and why");
   command->add_option("collective", options->collective, "Such as allreduce")->required();

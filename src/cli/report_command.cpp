@@ -13,12 +13,12 @@
 namespace tutti::cli {
 namespace {
 
-struct Options {
+struct ReportOptions {
   std::vector<std::string> files;
   std::string html_file;
 };
 
-void show(const Options& options, bool wants_page) {
+void show(const ReportOptions& options, bool wants_page) {
   std::vector<Document> documents;
   for (const std::string& file : options.files) {
     documents.push_back(read_document(file));
@@ -39,7 +39,7 @@ void show(const Options& options, bool wants_page) {
 }  // namespace
 
 void add_report_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ReportOptions>();
   CLI::App* command =
       app.add_subcommand("report", "Show run reports, tuning tables and benchmark results");
   command

@@ -19,7 +19,7 @@ using namespace simulate;
 
 constexpr int usual_hosts = 16;
 
-struct Options {
+struct SimulateOptions {
   std::string collective;
   std::string topology = "switch";
   std::string bytes = "0";
@@ -30,7 +30,7 @@ struct Options {
   long most_messages = usual_most_messages;
 };
 
-Layout layout_of(const Options& options) {
+Layout layout_of(const SimulateOptions& options) {
   const Topology topology = parse_topology(options.topology);
   if (!topology.coordinates_file.empty()) {
     throw InputError{"simulated hosts lie in rank order; leave out the coordinates file"};
@@ -45,7 +45,7 @@ Layout layout_of(const Options& options) {
   return Layout::uniform(hosts, 1, fit(topology, names).grid);
 }
 
-Problem problem_of(const Options& options, const Layout& layout) {
+Problem problem_of(const SimulateOptions& options, const Layout& layout) {
   Problem problem{.collective = parse_collective(options.collective),
                   .layout = &layout,
                   .bytes = parse_size(options.bytes)};
@@ -58,14 +58,14 @@ Problem problem_of(const Options& options, const Layout& layout) {
   return problem;
 }
 
-std::string table_file_of(const Options& options) {
+std::string table_file_of(const SimulateOptions& options) {
   const char* variable = std::getenv("TUTTI_TABLE");
   const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
   return table_path(options.table.empty() && variable != nullptr ? variable : options.table,
                     prefix);
 }
 
-std::vector<Pick> picks_of(const Options& options, const Problem& problem,
+std::vector<Pick> picks_of(const SimulateOptions& options, const Problem& problem,
                            const Simulation& simulation) {
   std::vector<Pick> picks;
   for (const std::string& text : options.algorithms) {
@@ -125,7 +125,7 @@ void print_outcomes(std::vector<Outcome> outcomes, const Problem& problem,
              choice.reason);
 }
 
-void run_simulation(const Options& options) {
+void run_simulation(const SimulateOptions& options) {
   const Layout layout = layout_of(options);
   const Problem problem = problem_of(options, layout);
   const std::string file = table_file_of(options);
@@ -144,7 +144,7 @@ void run_simulation(const Options& options) {
 }  // namespace
 
 void add_simulate_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<SimulateOptions>();
   CLI::App* command =
       app.add_subcommand("simulate", "Time every algorithm for a call on a simulated network");
   command->add_option("collective", options->collective, "Such as alltoall")->required();

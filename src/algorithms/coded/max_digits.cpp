@@ -22,7 +22,7 @@ int round_count(const Problem& problem) {
   return (digits_of(problem) + 1) * problem.rank_count() - 2;
 }
 
-Refusal refusal(const Problem& problem, const Parameters&) {
+Refusal digits_refusal(const Problem& problem, const Parameters&) {
   const std::optional<Operation>& operation = problem.operation;
   const bool is_served = operation && problem.order == Order::any &&
                          (operation->op == Op::max || operation->op == Op::min) &&
@@ -30,7 +30,7 @@ Refusal refusal(const Problem& problem, const Parameters&) {
   return is_served ? Refusal{} : "needs MAX or MIN of integers or floats of 32 or 64 bits";
 }
 
-Cost cost(const Problem& problem, const Parameters&) {
+Cost digits_cost(const Problem& problem, const Parameters&) {
   const double p = problem.rank_count();
   const double digits = digits_of(problem);
   const double rounds = round_count(problem);
@@ -70,7 +70,7 @@ DigitKernels::Function kernel_at(int position, int lap, int p) {
   return position == p - 2 ? kernels.relay_to_decider : kernels.relay;
 }
 
-void build(Builder& builder, const Problem& problem, const Parameters&) {
+void build_digits(Builder& builder, const Problem& problem, const Parameters&) {
   const Team& ring = builder.everyone();
   const int p = ring.size();
   const int rounds = round_count(problem);
@@ -108,9 +108,9 @@ Algorithm max_digits() {
       .name = "max-digits",
       .description = "MAX or MIN round a ring, a byte of every element at a time; for slow links",
       .formula = "(Dp + p - 2) ts + (1 + (1 - 2/p)(8 + D)/(8D)) m tw, with D bytes an element",
-      .refusal = refusal,
-      .cost = cost,
-      .build = build};
+      .refusal = digits_refusal,
+      .cost = digits_cost,
+      .build = build_digits};
 }
 
 }  // namespace tutti::coded

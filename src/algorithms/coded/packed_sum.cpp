@@ -19,8 +19,8 @@
 namespace tutti::coded {
 namespace {
 
-constexpr std::array<std::string_view, 2> form_names = {"ring", "direct"};
-constexpr std::array<Parameter, 1> own_parameters = {{{Key::form, 0, 1, form_names}}};
+constexpr std::array<std::string_view, 2> packed_form_names = {"ring", "direct"};
+constexpr std::array<Parameter, 1> packed_parameters = {{{Key::form, 0, 1, packed_form_names}}};
 
 bool is_direct(const Parameters& parameters) { return parameters.get(Key::form) == 1; }
 
@@ -28,16 +28,16 @@ int bits_of(const Problem& problem) {
   return 8 * static_cast<int>(size_of(problem.operation->element));
 }
 
-std::vector<Parameters> variants(const Problem&) { return {{{Key::form, 0}}}; }
+std::vector<Parameters> packed_variants(const Problem&) { return {{{Key::form, 0}}}; }
 
-Refusal refusal(const Problem& problem, const Parameters&) {
+Refusal packed_refusal(const Problem& problem, const Parameters&) {
   const std::optional<Operation>& operation = problem.operation;
   const bool is_served = operation && problem.order == Order::any && operation->op == Op::sum &&
                          is_integer(operation->element) && bits_of(problem) >= 32;
   return is_served ? Refusal{} : "needs a sum of integers of 32 or 64 bits";
 }
 
-Cost cost(const Problem& problem, const Parameters& parameters) {
+Cost packed_cost(const Problem& problem, const Parameters& parameters) {
   const double p = problem.rank_count();
   const double growth = std::log2(p) / bits_of(problem);
   const double sum_share = std::min(1.0, 0.5 + growth);
@@ -120,7 +120,7 @@ class PackedSum {
   std::vector<Slice> outgoing_;
 };
 
-void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_packed(Builder& builder, const Problem& problem, const Parameters& parameters) {
   PackedSum steps{builder, bits_of(problem)};
   if (is_direct(parameters)) {
     steps.sum_at_owners();
@@ -138,11 +138,11 @@ Algorithm packed_sum() {
       .name = "packed-sum",
       .description = "integer sums, each message packed into the bits that its range needs",
       .formula = "2(p - 1) ts + 2(1 - 1/p)(1/2 + lg p/w) m tw, if values span half their w bits",
-      .parameters = own_parameters,
-      .variants = variants,
-      .refusal = refusal,
-      .cost = cost,
-      .build = build};
+      .parameters = packed_parameters,
+      .variants = packed_variants,
+      .refusal = packed_refusal,
+      .cost = packed_cost,
+      .build = build_packed};
 }
 
 }  // namespace tutti::coded

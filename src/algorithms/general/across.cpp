@@ -154,7 +154,7 @@ std::vector<int> leader_counts(const Problem& problem) {
   return counts;
 }
 
-std::vector<Parameters> variants(const Problem& problem) {
+std::vector<Parameters> across_variants(const Problem& problem) {
   std::vector<Parameters> found;
   const Entries& entries = menu_for(problem.collective).entries;
   for (const int leaders : leader_counts(problem)) {
@@ -172,7 +172,7 @@ std::vector<Parameters> variants(const Problem& problem) {
   return found;
 }
 
-Refusal refusal(const Problem& problem, const Parameters& parameters) {
+Refusal across_refusal(const Problem& problem, const Parameters& parameters) {
   return Across{problem, parameters}.refusal();
 }
 
@@ -258,8 +258,8 @@ Cost Across::cost() const {
 Algorithm hierarchy_entry(Collective collective, std::string_view description,
                           std::string_view formula, decltype(Algorithm::cost) cost,
                           decltype(Algorithm::build) build) {
-  return {collective, "hierarchy", description, formula, menu_for(collective).parameters,
-          variants,   refusal,     cost,        build};
+  return {collective,      "hierarchy",    description, formula, menu_for(collective).parameters,
+          across_variants, across_refusal, cost,        build};
 }
 
 }  // namespace tutti

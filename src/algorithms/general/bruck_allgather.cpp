@@ -55,12 +55,12 @@ void count_bruck_allgather(Tally& tally, int radix) {
 
 namespace {
 
-void build_allgather(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_bruck_allgather(Builder& builder, const Problem& problem, const Parameters& parameters) {
   bruck_allgather(builder, builder.everyone(), radix_of(parameters, problem.rank_count()),
                   builder.input(), builder.output());
 }
 
-void build_bcast(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_bruck_bcast(Builder& builder, const Problem& problem, const Parameters& parameters) {
   const Team& team = builder.everyone();
   const int radix = radix_of(parameters, team.size());
   const bool is_root = team.me() == problem.root;
@@ -71,7 +71,7 @@ void build_bcast(Builder& builder, const Problem& problem, const Parameters& par
   bruck_allgather(builder, team, radix, own, is_root ? builder.scratch_like(vector) : vector);
 }
 
-Cost cost(const Problem& problem, const Parameters& parameters) {
+Cost bruck_allgather_cost(const Problem& problem, const Parameters& parameters) {
   const int p = problem.rank_count();
   const int radix = radix_of(parameters, p);
   Tally tally{*problem.layout, Spread::growing, radix};
@@ -88,13 +88,13 @@ Cost cost(const Problem& problem, const Parameters& parameters) {
 void add_bruck_allgather(Entries& entries) {
   for (const Collective collective : {Collective::allgather, Collective::allgatherv}) {
     entries.push_back({collective, "bruck", "each rank's run of blocks grows k-fold in each round",
-                       "log_k p ts + (p - 1) m tw", takes_radix, radix_variants, nullptr, cost,
-                       build_allgather});
+                       "log_k p ts + (p - 1) m tw", takes_radix, radix_variants, nullptr,
+                       bruck_allgather_cost, build_bruck_allgather});
   }
   entries.push_back({Collective::bcast, "scatter-allgather",
                      "chunks are scattered down a tree, then gathered by all",
-                     "2 log_k p ts + 2 (1 - 1/p) m tw", takes_radix, radix_variants, nullptr, cost,
-                     build_bcast});
+                     "2 log_k p ts + 2 (1 - 1/p) m tw", takes_radix, radix_variants, nullptr,
+                     bruck_allgather_cost, build_bruck_bcast});
 }
 
 }  // namespace tutti

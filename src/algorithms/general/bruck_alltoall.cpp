@@ -27,7 +27,7 @@ std::vector<std::vector<Slice>> plan_moves(int size, int radix) {
   return rounds;
 }
 
-void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_bruck_alltoall(Builder& builder, const Problem& problem, const Parameters& parameters) {
   const Team& team = builder.everyone();
   const int p = problem.rank_count();
   // The first scratch cells, so that a cell's index is its block's distance.
@@ -52,7 +52,7 @@ void build(Builder& builder, const Problem& problem, const Parameters& parameter
   }
 }
 
-Cost cost(const Problem& problem, const Parameters& parameters) {
+Cost bruck_alltoall_cost(const Problem& problem, const Parameters& parameters) {
   const int p = problem.rank_count();
   const int radix = radix_of(parameters, p);
   Tally tally{*problem.layout, Spread::even, radix};
@@ -72,8 +72,8 @@ Cost cost(const Problem& problem, const Parameters& parameters) {
 void add_bruck_alltoall(Entries& entries) {
   entries.push_back({Collective::alltoall, "bruck",
                      "blocks travel together, by the base-k digits of their distance",
-                     "log_k p (ts + p (1 - 1/k) m tw)", takes_radix, radix_variants, nullptr, cost,
-                     build});
+                     "log_k p (ts + p (1 - 1/k) m tw)", takes_radix, radix_variants, nullptr,
+                     bruck_alltoall_cost, build_bruck_alltoall});
 }
 
 }  // namespace tutti

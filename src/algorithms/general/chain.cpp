@@ -50,7 +50,7 @@ Stop stop_after_root(const Builder& builder, const Problem& problem, int head_di
   return {team, root + head_distance};
 }
 
-void build_bcast(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
+void build_chain_bcast(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
   const Stop stop = stop_after_root(builder, problem, 0);
   if (stop.position > 0) {
     builder.receive(stop.previous, builder.output());
@@ -58,18 +58,21 @@ void build_bcast(Builder& builder, const Problem& problem, const Parameters& /*p
   pass_on(builder, stop, stop.position > 0 ? builder.output() : builder.input());
 }
 
-void build_reduce(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
+void build_chain_reduce(Builder& builder, const Problem& problem,
+                        const Parameters& /*parameters*/) {
   const Stop stop = stop_after_root(builder, problem, 1);
   add_and_pass_on(builder, stop,
                   stop.is_last ? builder.output() : builder.scratch_like(builder.input()));
 }
 
-void build_scan(Builder& builder, const Problem& /*problem*/, const Parameters& /*parameters*/) {
+void build_chain_scan(Builder& builder, const Problem& /*problem*/,
+                      const Parameters& /*parameters*/) {
   const Slice sum = add_and_pass_on(builder, {builder.everyone(), 0}, builder.output());
   builder.copy(sum, builder.output());
 }
 
-void build_exscan(Builder& builder, const Problem& /*problem*/, const Parameters& /*parameters*/) {
+void build_chain_exscan(Builder& builder, const Problem& /*problem*/,
+                        const Parameters& /*parameters*/) {
   const Stop stop{builder.everyone(), 0};
   Slice sum = builder.input();
   if (stop.position > 0) {
@@ -82,7 +85,7 @@ void build_exscan(Builder& builder, const Problem& /*problem*/, const Parameters
   pass_on(builder, stop, sum);
 }
 
-Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
+Cost chain_cost(const Problem& problem, const Parameters& /*parameters*/) {
   using enum Collective;
   Tally tally{*problem.layout};
   tally.chain(is_rooted(problem.collective));
@@ -103,12 +106,21 @@ void add_chain(Entries& entries) {
                      {},
                      nullptr,
                      nullptr,
-                     cost,
-                     build_bcast});
+                     chain_cost,
+                     build_chain_bcast});
+  entries.push_back({reduce,
+                     "chain",
+                     adding,
+                     formula,
+                     {},
+                     nullptr,
+                     needs_commutative,
+                     chain_cost,
+                     build_chain_reduce});
   entries.push_back(
-      {reduce, "chain", adding, formula, {}, nullptr, needs_commutative, cost, build_reduce});
-  entries.push_back({scan, "chain", adding, formula, {}, nullptr, nullptr, cost, build_scan});
-  entries.push_back({exscan, "chain", adding, formula, {}, nullptr, nullptr, cost, build_exscan});
+      {scan, "chain", adding, formula, {}, nullptr, nullptr, chain_cost, build_chain_scan});
+  entries.push_back(
+      {exscan, "chain", adding, formula, {}, nullptr, nullptr, chain_cost, build_chain_exscan});
 }
 
 }  // namespace tutti

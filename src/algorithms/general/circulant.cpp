@@ -28,7 +28,7 @@ void circulant_reduce_scatter(Builder& builder, const Team& team, const Slice& i
   }
 }
 
-void build(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
+void build_circulant(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
   const Team& team = builder.everyone();
   if (!is_vector(problem.collective)) {
     circulant_reduce_scatter(builder, team, builder.input(), builder.output());
@@ -45,7 +45,7 @@ void build(Builder& builder, const Problem& problem, const Parameters& /*paramet
   }
 }
 
-Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
+Cost circulant_cost(const Problem& problem, const Parameters& /*parameters*/) {
   Tally tally{*problem.layout, Spread::growing};
   const int p = tally.size();
   for (int held = p; held > 1;) {
@@ -77,8 +77,8 @@ void add_circulant(Entries& entries) {
                      {},
                      nullptr,
                      needs_commutative,
-                     cost,
-                     build});
+                     circulant_cost,
+                     build_circulant});
   entries.push_back({reduce,
                      "circulant",
                      "reduce-scatter with halving skips, then gather",
@@ -86,8 +86,8 @@ void add_circulant(Entries& entries) {
                      {},
                      nullptr,
                      needs_commutative,
-                     cost,
-                     build});
+                     circulant_cost,
+                     build_circulant});
   for (const Collective collective : {reduce_scatter, reduce_scatter_block}) {
     entries.push_back({collective,
                        "circulant",
@@ -96,8 +96,8 @@ void add_circulant(Entries& entries) {
                        {},
                        nullptr,
                        needs_commutative,
-                       cost,
-                       build});
+                       circulant_cost,
+                       build_circulant});
   }
 }
 

@@ -65,7 +65,8 @@ Slice collect_crew(Builder& builder, const Levels& levels) {
   return blocks;
 }
 
-void build_allgather(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_hierarchy_allgather(Builder& builder, const Problem& problem,
+                               const Parameters& parameters) {
   Levels levels{builder, problem, parameters};
   const Slice own_blocks = collect_crew(builder, levels);
   builder.next_phase();
@@ -89,7 +90,8 @@ void build_allgather(Builder& builder, const Problem& problem, const Parameters&
   }
 }
 
-void build_reduce_scatter(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_hierarchy_reduce_scatter(Builder& builder, const Problem& problem,
+                                    const Parameters& parameters) {
   Levels levels{builder, problem, parameters};
   const Team& host = levels.host();
   const Slice partial = levels.reduce_on_host([&](int crew) {
@@ -169,7 +171,8 @@ Slice relay_blocks(Builder& builder, Levels& levels, const Relay& relay, const S
   return relay.for_receiver(incoming, 0);
 }
 
-void build_alltoall(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_hierarchy_alltoall(Builder& builder, const Problem& problem,
+                              const Parameters& parameters) {
   Levels levels{builder, problem, parameters};
   const Team& host = levels.host();
   const Relay relay{*problem.layout, levels.crew_count()};
@@ -193,7 +196,7 @@ void build_alltoall(Builder& builder, const Problem& problem, const Parameters& 
   places.unpack(builder, landing);
 }
 
-Cost cost(const Problem& problem, const Parameters& parameters) {
+Cost hierarchy_blocks_cost(const Problem& problem, const Parameters& parameters) {
   const Layout& layout = *problem.layout;
   const Across across{problem, parameters};
   const Relay relay{layout, across.leaders()};
@@ -226,18 +229,18 @@ void add_hierarchy_blocks(Entries& entries) {
   for (const Collective collective : {allgather, allgatherv}) {
     entries.push_back(hierarchy_entry(
         collective, "leaders collect their host's blocks, all-gather between hosts, and share",
-        formula, cost, build_allgather));
+        formula, hierarchy_blocks_cost, build_hierarchy_allgather));
   }
   for (const Collective collective : {reduce_scatter, reduce_scatter_block}) {
     entries.push_back(hierarchy_entry(
         collective, "leaders reduce within their host, reduce-scatter between hosts, and hand out",
-        formula, cost, build_reduce_scatter));
+        formula, hierarchy_blocks_cost, build_hierarchy_reduce_scatter));
   }
   entries.push_back(hierarchy_entry(
       alltoall, "leaders collect their host's blocks, exchange them between hosts, and hand out",
       "that of `across` on the hosts, with R R m for m at R ranks a host, + 2 (ts + p m tw R / "
       "leaders) within one",
-      cost, build_alltoall));
+      hierarchy_blocks_cost, build_hierarchy_alltoall));
 }
 
 }  // namespace tutti

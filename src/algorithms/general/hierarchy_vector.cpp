@@ -79,14 +79,16 @@ void reduce_slices(Builder& builder, const Problem& problem, Levels& levels, con
   levels.come_back();
 }
 
-void build_allreduce(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_hierarchy_allreduce(Builder& builder, const Problem& problem,
+                               const Parameters& parameters) {
   Levels levels{builder, problem, parameters};
   const Slices slices{builder, levels};
   reduce_slices(builder, problem, levels, slices, slices.of(builder.output(), levels.own_crew()));
   publish_slices(builder, levels, slices);
 }
 
-void build_reduce(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_hierarchy_reduce(Builder& builder, const Problem& problem,
+                            const Parameters& parameters) {
   Levels levels{builder, problem, parameters};
   const Slices slices{builder, levels};
   const bool is_root = builder.rank() == problem.root;
@@ -103,7 +105,7 @@ void build_reduce(Builder& builder, const Problem& problem, const Parameters& pa
   }
 }
 
-void build_bcast(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_hierarchy_bcast(Builder& builder, const Problem& problem, const Parameters& parameters) {
   Levels levels{builder, problem, parameters};
   const Slices slices{builder, levels};
   const bool is_with_root = levels.own_host() == problem.layout->host_of(problem.root);
@@ -151,7 +153,7 @@ void build_prefix_sum(Builder& builder, const Problem& problem, const Parameters
   }
 }
 
-Cost cost(const Problem& problem, const Parameters& parameters) {
+Cost hierarchy_vector_cost(const Problem& problem, const Parameters& parameters) {
   const Layout& layout = *problem.layout;
   const Across across{problem, parameters};
   const int leaders = across.leaders();
@@ -186,13 +188,13 @@ void add_hierarchy_vector(Entries& entries) {
   constexpr std::string_view formula = "that of `across` on the hosts, + 2 (ts + m tw) within one";
   entries.push_back(hierarchy_entry(
       allreduce, "leaders reduce a slice each within their host, then between hosts, and share it",
-      formula, cost, build_allreduce));
+      formula, hierarchy_vector_cost, build_hierarchy_allreduce));
   entries.push_back(
       hierarchy_entry(reduce, "leaders reduce a slice each within their host, then between hosts",
-                      formula, cost, build_reduce));
+                      formula, hierarchy_vector_cost, build_hierarchy_reduce));
   entries.push_back(hierarchy_entry(
       bcast, "leaders broadcast a slice each between hosts, and share it within theirs", formula,
-      cost, build_bcast));
+      hierarchy_vector_cost, build_hierarchy_bcast));
   for (const Collective collective : {scan, exscan}) {
     entries.push_back(hierarchy_entry(
         collective, "a prefix sum within each host, then one of the hosts' totals",

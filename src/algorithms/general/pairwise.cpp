@@ -10,7 +10,7 @@
 namespace tutti {
 namespace {
 
-void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_pairwise(Builder& builder, const Problem& problem, const Parameters& parameters) {
   const Team& team = builder.everyone();
   const auto block_for = [&](int member) {
     return builder.input().cell(sends_to_each(problem.collective) ? member : 0);
@@ -22,7 +22,7 @@ void build(Builder& builder, const Problem& problem, const Parameters& parameter
   builder.copy(block_for(team.me()), builder.output().cell(team.me()));
 }
 
-Cost cost(const Problem& problem, const Parameters& parameters) {
+Cost pairwise_cost(const Problem& problem, const Parameters& parameters) {
   Tally tally{*problem.layout, Spread::all_pairs};
   tally.all_pairs(ports_of(parameters, tally.size()));
   return tally.cost(1, 0, 1);
@@ -35,7 +35,7 @@ void add_pairwise(Entries& entries) {
   for (const Collective collective : {alltoall, alltoallv, allgather, allgatherv}) {
     entries.push_back({collective, "pairwise", "each block goes straight to its destination",
                        "ceil((p - 1) / ports) ts + (p - 1) m tw", takes_ports, port_variants,
-                       nullptr, cost, build});
+                       nullptr, pairwise_cost, build_pairwise});
   }
 }
 

@@ -39,7 +39,8 @@ void halve_and_double(Builder& builder, const Team& team, const Slice& own, cons
   }
 }
 
-void build(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
+void build_rabenseifner(Builder& builder, const Problem& problem,
+                        const Parameters& /*parameters*/) {
   const int seats = seats_for(problem.rank_count());
   const Pairs pairs{problem.rank_count() - seats};
   const int me = builder.rank();
@@ -65,7 +66,7 @@ void build(Builder& builder, const Problem& problem, const Parameters& /*paramet
   }
 }
 
-Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
+Cost rabenseifner_cost(const Problem& problem, const Parameters& /*parameters*/) {
   Tally tally{*problem.layout, Spread::shrinking};
   const int seats = seats_for(tally.size());
   const Pairs pairs{tally.size() - seats};
@@ -82,7 +83,7 @@ Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
   return total;
 }
 
-Refusal refusal(const Problem& problem, const Parameters& /*parameters*/) {
+Refusal rabenseifner_refusal(const Problem& problem, const Parameters& /*parameters*/) {
   return problem.order == Order::tree && seats_for(problem.rank_count()) != problem.rank_count()
              ? "reduces in the reproducible order only on a power of two of ranks"
              : Refusal{};
@@ -97,9 +98,9 @@ void add_rabenseifner(Entries& entries) {
                      "2 lg p ts + 2 (1 - 1/p) m tw",
                      {},
                      nullptr,
-                     refusal,
-                     cost,
-                     build});
+                     rabenseifner_refusal,
+                     rabenseifner_cost,
+                     build_rabenseifner});
 }
 
 }  // namespace tutti

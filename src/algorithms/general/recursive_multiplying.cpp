@@ -109,7 +109,7 @@ void recursive_multiplying(Builder& builder, const Team& team, const Grouping& g
 
 namespace {
 
-void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_multiplying(Builder& builder, const Problem& problem, const Parameters& parameters) {
   recursive_multiplying(builder, builder.everyone(), Grouping{problem},
                         radix_of(parameters, problem.rank_count()), builder.input(),
                         builder.output());
@@ -139,7 +139,7 @@ Load load_of(const Problem& problem, const Rounds& rounds, Circle circle) {
   return most;
 }
 
-Cost cost(const Problem& problem, const Parameters& parameters) {
+Cost multiplying_cost(const Problem& problem, const Parameters& parameters) {
   const int radix = radix_of(parameters, problem.rank_count());
   Tally tally{*problem.layout, Spread::even, radix};
   const Rounds rounds = plan_rounds(tally.size(), radix);
@@ -168,8 +168,8 @@ Cost cost(const Problem& problem, const Parameters& parameters) {
 void add_recursive_multiplying(Entries& entries) {
   entries.push_back({Collective::allreduce, "recursive-multiplying",
                      "groups of k ranks exchange whole vectors, in ever wider groups",
-                     "log_k p (ts + (k - 1) m tw)", takes_radix, radix_variants, nullptr, cost,
-                     build});
+                     "log_k p (ts + (k - 1) m tw)", takes_radix, radix_variants, nullptr,
+                     multiplying_cost, build_multiplying});
 }
 
 }  // namespace tutti

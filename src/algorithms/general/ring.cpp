@@ -42,7 +42,7 @@ void ring_reduce_scatter(Builder& builder, const Team& team, const BlockOf& in, 
   }
 }
 
-void build(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
+void build_ring(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
   const Team team = team_by_host(*problem.layout, builder.rank());
   if (problem.collective == Collective::allreduce) {
     builder.split(team.size());
@@ -56,7 +56,7 @@ void build(Builder& builder, const Problem& problem, const Parameters& /*paramet
   }
 }
 
-Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
+Cost ring_cost(const Problem& problem, const Parameters& /*parameters*/) {
   const int p = problem.rank_count();
   const bool is_allreduce = problem.collective == Collective::allreduce;
   Tally tally{*problem.layout, Spread::neighbours};
@@ -76,8 +76,8 @@ void add_ring(Entries& entries) {
                      {},
                      nullptr,
                      needs_commutative,
-                     cost,
-                     build});
+                     ring_cost,
+                     build_ring});
   for (const Collective collective : {allgather, allgatherv}) {
     entries.push_back({collective,
                        "ring",
@@ -86,8 +86,8 @@ void add_ring(Entries& entries) {
                        {},
                        nullptr,
                        nullptr,
-                       cost,
-                       build});
+                       ring_cost,
+                       build_ring});
   }
   for (const Collective collective : {reduce_scatter, reduce_scatter_block}) {
     entries.push_back({collective,
@@ -97,8 +97,8 @@ void add_ring(Entries& entries) {
                        {},
                        nullptr,
                        needs_commutative,
-                       cost,
-                       build});
+                       ring_cost,
+                       build_ring});
   }
 }
 

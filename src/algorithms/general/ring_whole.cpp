@@ -22,7 +22,8 @@ BlockOf circulate(Builder& builder) {
   return vector_of;
 }
 
-void build_gather(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
+void build_whole_ring_gather(Builder& builder, const Problem& problem,
+                             const Parameters& /*parameters*/) {
   const BlockOf vector_of = circulate(builder);
   std::vector<Term> terms;
   terms.reserve(static_cast<std::size_t>(problem.rank_count()));
@@ -40,7 +41,7 @@ void build_add(Builder& builder, const Problem& problem, const Parameters& /*par
   }
 }
 
-Cost cost(const Problem& problem, const Parameters& /*parameters*/) {
+Cost whole_ring_cost(const Problem& problem, const Parameters& /*parameters*/) {
   Tally tally{*problem.layout, Spread::neighbours};
   tally.shift(1, 1);
   tally.end_round(tally.size() - 1);
@@ -63,7 +64,7 @@ void add_ring_whole(Entries& entries) {
                      {},
                      nullptr,
                      needs_exact,
-                     cost,
+                     whole_ring_cost,
                      build_add});
   entries.push_back({Collective::allreduce,
                      "ring-gather",
@@ -72,8 +73,8 @@ void add_ring_whole(Entries& entries) {
                      {},
                      nullptr,
                      nullptr,
-                     cost,
-                     build_gather});
+                     whole_ring_cost,
+                     build_whole_ring_gather});
 }
 
 }  // namespace tutti

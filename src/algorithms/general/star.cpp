@@ -20,7 +20,7 @@ bool calls_for_blocks(const Problem& problem, int ports) {
   return problem.collective == Collective::gather && ports < problem.rank_count() - 1;
 }
 
-void build_gather(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_star_gather(Builder& builder, const Problem& problem, const Parameters& parameters) {
   const Team& team = builder.everyone();
   const int ports = ports_in(problem, parameters);
   const bool calls = calls_for_blocks(problem, ports);
@@ -48,7 +48,7 @@ void build_gather(Builder& builder, const Problem& problem, const Parameters& pa
   builder.copy(builder.input(), builder.output().cell(team.me()));
 }
 
-void build_scatter(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_star_scatter(Builder& builder, const Problem& problem, const Parameters& parameters) {
   const Team& team = builder.everyone();
   if (team.me() != problem.root) {
     builder.receive(sent_by(team, problem.root), builder.output());
@@ -60,7 +60,7 @@ void build_scatter(Builder& builder, const Problem& problem, const Parameters& p
   builder.copy(builder.input().cell(team.me()), builder.output());
 }
 
-Cost cost(const Problem& problem, const Parameters& parameters) {
+Cost star_cost(const Problem& problem, const Parameters& parameters) {
   const int ports = ports_in(problem, parameters);
   Tally tally{*problem.layout};
   tally.star(ports);
@@ -77,7 +77,7 @@ void add_star(Entries& entries) {
   using enum Collective;
   entries.push_back({gather, "direct", "the root calls for each rank's block in turn",
                      "2 ceil((p - 1) / ports) ts + (p - 1) m tw", takes_ports, port_variants,
-                     nullptr, cost, build_gather});
+                     nullptr, star_cost, build_star_gather});
   entries.push_back({gatherv,
                      "direct",
                      "each rank sends its block straight to the root",
@@ -85,12 +85,12 @@ void add_star(Entries& entries) {
                      {},
                      nullptr,
                      nullptr,
-                     cost,
-                     build_gather});
+                     star_cost,
+                     build_star_gather});
   for (const Collective collective : {scatter, scatterv}) {
     entries.push_back({collective, "direct", "the root sends each rank its block",
                        "ceil((p - 1) / ports) ts + (p - 1) m tw", takes_ports, port_variants,
-                       nullptr, cost, build_scatter});
+                       nullptr, star_cost, build_star_scatter});
   }
 }
 

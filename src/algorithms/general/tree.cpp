@@ -147,7 +147,7 @@ int count_tree(Tally& tally, int radix, bool carries_blocks) {
 
 namespace {
 
-void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_tree(Builder& builder, const Problem& problem, const Parameters& parameters) {
   const Team& team = builder.everyone();
   const TreeShape shape{radix_of(parameters, team.size()),
                         is_rooted(problem.collective) ? problem.root : 0};
@@ -167,7 +167,7 @@ void build(Builder& builder, const Problem& problem, const Parameters& parameter
   }
 }
 
-Cost cost(const Problem& problem, const Parameters& parameters) {
+Cost tree_cost(const Problem& problem, const Parameters& parameters) {
   Tally tally{*problem.layout};
   const bool carries_blocks = !is_vector(problem.collective);
   const int children = count_tree(tally, radix_of(parameters, tally.size()), carries_blocks);
@@ -176,7 +176,7 @@ Cost cost(const Problem& problem, const Parameters& parameters) {
   return problem.collective == Collective::allreduce ? there_and_back(total) : total;
 }
 
-Refusal refusal(const Problem& problem, const Parameters& parameters) {
+Refusal tree_refusal(const Problem& problem, const Parameters& parameters) {
   const int radix = radix_of(parameters, problem.rank_count());
   const bool follows_subtrees =
       radix == problem.rank_count() || std::has_single_bit(static_cast<unsigned>(radix));
@@ -190,17 +190,17 @@ Refusal refusal(const Problem& problem, const Parameters& parameters) {
 void add_tree(Entries& entries) {
   using enum Collective;
   entries.push_back({allreduce, "ring-tree", "reduce up a k-nomial tree, then broadcast down it",
-                     "2 log_k p (ts + (k - 1) m tw)", takes_radix, radix_variants, refusal, cost,
-                     build});
+                     "2 log_k p (ts + (k - 1) m tw)", takes_radix, radix_variants, tree_refusal,
+                     tree_cost, build_tree});
   for (const Collective collective : {bcast, reduce}) {
     entries.push_back({collective, "tree", "the whole vector moves along a k-nomial tree",
-                       "log_k p (ts + (k - 1) m tw)", takes_radix, radix_variants, refusal, cost,
-                       build});
+                       "log_k p (ts + (k - 1) m tw)", takes_radix, radix_variants, tree_refusal,
+                       tree_cost, build_tree});
   }
   for (const Collective collective : {gather, scatter}) {
     entries.push_back(
         {collective, "tree", "each subtree's blocks move together, in a k-nomial tree",
-         "log_k p ts + (p - 1) m tw", takes_radix, radix_variants, nullptr, cost, build});
+         "log_k p ts + (p - 1) m tw", takes_radix, radix_variants, nullptr, tree_cost, build_tree});
   }
 }
 

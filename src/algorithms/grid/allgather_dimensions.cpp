@@ -13,7 +13,8 @@
 namespace tutti {
 namespace {
 
-void build(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
+void build_allgather_by_axes(Builder& builder, const Problem& problem,
+                             const Parameters& /*parameters*/) {
   const Seat seat{problem, builder.rank()};
   const Lattice& lattice = seat.lattice();
   const bool is_in_rank_order = lattice.is_in_rank_order();
@@ -37,7 +38,7 @@ void build(Builder& builder, const Problem& problem, const Parameters& /*paramet
   }
 }
 
-Cost cost_of(const Problem& problem, const Parameters& /*parameters*/) {
+Cost allgather_by_axes_cost(const Problem& problem, const Parameters& /*parameters*/) {
   const Lattice lattice = lattice_of(problem);
   Meter meter{lattice};
   for (int axis = 0; axis < lattice.axis_count(); ++axis) {
@@ -60,8 +61,8 @@ Algorithm dimensions_allgather_entry() {
           .formula = "sum(side-1) ts + (p-1) m tw",
           .refusal = [](const Problem& problem,
                         const Parameters&) { return needs_full_lanes(problem); },
-          .cost = cost_of,
-          .build = build};
+          .cost = allgather_by_axes_cost,
+          .build = build_allgather_by_axes};
 }
 
 }  // namespace tutti

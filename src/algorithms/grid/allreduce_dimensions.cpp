@@ -32,12 +32,11 @@ void reduce_from_axis(Builder& builder, const Seat& seat, int axis, const Slice&
   circulate(builder, ring, sum_part);
 }
 
-void reduce_across_nodes(Builder& builder, const Seat& seat, const Slice& own,
-                         const Slice& result) {
+void reduce_by_axes(Builder& builder, const Seat& seat, const Slice& own, const Slice& result) {
   reduce_from_axis(builder, seat, 0, own, result);
 }
 
-Cost cost_of(const Problem& problem, const Parameters& /*parameters*/) {
+Cost allreduce_by_axes_cost(const Problem& problem, const Parameters& /*parameters*/) {
   const Lattice lattice = lattice_of(problem);
   Meter meter{lattice};
   for (int axis = 0; axis < lattice.axis_count(); ++axis) {
@@ -56,9 +55,9 @@ Algorithm dimensions_allreduce_entry() {
           .description = "on a mesh or torus: a ring along each dimension in turn",
           .formula = "2 sum(side-1) ts + 2 (1-1/p) m tw",
           .refusal = refuse_allreduce_by_lanes,
-          .cost = cost_of,
+          .cost = allreduce_by_axes_cost,
           .build = [](Builder& builder, const Problem& problem, const Parameters&) {
-            allreduce_by_lanes(builder, problem, reduce_across_nodes);
+            allreduce_by_lanes(builder, problem, reduce_by_axes);
           }};
 }
 

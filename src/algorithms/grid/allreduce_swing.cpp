@@ -71,12 +71,11 @@ void reduce_by(std::span<const Swing> swings, Builder& builder, const Seat& seat
   builder.next_round();
 }
 
-void reduce_across_nodes(Builder& builder, const Seat& seat, const Slice& own,
-                         const Slice& result) {
+void swing_across_nodes(Builder& builder, const Seat& seat, const Slice& own, const Slice& result) {
   reduce_by(swings_of(seat.lattice()), builder, seat, own, result);
 }
 
-Cost cost_of(const Problem& problem, const Parameters& /*parameters*/) {
+Cost swing_cost(const Problem& problem, const Parameters& /*parameters*/) {
   const Lattice lattice = lattice_of(problem);
   Meter meter{lattice};
   double cells = lattice.node_count();
@@ -90,7 +89,7 @@ Cost cost_of(const Problem& problem, const Parameters& /*parameters*/) {
   return cost_by_lanes(lattice, meter);
 }
 
-Refusal refuse(const Problem& problem, const Parameters& parameters) {
+Refusal swing_refusal(const Problem& problem, const Parameters& parameters) {
   if (const Refusal refusal = refuse_allreduce_by_lanes(problem, parameters); !refusal.empty()) {
     return refusal;
   }
@@ -106,10 +105,10 @@ Algorithm swing_allreduce_entry() {
           .name = "swing",
           .description = "on a torus: halving and doubling between partners that stay close",
           .formula = "2 lg p ts + 2 (1-1/p) m tw",
-          .refusal = refuse,
-          .cost = cost_of,
+          .refusal = swing_refusal,
+          .cost = swing_cost,
           .build = [](Builder& builder, const Problem& problem, const Parameters&) {
-            allreduce_by_lanes(builder, problem, reduce_across_nodes);
+            allreduce_by_lanes(builder, problem, swing_across_nodes);
           }};
 }
 

@@ -148,7 +148,7 @@ void swap_in_turns(const Seat& seat, const Hybrid& hybrid, Cargo& cargo, Pacer& 
   }
 }
 
-void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_hybrid(Builder& builder, const Problem& problem, const Parameters& parameters) {
   const Seat seat{problem, builder.rank()};
   const Hybrid hybrid{seat.lattice(), parameters};
   const bool has_direct_phase = hybrid.direct_members() > 1;
@@ -193,7 +193,7 @@ void measure_direct_phase(Meter& meter, const Lattice& lattice, const Hybrid& hy
   meter.end_round({.cells = others * message_cells, .messages = static_cast<double>(others)});
 }
 
-Cost cost_of(const Problem& problem, const Parameters& parameters) {
+Cost hybrid_cost(const Problem& problem, const Parameters& parameters) {
   const Lattice lattice = lattice_of(problem);
   const Hybrid hybrid{lattice, parameters};
   const int ranks = problem.rank_count();
@@ -224,7 +224,7 @@ Refusal refuse_shape(const Problem& problem) {
   return lattice_of(problem).axis_count() == 2 ? Refusal{} : "needs a grid of two dimensions";
 }
 
-Refusal refuse(const Problem& problem, const Parameters& parameters) {
+Refusal hybrid_refusal(const Problem& problem, const Parameters& parameters) {
   if (const Refusal refusal = refuse_shape(problem); !refusal.empty()) {
     return refusal;
   }
@@ -239,7 +239,7 @@ Refusal refuse(const Problem& problem, const Parameters& parameters) {
   return refuse_too_many_barriers(lattice, hybrid.steps(), hybrid.barriers);
 }
 
-std::vector<Parameters> variants(const Problem& problem) {
+std::vector<Parameters> hybrid_variants(const Problem& problem) {
   std::vector<Parameters> found;
   if (!refuse_shape(problem).empty()) {
     return found;
@@ -256,7 +256,7 @@ std::vector<Parameters> variants(const Problem& problem) {
   return found;
 }
 
-constexpr std::array<Parameter, 2> own_parameters = {{{Key::levels, 0, 12}, barriers_parameter}};
+constexpr std::array<Parameter, 2> hybrid_parameters = {{{Key::levels, 0, 12}, barriers_parameter}};
 
 }  // namespace
 
@@ -265,11 +265,11 @@ Algorithm mesh_hybrid_alltoall_entry() {
           .name = "mesh-hybrid",
           .description = "on a 2D mesh: levels of cyclic exchange, then a direct exchange",
           .formula = "(2j + p/4^j - 1) ts + (2^j p/2 + p^1.5/4) m tw, for j levels",
-          .parameters = own_parameters,
-          .variants = variants,
-          .refusal = refuse,
-          .cost = cost_of,
-          .build = build};
+          .parameters = hybrid_parameters,
+          .variants = hybrid_variants,
+          .refusal = hybrid_refusal,
+          .cost = hybrid_cost,
+          .build = build_hybrid};
 }
 
 }  // namespace tutti

@@ -16,10 +16,10 @@
 namespace tutti {
 namespace {
 
-enum Form : std::uint8_t { bottom_up, shift, doubling };
-constexpr std::array<std::string_view, 3> form_names = {"bottom-up", "shift", "doubling"};
-constexpr std::array<Parameter, 3> own_parameters = {
-    {{Key::form, 0, 2, form_names}, {Key::fold, 0, 1}, barriers_parameter}};
+enum TorusForm : std::uint8_t { bottom_up, shift, doubling };
+constexpr std::array<std::string_view, 3> torus_form_names = {"bottom-up", "shift", "doubling"};
+constexpr std::array<Parameter, 3> torus_parameters = {
+    {{Key::form, 0, 2, torus_form_names}, {Key::fold, 0, 1}, barriers_parameter}};
 
 /// A shift passes each block on at every step, which makes its schedule slow to build beyond this.
 constexpr int most_shift_steps = 128;
@@ -37,7 +37,7 @@ AxisByAxis hops_of(const Lattice& lattice, int form) {
   return {lattice, form == shift ? AxisByAxis::Hops::single : AxisByAxis::Hops::doubling};
 }
 
-void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_torus(Builder& builder, const Problem& problem, const Parameters& parameters) {
   const Seat seat{problem, builder.rank()};
   const Lattice& lattice = seat.lattice();
   Pacer pacer{builder, seat, barrier_interval(lattice, parameters)};
@@ -63,14 +63,14 @@ Cost cost_with(const Exchange& exchange, const Lattice& lattice, const Parameter
          barriers_cost(lattice, exchange.step_count(), barrier_interval(lattice, parameters));
 }
 
-Cost cost_of(const Problem& problem, const Parameters& parameters) {
+Cost torus_cost(const Problem& problem, const Parameters& parameters) {
   const Lattice lattice = lattice_of(problem);
   const int form = form_of(lattice, parameters);
   return form == bottom_up ? cost_with(swaps_of(lattice, parameters), lattice, parameters)
                            : cost_with(hops_of(lattice, form), lattice, parameters);
 }
 
-Refusal refuse(const Problem& problem, const Parameters& parameters) {
+Refusal torus_refusal(const Problem& problem, const Parameters& parameters) {
   if (const Refusal refusal = needs_full_lanes(problem); !refusal.empty()) {
     return refusal;
   }
@@ -85,14 +85,14 @@ Refusal refuse(const Problem& problem, const Parameters& parameters) {
   return {};
 }
 
-std::vector<Parameters> variants(const Problem& problem) {
+std::vector<Parameters> torus_variants(const Problem& problem) {
   std::vector<Parameters> found;
   if (!needs_full_lanes(problem).empty()) {
     return found;
   }
   const Lattice lattice = lattice_of(problem);
   for (int barriers = 0; barriers <= (lattice.is_physical() ? 1 : 0); ++barriers) {
-    const auto add = [&](Form form, int fold) {
+    const auto add = [&](TorusForm form, int fold) {
       found.push_back({{Key::form, form}, {Key::fold, fold}, {Key::barriers, barriers}});
     };
     if (BottomUp::all_levels(lattice) > 0) {
@@ -117,11 +117,11 @@ Algorithm torus_alltoall_entry() {
           .name = "torus",
           .description = "on a torus or mesh: combines blocks, and sends along one axis at a time",
           .formula = "lg p (ts + load p/2 m tw); shift: (side-1)(ts + p/2 m tw) an axis",
-          .parameters = own_parameters,
-          .variants = variants,
-          .refusal = refuse,
-          .cost = cost_of,
-          .build = build};
+          .parameters = torus_parameters,
+          .variants = torus_variants,
+          .refusal = torus_refusal,
+          .cost = torus_cost,
+          .build = build_torus};
 }
 
 }  // namespace tutti

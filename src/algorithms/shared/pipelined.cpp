@@ -11,9 +11,10 @@
 namespace tutti {
 namespace {
 
-enum Form : std::uint8_t { slices, whole };
-constexpr std::array<std::string_view, 2> form_names = {"slices", "whole"};
-constexpr std::array<Parameter, 1> form_parameter = {{{.key = Key::form, .names = form_names}}};
+enum PipelinedForm : std::uint8_t { slices, whole };
+constexpr std::array<std::string_view, 2> pipelined_form_names = {"slices", "whole"};
+constexpr std::array<Parameter, 1> form_parameter = {
+    {{.key = Key::form, .names = pipelined_form_names}}};
 
 bool has_forms(Collective collective) {
   return collective == Collective::allreduce || collective == Collective::reduce;
@@ -23,7 +24,7 @@ bool is_sliced(const Problem& problem, const Parameters& parameters) {
   return has_forms(problem.collective) && parameters.get(Key::form, slices) == slices;
 }
 
-void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_pipelined(Builder& builder, const Problem& problem, const Parameters& parameters) {
   if (!is_sliced(problem, parameters)) {
     return build_direct(builder, problem);
   }
@@ -47,7 +48,7 @@ void build(Builder& builder, const Problem& problem, const Parameters& parameter
   }
 }
 
-Cost cost(const Problem& problem, const Parameters& parameters) {
+Cost pipelined_cost(const Problem& problem, const Parameters& parameters) {
   Cost total = direct_cost(problem);
   if (is_sliced(problem, parameters)) {
     total.chunks = problem.rank_count();
@@ -56,7 +57,7 @@ Cost cost(const Problem& problem, const Parameters& parameters) {
   return total;
 }
 
-std::vector<Parameters> variants(const Problem& /*problem*/) {
+std::vector<Parameters> pipelined_variants(const Problem& /*problem*/) {
   return {{{Key::form, whole}}, {{Key::form, slices}}};
 }
 
@@ -75,14 +76,14 @@ void add_pipelined_entries(std::vector<Algorithm>& entries) {
         .description = "segments pipelined through shared memory",
         .formula = collective == bcast ? "ts + m tw" : "ts + (p-1) m tw",
         .refusal = needs_one_host,
-        .cost = cost,
-        .build = build,
+        .cost = pipelined_cost,
+        .build = build_pipelined,
         .is_short_exchange = lacks_common_size(collective),
     };
     if (has_forms(collective)) {
       entry.formula = "slices: 2 ts + 2 (p-1)/p m tw; whole: ts + (p-1) m tw";
       entry.parameters = form_parameter;
-      entry.variants = variants;
+      entry.variants = pipelined_variants;
     }
     entries.push_back(entry);
   }

@@ -10,7 +10,7 @@
 namespace tutti {
 namespace {
 
-Refusal refusal(const Problem& problem, const Parameters& parameters) {
+Refusal short_refusal(const Problem& problem, const Parameters& parameters) {
   const auto blocks =
       static_cast<std::uint64_t>(sends_to_each(problem.collective) ? problem.rank_count() - 1 : 1);
   if (const Refusal reason = needs_one_host(problem, parameters); !reason.empty()) {
@@ -31,7 +31,7 @@ void add_short_entries(std::vector<Algorithm>& entries) {
         .name = "short",
         .description = "one exchange of flags and data through shared memory, up to 4 KiB a rank",
         .formula = collective == Collective::bcast ? "ts + m tw" : "ts + (p-1) m tw",
-        .refusal = refusal,
+        .refusal = short_refusal,
         .cost = [](const Problem& problem, const Parameters&) { return direct_cost(problem); },
         .build =
             [](Builder& builder, Problem const& problem, const Parameters&) {

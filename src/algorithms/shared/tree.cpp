@@ -32,7 +32,7 @@ std::vector<std::vector<int>> groups_of(const Layout& layout, const Parameters& 
   return groups;
 }
 
-Refusal refusal(const Problem& problem, const Parameters& parameters) {
+Refusal shared_tree_refusal(const Problem& problem, const Parameters& parameters) {
   if (const Refusal reason = needs_one_host(problem, parameters);
       !reason.empty() || problem.order < Order::rank) {
     return reason;
@@ -85,7 +85,7 @@ void reduce(Builder& builder, Order order, const Team& group, const std::optiona
   fan_out(builder, group, 0, output);
 }
 
-void build(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_shared_tree(Builder& builder, const Problem& problem, const Parameters& parameters) {
   std::vector<int> leader_ranks;
   std::optional<Team> group;
   int own_group = 0;
@@ -107,7 +107,7 @@ void build(Builder& builder, const Problem& problem, const Parameters& parameter
   }
 }
 
-Cost cost(const Problem& problem, const Parameters& parameters) {
+Cost shared_tree_cost(const Problem& problem, const Parameters& parameters) {
   const std::vector<std::vector<int>> groups = groups_of(*problem.layout, parameters);
   const double cells = problem.collective == Collective::barrier ? 0 : 1;
   const auto followers =
@@ -124,7 +124,7 @@ Cost cost(const Problem& problem, const Parameters& parameters) {
   return total;
 }
 
-std::vector<Parameters> variants(const Problem& /*problem*/) {
+std::vector<Parameters> shared_tree_variants(const Problem& /*problem*/) {
   return {{{Key::radix, 4}}, {{Key::radix, default_radix}}};
 }
 
@@ -138,10 +138,10 @@ void add_tree_entries(std::vector<Algorithm>& entries) {
         .description = "fan in and out through shared memory, along the tree of caches",
         .formula = "3 ts + (g + p/g - 1) m tw, in groups of g",
         .parameters = radix_parameter,
-        .variants = variants,
-        .refusal = refusal,
-        .cost = cost,
-        .build = build,
+        .variants = shared_tree_variants,
+        .refusal = shared_tree_refusal,
+        .cost = shared_tree_cost,
+        .build = build_shared_tree,
     });
   }
 }
