@@ -1,0 +1,45 @@
+suite_sources = files('buffer.cpp', 'call.cpp', 'datatypes.cpp', 'faults.cpp', 'forced.cpp',
+  'handles.cpp', 'harness.cpp', 'predefined_items.cpp', 'progress.cpp', 'random_program.cpp',
+  'reductions.cpp', 'sizes.cpp', 'user_items.cpp')
+
+# Each is a function of its script, with arguments.
+mpi_cases = {
+  # MPICH spins while it waits, so its jobs keep to two ranks.
+  'mpich': {
+    'collectives': ['default 2', 'default 2 --threads', 'preferring_host 2',
+                    'every_algorithm_over auto 2', 'random_program 2 2'],
+  },
+  'openmpi': {
+    'collectives': [
+      'default 1', 'default 2', 'default 2 countless_segments', 'default 3 --threads', 'default 4', 'default 5', 'default 8 --threads',
+      'over_mpi 3 --threads', 'preferring_host 3', 'watched 2 --threads', 'across_hosts 2 2',
+      'every_algorithm', 'every_algorithm_over mpi 3', 'every_algorithm_over fabric 4',
+      'mesh_hybrid_on_64_ranks', 'random_program 5 4', 'random_program 4 2 2 TUTTI_TRANSPORT=mpi'],
+    'settings': ['misspelt', 'tables', 'forcing', 'disabling', 'differing', 'verifying',
+                 'timing_out', 'reproducing', 'reproducing_across_hosts'],
+    'survival': ['shared_memory_denied', 'few_descriptors', 'tiny_dev_shm', 'direct_reads_denied',
+                 'gpu', 'unwritable_report', 'killed_rank', 'bounded_shared_memory',
+                 'private_shared_memory'],
+  },
+}
+
+foreach family, mpi : mpi_families
+  if not mpi['launcher'].found()
+    continue
+  endif
+  programs = [libtutti, mpi['backend'], tutti_command,
+    executable('suite-' + family, suite_sources, pie: true, include_directories: public_headers,
+      dependencies: [mpi['c'], algorithms, threads])]
+  if family == 'openmpi'
+    programs += shared_library('cuda', 'mocks.c', soversion: '1', dependencies: [mpi['c'], dl],
+      c_args: ['-D_GNU_SOURCE', '-U_FORTIFY_SOURCE', '-fvisibility=default'])
+  endif
+  environment = {'LIBRARY': libtutti.full_path(), 'PROGRAMS': meson.current_build_dir(),
+                 'FAMILY': family, 'LAUNCHER': mpi['launcher'].full_path()}
+  foreach script, cases : mpi_cases[family]
+    foreach case : cases
+      test(family + ' ' + case, find_program(script + '.sh'), args: case.split(), env: environment,
+        depends: programs, suite: ['mpi', script], is_parallel: false, timeout: 180)
+    endforeach
+  endforeach
+endforeach

@@ -1,0 +1,75 @@
+#!/bin/bash
+# The suite's cases under each kind of set-up, and every algorithm on real ranks.
+# shellcheck source=tests/mpi/common.sh
+source "$(dirname "$0")/common.sh"
+
+# default RANKS [ARGUMENT...]
+default() {
+  preloaded "$1" "$suite" "${@:2}"
+}
+
+over_mpi() {
+  preloaded "$1" TUTTI_TRANSPORT=mpi "$suite" "${@:2}"
+}
+
+# Where the host is known to be wrong, Tutti must serve all the same.
+preferring_host() {
+  preloaded "$1" TUTTI_TABLE="$here/prefer_host.toml" "$suite" --anywhere "${@:2}"
+  preloaded "$1" TUTTI_TABLE="$here/prefer_host.toml" "$suite" --on-host smoke
+}
+
+# No right program may raise an alarm.
+watched() {
+  preloaded "$1" TUTTI_VERIFY=1 TUTTI_TIMEOUT=30 TUTTI_REPORT="$scratch/report" "$suite" "${@:2}"
+}
+
+# Open MPI 4.1 has no windows across TCP hosts.
+across_hosts() {
+  on_hosts "$1" "$2" "$suite" -passive_target "${@:3}"
+}
+
+# force_the_rest COMMAND...: forces the algorithms that have not run yet.
+force_the_rest() {
+  local skipped
+  mapfile -t skipped < <(sed 's/ /=/; s/^/--skip=/' "$scratch/ran")
+  succeeds "$@" "$suite" forced "${skipped[@]}"
+  sed -n 's/^ran //p' "$log" | tee -a "$scratch/ran"
+}
+
+every_algorithm() {
+  touch "$scratch/ran"
+  force_the_rest preloaded 5
+  force_the_rest preloaded 4
+  "$hosts" --probe
+  force_the_rest on_hosts 3 2
+  force_the_rest on_hosts mesh:4x4 1 TUTTI_TOPOLOGY=mesh:4x4
+  local missing
+  missing=$("$PROGRAMS/../../src/cli/tutti" algorithms | awk '{ print $1, $2 }' | grep -vxFf "$scratch/ran" || true)
+  [[ -z $missing ]] || fail "these never ran:"$'\n'"$missing"
+}
+
+# every_algorithm_over TRANSPORT RANKS
+every_algorithm_over() {
+  succeeds preloaded "$2" TUTTI_TRANSPORT="$1" "$suite" forced --longest=5003
+  says '^ran allreduce ring$'
+}
+
+mesh_hybrid_on_64_ranks() {
+  succeeds preloaded 64 TUTTI_REPORT="$scratch/report" "$suite" forced --longest=100 \
+    --only=alltoall=mesh-hybrid:levels=1
+  says '^ran alltoall mesh-hybrid$'
+  says '"parameters": "levels=1' "$scratch/report"
+}
+
+# random_program RANKS SECONDS [SEED [VARIABLE=VALUE...]]
+# A long run is many jobs with consecutive seeds, so that a failure is quick to repeat.
+random_program() {
+  local left seed=${3:-1}
+  for ((left = $2; left > 0; left -= 20, ++seed)); do
+    succeeds preloaded "$1" "${@:4}" "$suite" random_program \
+      --seconds=$((left < 20 ? left : 20)) --seed="$seed"
+    grep -v '^tutti: the forced' "$log"
+  done
+}
+
+"$@"

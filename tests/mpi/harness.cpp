@@ -1,0 +1,168 @@
+//   suite [--threads] [--on-host | --anywhere] [CASE...] [-CASE...] [--NAME=VALUE...]
+//
+// Without a CASE it runs all that need no naming. Tutti must serve calls in each; with --on-host it
+// must serve none, and with --anywhere either will do.
+#include "harness.hpp"
+
+#include <tutti.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+// The program is not linked with Tutti: these come from the preloaded library.
+#pragma weak tutti_calls_served
+#pragma weak tutti_calls_passed
+#pragma weak tutti_last_algorithm
+#pragma weak tutti_last_parameters
+#pragma weak tutti_force_algorithm
+
+namespace suite {
+namespace {
+
+const Case* newest_case = nullptr;
+const char* current_case = "start";
+std::vector<std::string> arguments;
+int world_rank = 0;
+bool has_run_at_finalize = false;
+
+bool has_argument(const std::string& text) { return std::ranges::count(arguments, text) > 0; }
+
+std::vector<const Case*> chosen_cases() {
+  const auto named =
+      std::ranges::count_if(arguments, [](const std::string& text) { return text[0] != '-'; });
+  std::vector<const Case*> cases;
+  for (const Case* each = newest_case; each != nullptr; each = each->next) {
+    const bool is_default = each->runs != Runs::when_named &&
+                            (each->runs != Runs::with_threads || has_argument("--threads")) &&
+                            !has_argument(std::string{"-"} + each->name);
+    if (named > 0 ? has_argument(each->name) : is_default) {
+      cases.insert(cases.begin(), each);
+    }
+  }
+  require(named == 0 || named == std::ssize(cases), "a case is misspelt");
+  return cases;
+}
+
+void run(const Case& chosen) {
+  current_case = chosen.name;
+  const std::uint64_t served_before = tutti_calls_served();
+  const std::uint64_t passed_before = tutti_calls_passed();
+  const double start = PMPI_Wtime();
+  chosen.body();
+  std::uint64_t served = tutti_calls_served() - served_before;
+  const std::uint64_t calls = served + tutti_calls_passed() - passed_before;
+  require(served == 0 || !has_argument("--on-host"), "Tutti served calls that it should pass on");
+  require(served > 0 || !expects_service(), "Tutti served no call");
+  PMPI_Barrier(MPI_COMM_WORLD);
+  say(fmt::format("ok {}: {} of {} calls served, {:.2f} s", chosen.name, served, calls,
+                  PMPI_Wtime() - start));
+}
+
+/// Set before any attribute of Tutti's, so deleted after them all.
+void run_at_finalize(const Case& chosen) {
+  const auto on_delete = [](MPI_Comm, int, void* value, void*) {
+    run(*static_cast<const Case*>(value));
+    has_run_at_finalize = true;
+    return MPI_SUCCESS;
+  };
+  int key = 0;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, const_cast<Case*>(&chosen));
+}
+
+void initialize(int argc, char** argv) {
+  arguments.assign(argv + 1, argv + argc);
+  if (has_argument("--threads")) {
+    int level = MPI_THREAD_SINGLE;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
+    require(level == MPI_THREAD_MULTIPLE, "MPI_THREAD_MULTIPLE is not provided");
+  } else {
+    MPI_Init(&argc, &argv);
+  }
+  world_rank = rank_in();
+  require(tutti_calls_served != nullptr, "libtutti.so is not preloaded");
+}
+
+}  // namespace
+
+Case::Case(const char* case_name, void (*case_body)(), Runs when) noexcept
+    : name(case_name), body(case_body), runs(when), next(newest_case) {
+  newest_case = this;
+}
+
+void fail(const std::string& message) {
+  fmt::print(stderr, "FAIL {}: rank {}: {}\n", current_case, world_rank, message);
+  PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+  std::abort();
+}
+
+std::vector<std::string> option_values(const std::string& name) {
+  const std::string prefix = "--" + name + "=";
+  std::vector<std::string> values;
+  for (const std::string& text : arguments) {
+    if (text.starts_with(prefix)) {
+      values.push_back(text.substr(prefix.size()));
+    }
+  }
+  return values;
+}
+
+long number_option(const std::string& name, long otherwise) {
+  const std::vector<std::string> values = option_values(name);
+  return values.empty() ? otherwise : std::stol(values.back());
+}
+
+int rank_in(MPI_Comm comm) {
+  int rank = 0;
+  MPI_Comm_rank(comm, &rank);
+  return rank;
+}
+
+int size_of(MPI_Comm comm) {
+  int size = 0;
+  MPI_Comm_size(comm, &size);
+  return size;
+}
+
+void nap(long microseconds) {
+  std::this_thread::sleep_for(std::chrono::microseconds{microseconds});
+}
+
+void say(const std::string& line) {
+  if (world_rank == 0) {
+    std::puts(line.c_str());
+    std::fflush(stdout);
+  }
+}
+
+void force(MPI_Comm comm, const std::string& choices) {
+  if (tutti_force_algorithm(&comm, choices.c_str()) != TUTTI_SUCCESS) {
+    fail("cannot force " + choices);
+  }
+}
+
+std::string last_algorithm() { return tutti_last_algorithm(); }
+std::string last_parameters() { return tutti_last_parameters(); }
+bool expects_service() { return !has_argument("--on-host") && !has_argument("--anywhere"); }
+
+}  // namespace suite
+
+int main(int argc, char** argv) {
+  using namespace suite;
+  initialize(argc, argv);
+  const std::vector<const Case*> cases = chosen_cases();
+  const auto last = std::ranges::find(cases, Runs::at_finalize, &Case::runs);
+  if (last != cases.end()) {
+    run_at_finalize(**last);
+  }
+  for (const Case* chosen : cases) {
+    if (chosen->runs != Runs::at_finalize) {
+      run(*chosen);
+    }
+  }
+  MPI_Finalize();
+  return last == cases.end() || has_run_at_finalize ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,90 @@
+/* Preloaded after libtutti.so, this causes the fault that the variable MOCK names. Its soname is
+ * that of the CUDA driver, for which it also stands in. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <mpi.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define NEXT(function) ((__typeof__(function)*)dlsym(RTLD_NEXT, #function))
+
+static int mocks(const char* fault) {
+  const char* wanted = getenv("MOCK");
+  return wanted != NULL && strcmp(wanted, fault) == 0;
+}
+
+static int refuse(int error) {
+  errno = error;
+  return -1;
+}
+
+int memfd_create(const char* name, unsigned flags) {
+  return mocks("no-memfd") ? refuse(ENOSYS) : NEXT(memfd_create)(name, flags);
+}
+
+int posix_fallocate(int descriptor, off_t offset, off_t bytes) {
+  return mocks("no-space") ? ENOSPC : NEXT(posix_fallocate)(descriptor, offset, bytes);
+}
+
+int open(const char* path, int flags, ...) {
+  if (mocks("no-proc") && strncmp(path, "/proc/", 6) == 0 && strstr(path, "/fd/") != NULL) {
+    return refuse(EACCES);
+  }
+  va_list rest;
+  va_start(rest, flags);
+  const mode_t mode = va_arg(rest, mode_t);
+  va_end(rest);
+  return NEXT(open)(path, flags, mode);
+}
+
+ssize_t process_vm_readv(pid_t process, const struct iovec* local, unsigned long local_count,
+                         const struct iovec* remote, unsigned long remote_count,
+                         unsigned long flags) {
+  return mocks("no-readv")
+             ? refuse(EPERM)
+             : NEXT(process_vm_readv)(process, local, local_count, remote, remote_count, flags);
+}
+
+static void limit(int resource, rlim_t most) {
+  const struct rlimit limits = {most, most};
+  setrlimit(resource, &limits);
+}
+
+/* The limits start once the host MPI has what it needs. */
+int MPI_Init(int* argc, char*** argv) {
+  const int code = PMPI_Init(argc, argv);
+  if (mocks("small-files")) {
+    limit(RLIMIT_FSIZE, 1 << 16);
+  } else if (mocks("no-descriptor") || mocks("one-descriptor")) {
+    const int lowest_free = dup(STDERR_FILENO);
+    close(lowest_free);
+    limit(RLIMIT_NOFILE, (rlim_t)lowest_free + (rlim_t)mocks("one-descriptor"));
+  }
+  return code;
+}
+
+int MPI_Allreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_Op op,
+                  MPI_Comm comm) {
+  const int code = PMPI_Allreduce(from, to, count, type, op, comm);
+  if (mocks("wrong-int-sum") && type == MPI_INT) {
+    ((int*)to)[count - 1] += 1;
+  } else if (mocks("wrong-double-sum") && type == MPI_DOUBLE) {
+    ((double*)to)[count - 1] *= 1 + 1e-9;
+  }
+  return code;
+}
+
+int MPIX_Query_cuda_support(void) { return mocks("gpu") || mocks("gpu-aware-only"); }
+
+int cuInit(unsigned flags) { return (int)flags; }
+
+int cuDeviceGetCount(int* count) {
+  *count = mocks("gpu") || mocks("gpu-only");
+  return 0;
+}

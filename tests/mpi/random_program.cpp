@@ -1,0 +1,153 @@
+// A random but legal program. `--seed=N` repeats it, and `--seconds=N` says for how long it runs.
+#include <random>
+
+#include "algorithms/catalogue.hpp"
+#include "call.hpp"
+
+namespace suite {
+namespace {
+
+/// All ranks draw the same numbers, so no draw may depend on a rank or on its communicator's size.
+class RandomProgram {
+ public:
+  explicit RandomProgram(std::uint64_t seed) : generator_(seed) {
+    for (MPI_Comm& comm : comms_) {
+      MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    }
+  }
+
+  ~RandomProgram() {
+    for (MPI_Comm& comm : comms_) {
+      MPI_Comm_free(&comm);
+    }
+  }
+
+  void step() {
+    MPI_Comm& comm = comms_[below(comms_.size())];
+    if (below(25) == 0) {
+      replace(comm);
+    }
+    Call call = any_call(comm);
+    if (below(3) == 0) {
+      force(comm, any_choice(call.collective));
+    }
+    Messages messages = below(4) == 0 ? start_messages(comm) : Messages{};
+    // A repeat finds the first call's plan in the cache.
+    for (std::size_t repeats = below(4) == 0 ? below(8) : 0, nth = 0; nth <= repeats; ++nth) {
+      if (const std::uint64_t draw = own_draw(); draw % 40 == 0) {
+        nap(static_cast<long>(draw % 1500));
+      }
+      call.seed = generator_() >> 24;
+      perform(call);
+    }
+    finish(messages);
+  }
+
+ private:
+  struct Messages {
+    std::vector<int> sent;
+    std::vector<int> received;
+    std::vector<int> expected;
+    std::array<MPI_Request, 2> requests{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  };
+
+  std::size_t below(std::size_t limit) { return generator_() % limit; }
+  /// Differs between ranks, and still advances them all alike.
+  std::uint64_t own_draw() { return mix(generator_(), static_cast<unsigned>(rank_in())); }
+
+  void replace(MPI_Comm& comm) {
+    const std::size_t colors = 1 + below(3);
+    const std::size_t keys = below(2) == 0 ? 1 : 100;
+    const auto color = static_cast<int>(own_draw() % colors);
+    MPI_Comm_free(&comm);
+    MPI_Comm_split(MPI_COMM_WORLD, color, static_cast<int>(own_draw() % keys), &comm);
+  }
+
+  const Item& any_item() {
+    const std::array common = {&int_sum(),
+                               &composed_maps(),
+                               &sparse_sum(false),
+                               &sparse_sum(true),
+                               &predefined_item("MPI_SUM of MPI_INT64_T"),
+                               &predefined_item("MPI_MIN of MPI_DOUBLE")};
+    return below(2) == 0 ? *common[below(common.size())]
+                         : predefined_items()[below(predefined_items().size())];
+  }
+
+  Call any_call(MPI_Comm comm) {
+    return {.collective = all_collectives[below(below(2) == 0 ? 3 : all_collectives.size())],
+            .count = static_cast<int>(below(std::size_t{2} << below(below(10) == 0 ? 16 : 10))),
+            .comm = comm,
+            .item = &any_item(),
+            .in_place = below(3) == 0,
+            .mixes_forms = below(3) == 0,
+            .idle_rank = static_cast<int>(below(16))};
+  }
+
+  std::string any_choice(Collective collective) {
+    const std::vector<const tutti::Algorithm*> entries = tutti::algorithms_for(collective);
+    const tutti::Algorithm& entry = *entries[below(entries.size())];
+    std::vector<tutti::Parameter> ranges(entry.parameters.begin(), entry.parameters.end());
+    ranges.push_back({tutti::Key::copies, 1, 2});
+    ranges.push_back({tutti::Key::window, 1, tutti::largest_window});
+    tutti::Parameters values;
+    for (const tutti::Parameter& range : ranges) {
+      const auto span =
+          std::min<std::size_t>(8, static_cast<std::size_t>(range.most - range.least + 1));
+      if (below(2) == 0) {
+        values.set(range.key, range.least + static_cast<std::int64_t>(below(
+                                                range.names.empty() ? span : range.names.size())));
+      }
+    }
+    if (below(2) == 0) {
+      values.set(tutti::Key::segment,
+                 static_cast<std::int64_t>(100 + below(std::size_t{64} << below(14))));
+    }
+    const std::string parameters = format_parameters(values, entry.parameters);
+    return below(8) == 0 ? ""
+                         : fmt::format("{}={}{}{}", name_of(collective), entry.name,
+                                       parameters.empty() ? "" : ":", parameters);
+  }
+
+  /// Round the ring, with a wildcard receive; they stay pending across the collectives.
+  Messages start_messages(MPI_Comm comm) {
+    const std::size_t length = std::size_t{1} << below(17);
+    const int rank = rank_in(comm);
+    const int size = size_of(comm);
+    Messages messages{std::vector(length, rank), std::vector(length, -1),
+                      std::vector(length, (rank + size - 1) % size)};
+    MPI_Irecv(messages.received.data(), static_cast<int>(length), MPI_INT, MPI_ANY_SOURCE,
+              MPI_ANY_TAG, comm, &messages.requests[0]);
+    MPI_Issend(messages.sent.data(), static_cast<int>(length), MPI_INT, (rank + 1) % size, 0, comm,
+               &messages.requests[1]);
+    return messages;
+  }
+
+  static void finish(Messages& messages) {
+    for (MPI_Request& request : messages.requests) {
+      MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    require(messages.received == messages.expected, "a message between the collectives is wrong");
+  }
+
+  std::mt19937_64 generator_;
+  std::array<MPI_Comm, 5> comms_{};
+};
+
+TEST_CASE(random_program, when_named) {
+  const long seed = number_option("seed", 1);
+  const double end = PMPI_Wtime() + static_cast<double>(number_option("seconds", 3));
+  RandomProgram program{static_cast<std::uint64_t>(seed)};
+  long steps = 0;
+  for (int goes_on = 1; goes_on != 0;) {
+    for (int nth = 0; nth < 50; ++nth, ++steps) {
+      program.step();
+    }
+    goes_on = PMPI_Wtime() < end ? 1 : 0;
+    PMPI_Bcast(&goes_on, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  }
+  say(fmt::format("seed {}: {} steps", seed, steps));
+}
+
+}  // namespace
+}  // namespace suite

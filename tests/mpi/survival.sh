@@ -1,0 +1,94 @@
+#!/bin/bash
+# Each case causes a fault of the machine. The job must get right results or end, but never hang.
+# shellcheck source=tests/mpi/common.sh
+source "$(dirname "$0")/common.sh"
+
+# mocked FAULT [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]: only rank 1 of three has the fault.
+mocked() {
+  preloaded 3 LD_PRELOAD="$LIBRARY $mocks" "$here/on_rank" 1 MOCK="$1" env "${@:2}"
+}
+
+shared_memory_denied() {
+  for fault in no-memfd no-space no-proc small-files; do
+    succeeds mocked $fault "$suite" --on-host smoke
+    says_once 'without shared memory: rank 1 '
+  done
+  # What the host gets wrong is still served, by messages.
+  succeeds mocked no-memfd "$suite" special_floats negative_lower_bound_commutes
+}
+
+few_descriptors() {
+  for fault in no-descriptor one-descriptor; do
+    succeeds mocked $fault "$suite" --anywhere smoke
+    says_once 'rank 1 .*Too many open files'
+  done
+}
+
+tiny_dev_shm() {
+  local isolate=(unshare --mount --map-root-user)
+  "${isolate[@]}" mount -t tmpfs none /dev/shm || skip "mount namespaces are not allowed"
+  "${isolate[@]}" "$0" in_tiny_dev_shm
+}
+
+in_tiny_dev_shm() {
+  mount -t tmpfs -o size=4k none /dev/shm
+  head -c 4096 /dev/zero > /dev/shm/filler
+  succeeds preloaded 3 OMPI_MCA_btl_vader_backing_directory="$scratch" "$suite" smoke
+  is_silent
+}
+
+direct_reads_denied() {
+  succeeds mocked no-readv OMPI_MCA_btl_vader_single_copy_mechanism=none \
+    TUTTI_ALGORITHM=alltoall=shared:copies=1 TUTTI_REPORT="$scratch/report" "$suite" smoke
+  says_once 'alltoall=shared:copies=1 cannot serve'
+  says '"calls_passed": 0\b' "$scratch/report"
+  expect_lines 0 '"parameters": "copies=1' "$scratch/report"
+}
+
+gpu() {
+  [[ ! -e /dev/nvidiactl ]] || skip "a real GPU would answer before the mock"
+  succeeds mocked gpu "$suite" --on-host smoke
+  says_once 'rank 1 has a GPU.*TUTTI_HOST_BUFFERS=1'
+  succeeds mocked gpu TUTTI_HOST_BUFFERS=1 "$suite" smoke
+  for half in gpu-only gpu-aware-only; do
+    succeeds mocked $half "$suite" smoke
+    is_silent
+  done
+}
+
+unwritable_report() {
+  touch "$scratch/file"
+  for path in "$scratch/file/report.json" "$scratch"; do
+    succeeds preloaded 2 TUTTI_REPORT="$path" "$suite" smoke
+    says_once "TUTTI_REPORT: .*$path"
+    says allreduce
+  done
+}
+
+leaves_no_process() {
+  local process
+  says '^process '
+  while read -r process; do
+    timeout 10 tail --pid="$process" -s 0.05 -f /dev/null ||
+      grep -qs '^State:.*zombie' "/proc/$process/status" || fail "process $process is still there"
+  done < <(sed -n 's/^process //p' "$log")
+}
+
+killed_rank() {
+  touch "$scratch/start"
+  aborts preloaded 3 "$suite" endless --kill=yes
+  leaves_no_process
+  [[ -z $(find /dev/shm /tmp -maxdepth 1 -name '*tutti*' -newer "$scratch/start") ]] ||
+    fail "the job left a file"
+}
+
+bounded_shared_memory() {
+  preloaded 8 "$suite" bounded_shared_memory
+}
+
+private_shared_memory() {
+  unshare --mount setpriv --reuid=65534 true || skip "becoming another user takes root"
+  preloaded 2 "$suite" private_shared_memory
+}
+
+"$@"
