@@ -5,8 +5,8 @@
 #include <array>
 #include <atomic>
 #include <bit>
-#include <list>
 #include <mutex>
+#include <unordered_map>
 
 #include "backend/communicator.hpp"
 
@@ -32,16 +32,19 @@ class Registry {
 
  private:
   struct Entry {
-    MPI_Comm comm;
     std::unique_ptr<Communicator> view;
     std::string_view reason;
-    std::list<Entry>::iterator position;
+    std::uint64_t lookups = 0;
   };
   struct Shortcut {
     std::atomic<MPI_Comm> comm{MPI_COMM_NULL};
     Communicator* view = nullptr;
   };
   static constexpr int shortcut_bits = 8;
+  /// A program's delete callback may use a communicator inside MPI_Comm_free, and hosts never
+  /// delete an attribute that is set that late. A shortcut would then pass to the handle's next
+  /// owner, so only a communicator that has outlived any such clean-up gets one.
+  static constexpr std::uint64_t lookups_before_shortcut = 100;
 
   static std::size_t shortcut_index(MPI_Comm comm) {
     // A handle is a pointer in one family and an int in the other.
@@ -50,13 +53,15 @@ class Registry {
   }
   static int on_free(MPI_Comm comm, int key, void* entry, void* registry) noexcept;
   Entry& enter(MPI_Comm comm, Collective collective);
+  void add_shortcut(MPI_Comm comm, Communicator& view);
+  void drop(MPI_Comm comm);
 
   std::array<Shortcut, std::size_t{1} << shortcut_bits> shortcuts_;
   Job& job_;
   Memberships memberships_;
   int key_ = MPI_KEYVAL_INVALID;
   std::mutex mutex_;
-  std::list<Entry> entries_;
+  std::unordered_map<MPI_Comm, Entry> entries_;
   Entry* self_ = nullptr;
   std::uint64_t served_by_freed_ = 0;
   std::uint64_t passed_by_freed_ = 0;
