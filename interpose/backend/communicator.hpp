@@ -50,7 +50,7 @@ class Communicator {
     }
     prepared->bind_buffers(arguments);
     prepared->direct(prepared->call, channel_);
-    served.add_one();
+    count_served();
     last_label = prepared->decision->label;
     return true;
   }
@@ -60,6 +60,14 @@ class Communicator {
   /// Runs a call whose path is not the host.
   void run(const Prepared& prepared);
 
+  /// A program may poll with calls that never wait, until its own messages have arrived.
+  void count_served() {
+    served.add_one();
+    if (served.value() % calls_between_drives == 0) [[unlikely]] {
+      company_.drive_host();
+    }
+  }
+
   /// On top of TUTTI_ALGORITHM.
   void force(const Forced& forced);
 
@@ -67,6 +75,8 @@ class Communicator {
   CallCounter passed;
 
  private:
+  static constexpr std::uint64_t calls_between_drives = 256;
+
   void connect();
   void choose_wire();
   void learn_network(std::uint64_t ns_per_byte);

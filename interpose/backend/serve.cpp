@@ -66,7 +66,7 @@ void await_arrival(Company& company) {
   } else {
     view.run(*prepared);
   }
-  (decision.path == Path::host ? view.passed : view.served).add_one();
+  decision.path == Path::host ? view.passed.add_one() : view.count_served();
   last_label = decision.label;
   if (decision.tally != nullptr) {
     decision.tally->add(prepared->call.bytes, ticks() - start);
@@ -80,7 +80,7 @@ void await_arrival(Company& company) {
   if (takes_care || prepared == nullptr || prepared->decision->path == Path::host) {
     return serve_with_care(view, arguments, prepared, pass_on);
   }
-  view.served.add_one();
+  view.count_served();
   last_label = prepared->decision->label;
   view.run(*prepared);
   return MPI_SUCCESS;
