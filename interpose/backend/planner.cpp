@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "backend/floating_point.hpp"
+
 namespace tutti::mpi {
 namespace {
 
@@ -64,6 +66,7 @@ const Decision& Planner::decide(const Demand& demand, std::uint64_t bytes) {
                                                                known->second.least_bytes <= bytes) {
     return known->second;
   }
+  const DefaultFloatingPoint environment;
   const Decision decision =
       layout_->rank_count() == 1 ? choose_alone(demand) : choose_among_ranks(demand, bytes);
   return decisions_.try_emplace({key, decision.most_bytes}, decision).first->second;
@@ -143,6 +146,7 @@ std::shared_ptr<const Plan> Planner::plan(const Demand& demand, const Decision& 
     plans_.clear();
     planned_steps_ = 0;
   }
+  const DefaultFloatingPoint environment;
   const Problem problem = problem_of(demand, decision.least_bytes, root);
   auto plan = std::make_shared<const Plan>(
       schedule_of(*pick.algorithm, problem, pick.parameters, reach_.own_rank), reach_,

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backend/datatypes.hpp"
+#include "backend/floating_point.hpp"
 #include "backend/registry.hpp"
 #include "backend/repeat.hpp"
 #include "backend/roll_call.hpp"
@@ -113,6 +114,7 @@ auto or_abort(const char* doing, Action action) noexcept {
 int on_finalize(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/) noexcept {
   return or_abort("MPI_Finalize", [] {
     repeating = nullptr;
+    const DefaultFloatingPoint environment;
     if (std::exchange(serving, nullptr) != nullptr) {
       stop_datatypes();
     }
@@ -156,6 +158,7 @@ void before_init() noexcept { or_abort("MPI_Init", prepare_fabric_environment); 
 
 void start() noexcept {
   or_abort("MPI_Init", [] {
+    const DefaultFloatingPoint environment;
     call_the_roll();
     job = new Job;
     int key = MPI_KEYVAL_INVALID;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "backend/floating_point.hpp"
 #include "backend/verify.hpp"
 
 namespace tutti::mpi {
@@ -136,8 +137,10 @@ bool host_is_a_reference(const Prepared& prepared, int rank_count) {
   const Demand& demand = prepared.demand;
   const bool is_float_pair =
       demand.operation && demand.operation->element >= Element::pair_float32_int32;
-  return rank_count > 1 && prepared.call.reducer.user_op == nullptr && !is_float_pair &&
-         demand.host_objection.empty();
+  // Open MPI hangs where one rank has a count of zero and another an empty type.
+  const bool is_empty = prepared.call.bytes == 0 && !lacks_common_size(demand.collective);
+  return rank_count > 1 && !is_empty && prepared.call.reducer.user_op == nullptr &&
+         !is_float_pair && demand.host_objection.empty();
 }
 
 }  // namespace
@@ -150,6 +153,11 @@ void run_and_verify(Communicator& view, const Prepared& prepared, PassOn pass_on
   const int output_blocks = receives_from_each(call.collective) ? view.size() : 1;
   const bool has_input_blocks = sends_to_each(call.collective);
   const Snapshot input{call.input, has_input_blocks ? view.size() : 1};
+  // Running a v-form uses up its table of sizes.
+  std::vector<std::size_t> sizes(static_cast<std::size_t>(output_blocks));
+  std::ranges::generate(sizes, [&, block = 0]() mutable { return call.output.size(block++); });
+  UserBuffer output = call.output;
+  output.sizes = sizes.data();
   const Snapshot before{call.output, output_blocks};
   require_success(pass_on.call(pass_on.context), "own collective");
   const Snapshot hosts{call.output, output_blocks};
@@ -158,13 +166,14 @@ void run_and_verify(Communicator& view, const Prepared& prepared, PassOn pass_on
     input.restore();
   }
   view.run(prepared);
-  const Snapshot ours{call.output, output_blocks};
+  const Snapshot ours{output, output_blocks};
 
   std::size_t output_start = 0;
   for (int block = 0; has_input_blocks && block < view.rank(); ++block) {
     output_start += call.input.size(block);
   }
   const Outcome outcome{input.bytes, output_start, ours.bytes, hosts.bytes};
+  const DefaultFloatingPoint environment;
   if (const auto element = first_difference(outcome, prepared, view.company())) {
     const std::size_t bytes = call.reducer.element_bytes;
     const auto spelt = [&](const Bytes& result) {

@@ -92,6 +92,10 @@ class Decision {
 
   bool obey(const Pick& forced) {
     if (forced.algorithm == nullptr) {
+      if (problem_.order == Order::tree) {
+        choice_.complaint = fmt::format("the forced {}=host is not bound by TUTTI_REPRODUCIBLE",
+                                        name_of(problem_.collective));
+      }
       return settle(forced, "forced");
     }
     const Candidate wanted = appraiser_.best(forced);

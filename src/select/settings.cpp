@@ -196,6 +196,7 @@ Variables steering_settings(const Settings& settings) {
       {"TUTTI_HOST_BUFFERS", digit(settings.host_buffers)},
       {"TUTTI_PROVIDER", settings.provider},
       {"TUTTI_REPRODUCIBLE", digit(settings.reproducible)},
+      {"TUTTI_TIMEOUT", fmt::to_string(settings.timeout_seconds)},
       {"TUTTI_TRANSPORT",
        std::string{transport_names[static_cast<std::size_t>(settings.transport)]}},
       {"TUTTI_VERIFY", digit(settings.verify)},

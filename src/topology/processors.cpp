@@ -24,11 +24,14 @@ Whereabouts find_whereabouts() {
 
 std::vector<int> number_hosts(std::span<const Whereabouts> ranks) {
   std::map<std::pair<std::string_view, std::string_view>, int> numbers;
+  // A rank that could not read its boot id, as with no descriptor left, is still on its host.
+  const bool has_boot_ids =
+      std::ranges::none_of(ranks, [](const Whereabouts& rank) { return rank.boot_id[0] == '\0'; });
   std::vector<int> hosts;
   for (const Whereabouts& rank : ranks) {
     const auto next = static_cast<int>(numbers.size());
-    hosts.push_back(
-        numbers.try_emplace({rank.host_name.data(), rank.boot_id.data()}, next).first->second);
+    const char* boot_id = has_boot_ids ? rank.boot_id.data() : "";
+    hosts.push_back(numbers.try_emplace({rank.host_name.data(), boot_id}, next).first->second);
   }
   return hosts;
 }

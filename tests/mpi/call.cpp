@@ -60,7 +60,7 @@ class Performance {
 
     Side send = overlays_input ? Side{MPI_IN_PLACE} : side_of(input_, inputs_);
     Side receive = keeps_input ? Side{MPI_IN_PLACE} : side_of(output_, outputs_);
-    if (overlays_input && kind_ == exscan) {
+    if (kind_ == exscan) {  // MPICH wants a buffer even from rank 0.
       receive.pointer = output_.pointer();
     }
     if (invoke(send, receive) != MPI_SUCCESS) {

@@ -80,8 +80,11 @@ TEST_CASE(giant_element, always) {
 }
 
 /// Blocks may lie before the buffer's pointer, by a negative extent or displacement, and a type may
-/// hold nothing where another rank's count is zero.
+/// hold nothing where another rank's count is zero. Open MPI itself fails at these.
 TEST_CASE(backwards_and_empty_types, always) {
+  if (!expects_service()) {
+    return;
+  }
   const int ranks = size_of();
   MPI_Datatype backwards{};
   MPI_Datatype empty{};

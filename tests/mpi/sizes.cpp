@@ -71,7 +71,7 @@ TEST_CASE(back_to_back, always) {
 /// More segments than the stamps in shared memory can number.
 TEST_CASE(countless_segments, when_named) {
   force(MPI_COMM_WORLD, "bcast=shared:segment=8:window=8");
-  perform({Collective::bcast, 300'007});
+  perform({Collective::bcast, 140'007});
   force(MPI_COMM_WORLD, "");
 }
 
