@@ -5,8 +5,9 @@ suite_sources = files('buffer.cpp', 'call.cpp', 'datatypes.cpp', 'faults.cpp', '
 # Each is a function of its script, with arguments.
 mpi_cases = {
   # MPICH spins while it waits, so its jobs keep to two ranks.
+  # Its own MPI_Alltoall in place fails on padded pairs.
   'mpich': {
-    'collectives': ['default 2', 'default 2 --threads', 'preferring_host 2',
+    'collectives': ['default 2', 'default 2 --threads', 'preferring_host 2 -padded_pairs',
                     'every_algorithm_over auto 2', 'random_program 2 2'],
   },
   'openmpi': {
