@@ -7,6 +7,7 @@
 #include "common/text.hpp"
 #include "harness/timing.hpp"
 #include "harness/workload.hpp"
+#include "report/display.hpp"
 
 namespace tutti::bench {
 namespace {
@@ -15,8 +16,7 @@ std::string host_mpi_name() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
   int length = 0;
   PMPI_Get_library_version(version.data(), &length);
-  const std::string_view text = version.data();
-  return fmt::format("{}", fmt::join(split(text.substr(0, text.find_first_of(",\n")), " \t"), " "));
+  return short_mpi_name(version.data());
 }
 
 int host_count() {

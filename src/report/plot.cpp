@@ -74,7 +74,8 @@ std::string curve_of(const Series& series, std::string_view colour, const Scale&
       band.insert(0, corner(point.low)).append(corner(point.high));
     }
     dots += dot_at(x.pixel_of(point.x), y.pixel_of(point.y), series.stroke, colour,
-                   fmt::format("{}: {}", x.label_of(point.x), y.label_of(point.y)));
+                   fmt::format("{}{}{}: {}", series.name, series.name.empty() ? "" : ", ",
+                               x.label_of(point.x), y.label_of(point.y)));
   }
   if (!band.empty()) {
     band = fmt::format(R"(<polygon points="{}" fill="{}" opacity="0.15"/>)", band, colour);
@@ -117,17 +118,18 @@ std::string svg_of(const Plot& plot) {
   const Scale x(plot.x, xs, left, right);
   const Scale y(plot.y, ys, bottom, top);
 
-  std::string body = axes_of(plot, x, y);
+  std::string body;
   svg::Legend legend(left, width, bottom + 60);
   for (std::size_t index = 0; index < plot.series.size(); ++index) {
     const Series& series = plot.series[index];
     const std::string_view colour = colour_of(series.colour.value_or(index));
-    body += curve_of(series, colour, x, y);
+    body.insert(0, curve_of(series, colour, x, y));
     if (!series.name.empty()) {
       body += sample_of(series, colour, legend.add(series.name));
     }
   }
-  return svg::picture("plot", width, legend.bottom(), plot.title, left, body + legend.labels());
+  return svg::picture("plot", width, legend.bottom(), plot.title, left,
+                      axes_of(plot, x, y) + body + legend.labels());
 }
 
 }  // namespace tutti

@@ -48,7 +48,7 @@ struct Plot {
   std::string title;
   Axis x;
   Axis y;
-  std::vector<Series> series;
+  std::vector<Series> series;  ///< The first lies on top.
   std::optional<Reference> reference;
 };
 

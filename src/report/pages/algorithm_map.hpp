@@ -27,6 +27,7 @@ class AlgorithmMap {
   void add(const std::string& label, std::uint64_t least_bytes, std::uint64_t most_bytes,
            const std::string& algorithm);
 
+  [[nodiscard]] bool is_empty() const { return lanes_.empty(); }
   [[nodiscard]] std::string svg(Palette& palette) const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "common/collective.hpp"
 #include "common/text.hpp"
 #include "report/bench_result.hpp"
 #include "report/pages/algorithm_map.hpp"
@@ -32,6 +33,10 @@ std::vector<Rows> groups_of(const BenchResult& result) {
 
 bool is_point_to_point(const BenchRow& row) {
   return row.benchmark == "latency" || row.benchmark == "bandwidth";
+}
+
+bool has_place_on_map(const BenchRow& row) {
+  return !is_point_to_point(row) && row.benchmark != name_of(Collective::barrier);
 }
 
 double megabytes_per_second(const BenchRow& row) {
@@ -165,11 +170,11 @@ Document document_of(const BenchResult& result) {
   for (const Rows& rows : groups_of(result)) {
     document.sections.push_back(
         {label_of(rows.front()), conclusions_of(rows), plots_of(rows), table_of(rows)});
-    if (!is_point_to_point(rows.front())) {
+    if (has_place_on_map(rows.front())) {
       add_lanes(rows, chosen, fastest);
     }
   }
-  if (!std::ranges::all_of(result.rows, is_point_to_point)) {
+  if (std::ranges::any_of(result.rows, has_place_on_map)) {
     Palette palette;
     Section maps{.title = "Algorithms", .figures = {chosen.svg(palette)}};
     if (!std::ranges::all_of(result.rows, &std::string::empty, &BenchRow::forced)) {

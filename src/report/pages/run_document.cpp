@@ -39,7 +39,9 @@ Document document_of(const RunReport& report) {
   AlgorithmMap map("What ran, by size");
   double seconds = 0;
   for (const CallRow& row : report.calls) {
-    map.add(std::string{name_of(row.collective)}, row.min_bytes, row.max_bytes, row.algorithm);
+    if (row.collective != Collective::barrier) {
+      map.add(std::string{name_of(row.collective)}, row.min_bytes, row.max_bytes, row.algorithm);
+    }
     seconds += row.seconds;
   }
   const std::uint64_t calls = report.calls_served() + report.calls_passed();
@@ -52,10 +54,13 @@ Document document_of(const RunReport& report) {
                     {format_seconds(seconds), "in collectives, over all ranks"}},
       .warnings = report.notes};
   if (calls > 0) {
-    Palette palette;
     document.sections = {{.title = "Collectives", .table = totals_of(report, seconds)},
-                         {.title = "Algorithms", .figures = {map.svg(palette)}},
                          {.title = "Choices and their reasons", .table = table_of(report)}};
+  }
+  if (calls > 0 && !map.is_empty()) {
+    Palette palette;
+    document.sections.insert(document.sections.begin() + 1,
+                             {.title = "Algorithms", .figures = {map.svg(palette)}});
   }
   return document;
 }

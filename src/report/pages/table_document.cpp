@@ -192,9 +192,6 @@ Document document_of(const Table& table) {
     document.headlines.push_back(
         {fmt::format("{:.0f}%", 100 * origin.model_error), "median error of the model"});
   }
-  if (!table.rules.empty()) {
-    document.sections.push_back(rules_of(table));
-  }
   std::vector<Scope> scopes;
   for (const Measurement& measurement : table.measurements) {
     if (std::ranges::find(scopes, measurement.scope) == scopes.end()) {
@@ -203,6 +200,9 @@ Document document_of(const Table& table) {
         document.sections.push_back(races);
       }
     }
+  }
+  if (!table.rules.empty()) {
+    document.sections.push_back(rules_of(table));
   }
   return document;
 }

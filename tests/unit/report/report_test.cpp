@@ -174,13 +174,32 @@ void a_map_joins_neighbours_and_hides_nothing(void**) {
   assert_int_not_equal(svg.find(">bcast<"), svg.rfind(">bcast<"));
 }
 
+void a_barrier_has_no_size_to_draw(void**) {
+  RunReport report = example();
+  report.calls = {{Collective::barrier, "short", "", "shared", "model", 0, 0, 10, 0.5}};
+  const std::string page = html_page({document_of(report)});
+  assert_contains(page, "<td>barrier</td>");
+  assert_lacks(page, "<svg");
+}
+
+void an_mpi_is_named_briefly(void**) {
+  for (const auto& [version, name] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"Open MPI v4.1.4, package: Debian OpenMPI, ident: 4.1.4", "Open MPI 4.1.4"},
+           {"MPICH Version:\t5.0.2\nMPICH Release date: today", "MPICH 5.0.2"},
+           {"Intel(R) MPI Library 2021.17 for Linux* OS\n", "Intel MPI 2021.17"},
+           {"MVAPICH2 Version      :\t2.3.7\n", "MVAPICH2 2.3.7"},
+           {"", ""}}) {
+    assert_string_equal(short_mpi_name(version).c_str(), name);
+  }
+}
+
 void a_tables_page_shows_its_rules_and_fit(void**) {
   Table table = built_in_table();
   table.rules = {{{Collective::bcast}, {1, 4096}, {}, 7}};
   table.links[0].points = {{8, 1e-7}, {4096, 3e-6}};
   const std::string page = html_page({document_of(table)});
   assert_contains(page, "<title>host: 1 B - 4 KiB</title>");
-  assert_contains(page, "<title>4 KiB: 3 us</title>");
+  assert_contains(page, "<title>measured, 4 KiB: 3 us</title>");
   assert_contains(page, "ts + m tw");
 }
 
@@ -198,6 +217,8 @@ int main() {
                               cmocka_unit_test(every_range_gets_a_few_ticks_inside_it),
                               cmocka_unit_test(a_plot_leaves_out_what_it_cannot_show),
                               cmocka_unit_test(a_map_joins_neighbours_and_hides_nothing),
+                              cmocka_unit_test(a_barrier_has_no_size_to_draw),
+                              cmocka_unit_test(an_mpi_is_named_briefly),
                               cmocka_unit_test(a_tables_page_shows_its_rules_and_fit)};
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
