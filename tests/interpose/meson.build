@@ -48,9 +48,12 @@ foreach family, mpi : mpi_families
   foreach case : cases
     test(family + ' ' + case, find_program('with_mpi.sh'), args: case, kwargs: job)
   endforeach
-  test(family + ' partial_preload', find_program('partial_preload.sh'), kwargs: job)
+  # They only wait for a deadline, so the two families do it together, after all other tests.
+  test(family + ' partial_preload', find_program('partial_preload.sh'),
+    kwargs: job + {'is_parallel': true, 'priority': -1})
   if family == program_mpi_family
-    test('install', find_program('install.sh'), kwargs: job,
+    test('install', find_program('install.sh'),
+      kwargs: job + {'depends': [programs, backends, tutti_command, tutti_bench, tutti_calibrate]},
       args: [meson.project_build_root(), get_option('prefix'), get_option('libdir')])
   endif
 endforeach

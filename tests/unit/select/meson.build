@@ -3,4 +3,4 @@ test('select', executable('select_test', 'main.cpp', 'selector_test.cpp', 'setti
      workdir: meson.current_source_dir(), suite: 'unit')
 
 test('explain', find_program('explain.sh'), args: tutti_command,
-     workdir: meson.current_source_dir(), suite: 'unit')
+     workdir: meson.current_source_dir(), suite: 'tools')
