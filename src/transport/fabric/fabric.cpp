@@ -2,7 +2,6 @@
 
 #include <sched.h>
 
-#include "common/text.hpp"
 #include "transport/fabric/negotiation.hpp"
 
 namespace tutti {
@@ -15,7 +14,6 @@ struct Fabric::State {
   /// The whole job's result, if no rank has threads. As a join holds up each member until all have
   /// come, all ranks then see it before the same later joins, which need no exchange.
   std::optional<Joined> settled;
-  std::atomic_flag has_warned;
 };
 
 Fabric::Fabric(FabricOptions options) : state_(std::make_unique<State>(std::move(options))) {}
@@ -28,9 +26,6 @@ Fabric::Joined Fabric::join(Group& group) {
   }
   fabric::Negotiation negotiation(state_->rails, group, state_->options);
   Joined joined = negotiation.run();
-  if (negotiation.has_bad_setting() && !state_->has_warned.test_and_set()) {
-    warn(joined.detail + "; the host MPI carries the messages instead");
-  }
   if (std::ssize(group.members()) == state_->options.job_size && !negotiation.has_threads()) {
     state_->settled = joined;
   }

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <sched.h>
 
-#include "common/text.hpp"
+#include <stdexcept>
 
 namespace tutti::fabric {
 namespace {
@@ -26,13 +26,11 @@ std::optional<std::vector<Result>> Negotiation::on_all(Step step, Rail* polled) 
     bool has_failed;
   } own{};
   std::string error_text;
-  bool is_bad_setting = false;
   try {
     own.result = step();
   } catch (const std::exception& error) {
     own.has_failed = true;
     error_text = error.what();
-    is_bad_setting = dynamic_cast<const InputError*>(&error) != nullptr;
   }
   const std::vector<Record> all = all_gather(group_, own, [polled] {
     if (polled != nullptr) {
@@ -50,7 +48,6 @@ std::optional<std::vector<Result>> Negotiation::on_all(Step step, Rail* polled) 
     const auto member = static_cast<std::size_t>(failed - all.begin());
     obstacle_ =
         fmt::format("{} (on rank {})", text_from(member, error_text), group_.members()[member]);
-    has_bad_setting_ = is_bad_setting && static_cast<int>(member) == group_.own_index();
   }
   return std::nullopt;
 }

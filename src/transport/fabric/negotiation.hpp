@@ -19,8 +19,6 @@ class Negotiation {
 
   /// After `run`: whether any member's threads may call at once.
   [[nodiscard]] bool has_threads() const { return has_threads_; }
-  /// After `run`: whether this member is the one to tell the user of a bad setting.
-  [[nodiscard]] bool has_bad_setting() const { return has_bad_setting_; }
 
  private:
   enum class Outcome : std::uint8_t { works, cannot_open, dead_end };
@@ -38,7 +36,6 @@ class Negotiation {
   Group& group_;
   const FabricOptions& options_;
   bool has_threads_ = false;
-  bool has_bad_setting_ = false;
   std::string obstacle_;  ///< The first that was met.
 };
 

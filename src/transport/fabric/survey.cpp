@@ -13,7 +13,9 @@ namespace {
 
 Library::Info hints_for(const Library& library, const Provider& provider) {
   Library::Info hints = library.copy(nullptr);
-  hints->caps = FI_TAGGED | FI_SEND | FI_RECV | FI_LOCAL_COMM | FI_REMOTE_COMM;
+  hints->caps = FI_TAGGED | FI_SEND | FI_RECV;
+  // TCP reaches both anyway, and would leave out the loopback if asked for remote peers.
+  hints->caps |= provider.is_tcp ? 0 : FI_LOCAL_COMM | FI_REMOTE_COMM;
   hints->mode = FI_CONTEXT | FI_CONTEXT2;
   hints->ep_attr->type = FI_EP_RDM;
   hints->tx_attr->msg_order = FI_ORDER_SAS;
