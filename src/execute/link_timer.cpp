@@ -12,13 +12,15 @@ namespace {
 constexpr std::size_t long_bytes = 256 << 10;
 /// The first trial also opens the connection and its congestion window.
 constexpr int fewest_trials = 2;
+constexpr int short_trips = 4;
 constexpr double patience_seconds = 0.03;
 /// A long trip that is not this many short ones says little about the bytes.
 constexpr double least_contrast = 4;
 
 /// The byte of a short message.
-constexpr std::byte long_one_follows{1};
 constexpr std::byte done{0};
+constexpr std::byte short_one_follows{1};
+constexpr std::byte long_one_follows{2};
 
 std::uint32_t tag_to(int rank, const Channel& channel) {
   return channel.contexts[static_cast<std::size_t>(rank)] << Channel::context_shift;
@@ -41,8 +43,10 @@ std::uint32_t LinkTimer::measure(double slow_ns_per_byte) {
   for (int trial = 0; long_trip * to_ns_per_byte > slow_ns_per_byte &&
                       (trial < fewest_trials || spent < patience_seconds);
        ++trial) {
-    buffer_.front() = long_one_follows;
-    short_trip = std::min(short_trip, round_trip_seconds(1));
+    for (int trip = 1; trip <= short_trips; ++trip) {
+      buffer_.front() = trip < short_trips ? short_one_follows : long_one_follows;
+      short_trip = std::min(short_trip, round_trip_seconds(1));
+    }
     const double seconds = round_trip_seconds(long_bytes);
     long_trip = std::min(long_trip, seconds);
     spent += seconds;
@@ -56,10 +60,12 @@ std::uint32_t LinkTimer::measure(double slow_ns_per_byte) {
 }
 
 void LinkTimer::answer() {
-  for (receive(1); buffer_.front() == long_one_follows; receive(1)) {
+  for (receive(1); buffer_.front() != done; receive(1)) {
     send(0);
-    receive(long_bytes);
-    send(0);
+    if (buffer_.front() == long_one_follows) {
+      receive(long_bytes);
+      send(0);
+    }
   }
 }
 
