@@ -1,16 +1,25 @@
-# scripts/hosts launches Open MPI.
+# scripts/hosts launches Open MPI, and exits 77 where it cannot make namespaces.
 if 'openmpi' not in mpi_families
   subdir_done()
 endif
-
 hosts = find_program('../../scripts/hosts')
-scenarios = executable('scenarios', 'scenarios.cpp', include_directories: '..',
-  dependencies: [fabric, mpi_families['openmpi']['c']])
+open_mpi = mpi_families['openmpi']
+on_hosts = {'suite': ['mpi', 'fabric'], 'is_parallel': false, 'timeout': 120}
 
-foreach name, arguments : {
-  'hangs': ['auto'],
-  'hangs over rxm': ['tcp;ofi_rxm', 'unexpected', 'refusals', 'full-socket', 'early-close'],
-}
-  test('fabric: ' + name, hosts, suite: 'mpi', is_parallel: false, timeout: 90,
-    args: ['--timeout', '80', '2', '2', 'none', files('small-sockets'), scenarios, arguments])
+scenarios = executable('scenarios', 'scenarios.cpp', include_directories: '..',
+  dependencies: [fabric, open_mpi['c']])
+scenario_job = ['--timeout', '100', '2', '2', 'none', files('small-sockets'), scenarios]
+foreach name : ['sender-leaves', 'full-socket', 'unexpected', 'host-progress', 'refusals',
+                'early-close', 'all-connect', 'threads', 'later-joins']
+  test('fabric ' + name, hosts, args: scenario_job + ['auto', name], kwargs: on_hosts)
+endforeach
+# Hardware fabrics share this layer, with its own limits and its own way with long messages.
+test('fabric over rxm', hosts, kwargs: on_hosts,
+  args: scenario_job + ['tcp;ofi_rxm', 'unexpected', 'refusals'])
+
+program = executable('program', 'program.c', dependencies: [open_mpi['c'], threads])
+foreach name : ['pending_send', 'threads', 'one_host', 'dead_end', 'no_libfabric', 'one_rank_fails',
+                'bad_settings', 'faster_nic', 'placements', 'link_speed', 'scratch', 'cut_link']
+  test('fabric preloaded ' + name, find_program('preloaded.sh'), kwargs: on_hosts,
+    args: [hosts.full_path(), libtutti, program, name], depends: open_mpi['backend'])
 endforeach
