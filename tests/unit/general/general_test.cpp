@@ -229,7 +229,8 @@ void random_placements_are_right_and_fit_their_shared_memory(void** /*state*/) {
     ++served;
     const std::vector<Schedule> schedules = schedules_of(algorithm, problem, parameters);
     const std::string fault = check(problem, schedules).explanation();
-    const double stated = algorithm.cost(problem, parameters).over(Link::cache).busiest;
+    const Cost cost = algorithm.cost(problem, parameters);
+    const double stated = cost.posted > 0 ? cost.posted : cost.over(Link::cache).busiest;
     const double sent = most_cells_sent_within_a_host(problem, schedules);
     if (!fault.empty() || sent > stated + 1) {
       fail_msg(

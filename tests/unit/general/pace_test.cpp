@@ -1,0 +1,148 @@
+// The segments and windows that a network gets, and what its timed speed may change.
+#include <map>
+#include <random>
+#include <set>
+
+#include "check/check.hpp"
+#include "check/proofs.hpp"
+#include "select/selector.hpp"
+#include "unit_test.hpp"
+
+namespace tutti {
+namespace {
+
+using enum Collective;
+
+constexpr std::uint32_t untimed = 0;
+constexpr std::uint32_t at_1_gbit = 8;
+constexpr std::uint32_t at_200_mbit = 40;
+
+Pick pick_for(const Problem& problem, std::uint32_t ns_per_byte) {
+  return choose(
+             problem,
+             {.table = &built_in_table(), .wire = Wire::fabric, .timed_ns_per_byte = ns_per_byte})
+      .pick;
+}
+
+int segment_for(Collective collective, int hosts, std::uint32_t ns_per_byte) {
+  const Layout layout = Layout::uniform(hosts, 1);
+  const Problem problem{.collective = collective, .layout = &layout, .bytes = 2 << 20};
+  return pick_for(problem, ns_per_byte).parameters.get(Key::segment);
+}
+
+void a_message_holds_a_link_for_a_millisecond_at_most(void** /*state*/) {
+  assert_int_equal(segment_for(alltoall, 4, untimed), 1 << 20);
+  assert_int_equal(segment_for(alltoall, 4, at_1_gbit), 64 << 10);
+  assert_int_equal(segment_for(alltoall, 4, at_200_mbit), 16 << 10);
+  assert_int_equal(segment_for(alltoall, 4, 100 * at_200_mbit), 16 << 10);
+}
+
+void a_longer_chain_gets_shorter_segments(void** /*state*/) {
+  assert_int_equal(segment_for(scan, 2, untimed), 1 << 20);
+  assert_int_equal(segment_for(scan, 4, untimed), 128 << 10);
+  assert_int_equal(segment_for(scan, 16, untimed), 32 << 10);
+}
+
+void a_slow_network_makes_exact_ops_encode(void** /*state*/) {
+  const Layout layout = Layout::uniform(4, 1);
+  const Problem problem{
+      .layout = &layout, .bytes = 2 << 20, .operation = Operation{Op::max, Element::uint64}};
+  assert_true(pick_for(problem, untimed).algorithm->name != "max-digits");
+  assert_true(pick_for(problem, at_200_mbit).algorithm->name == "max-digits");
+}
+
+/// What the chunks of rank 0's output hold, such as "((0 1) 2)" for the inputs of three ranks.
+std::set<std::string> expressions_of_chunks(const Problem& problem, const Pick& pick) {
+  const std::vector<Schedule> schedules = schedules_of(*pick.algorithm, problem, pick.parameters);
+  const proofs::Messages messages{schedules};
+  std::map<std::tuple<int, Buffer, int>, std::string> cells;
+  std::vector<std::vector<std::string>> sent(messages.step_count());
+  for (const proofs::StepPlace place : proofs::sequential_order(schedules, messages)) {
+    const Step& step =
+        schedules[static_cast<std::size_t>(place.rank)].steps[static_cast<std::size_t>(place.step)];
+    const auto read = [&](const Slice& slice, int nth) {
+      if (slice.count == 0) {
+        return sent[messages.number(messages.source_of(place))][static_cast<std::size_t>(nth)];
+      }
+      return slice.buffer == Buffer::input ? std::to_string(place.rank)
+                                           : cells[{place.rank, slice.buffer, slice.index(nth)}];
+    };
+    for (int nth = 0; is_outgoing(step.action) && nth < step.left.count; ++nth) {
+      sent[messages.number(place)].push_back(read(step.left, nth));
+    }
+    const bool joins = step.action == Action::reduce || step.action == Action::receive_reduce;
+    for (int nth = 0; nth < step.out.count; ++nth) {
+      const std::string left = read(step.left, nth);
+      cells[{place.rank, step.out.buffer, step.out.index(nth)}] =
+          joins ? "(" + left + " " + read(step.right, nth) + ")" : left;
+    }
+  }
+  std::set<std::string> expressions;
+  for (int chunk = 0; chunk < schedules.front().chunks; ++chunk) {
+    expressions.insert(cells.at({0, Buffer::output, chunk}));
+  }
+  return expressions;
+}
+
+Problem inexact_problem(const Layout& layout, std::mt19937& random) {
+  return {.collective = random() % 3 == 0 ? reduce : allreduce,
+          .layout = &layout,
+          .bytes = std::uint64_t{8} << random() % 22,
+          .order = random() % 3 == 0 ? Order::rank : Order::same_bits};
+}
+
+Layout random_layout(std::mt19937& random) {
+  const auto hosts = static_cast<int>(2 + random() % 7);
+  return Layout::uniform(hosts, static_cast<int>(1 + random() % 4));
+}
+
+void chunks_that_are_said_to_be_alike_are(void** /*state*/) {
+  std::mt19937 random{3};
+  for (int claims = 0; claims < 200;) {
+    const Layout layout = random_layout(random);
+    const Problem problem = inexact_problem(layout, random);
+    const std::vector<const Algorithm*> entries = algorithms_for(problem.collective);
+    const Algorithm& algorithm = *entries[random() % entries.size()];
+    const std::vector<Parameters> variants = variants_of(algorithm, problem);
+    const Pick pick{&algorithm, variants[random() % variants.size()]};
+    if (refusal_of(algorithm, problem, pick.parameters).empty() &&
+        algorithm.cost(problem, pick.parameters).are_chunks_alike) {
+      assert_int_equal(expressions_of_chunks(problem, pick).size(), 1);
+      ++claims;
+    }
+  }
+}
+
+void the_timed_speed_never_changes_the_order_of_a_sum(void** /*state*/) {
+  std::mt19937 random{4};
+  int steered = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    const Layout layout = random_layout(random);
+    const Problem problem = inexact_problem(layout, random);
+    const Pick fast = pick_for(problem, untimed);
+    const Pick slow = pick_for(problem, at_200_mbit);
+    const Parameters no_pace = {{Key::segment, 0}, {Key::window, 0}};
+    assert_ptr_equal(fast.algorithm, slow.algorithm);
+    assert_true(fast.parameters.with(no_pace) == slow.parameters.with(no_pace));
+    if (fast.parameters != slow.parameters) {
+      assert_int_equal(expressions_of_chunks(problem, slow).size(), 1);
+      ++steered;
+    }
+  }
+  assert_in_range(steered, 100, 299);
+}
+
+}  // namespace
+}  // namespace tutti
+
+int main() {
+  using namespace tutti;
+  const CMUnitTest tests[] = {
+      cmocka_unit_test(a_message_holds_a_link_for_a_millisecond_at_most),
+      cmocka_unit_test(a_longer_chain_gets_shorter_segments),
+      cmocka_unit_test(a_slow_network_makes_exact_ops_encode),
+      cmocka_unit_test(chunks_that_are_said_to_be_alike_are),
+      cmocka_unit_test(the_timed_speed_never_changes_the_order_of_a_sum),
+  };
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
