@@ -89,7 +89,7 @@ int chunks_in(const Problem& problem) {
   return problem.collective == Collective::allreduce ? problem.rank_count() : 1;
 }
 
-void build_direct(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_direct_exchange(Builder& builder, const Problem& problem, const Parameters& parameters) {
   const Team& team = builder.everyone();
   const Grouping grouping{problem};
   const int ports = ports_of(parameters, team.size());
@@ -107,7 +107,7 @@ void build_direct(Builder& builder, const Problem& problem, const Parameters& pa
   }
 }
 
-Cost direct_cost(const Problem& problem, const Parameters& parameters) {
+Cost direct_exchange_cost(const Problem& problem, const Parameters& parameters) {
   Tally tally{*problem.layout, Spread::all_pairs};
   const int p = tally.size();
   const int ports = ports_of(parameters, p);
@@ -141,15 +141,15 @@ void add_direct(Entries& entries) {
   using enum Collective;
   entries.push_back({allreduce, "direct", "each chunk is reduced by its owner, who sends it to all",
                      "2 ceil((p - 1) / ports) ts + 2 (1 - 1/p) m tw", takes_ports, port_variants,
-                     nullptr, direct_cost, build_direct});
+                     nullptr, direct_exchange_cost, build_direct_exchange});
   entries.push_back({reduce, "direct",
                      "each chunk is reduced by its owner, who sends it to the root",
                      "(ceil((p - 1) / ports) + 1) ts + (1 + 1/S) m tw, in S segments", takes_ports,
-                     port_variants, nullptr, direct_cost, build_direct});
+                     port_variants, nullptr, direct_exchange_cost, build_direct_exchange});
   for (const Collective collective : {reduce_scatter, reduce_scatter_block}) {
     entries.push_back({collective, "direct", "each block goes straight to its owner, who reduces",
                        "ceil((p - 1) / ports) ts + (p - 1) m tw", takes_ports, port_variants,
-                       nullptr, direct_cost, build_direct});
+                       nullptr, direct_exchange_cost, build_direct_exchange});
   }
 }
 
