@@ -100,10 +100,12 @@ double predict_seconds(const Cost& cost, const Problem& problem, const Parameter
     const LinkModel& model = model_of(link, problem, machine);
     const LinkModel::Piece& line = model.piece_for(cell_bytes * traffic.volume / traffic.rounds);
     const double moving = traffic.volume * cell_bytes * line.tw;
-    // A rank starts its next message while the network moves the last.
-    const double hidden = link == Link::network ? moving / std::max(1.0, traffic.messages) : 0;
+    // A rank starts its next message while the network moves the last, but headers take their turn.
+    const double hidden = link == Link::network ? std::min(moving / std::max(1.0, traffic.messages),
+                                                           model.gap - header_bytes * line.tw)
+                                                : 0;
     first += traffic.rounds * line.ts + moving +
-             std::max(0.0, traffic.messages - traffic.rounds) * std::max(0.0, model.gap - hidden);
+             std::max(0.0, traffic.messages - traffic.rounds) * (model.gap - std::max(0.0, hidden));
     processor += traffic.messages * model.gap;
     // Within a host it is the processors that move the bytes.
     (link == Link::network ? wire : processor) += traffic.busiest * cell_bytes * line.tw;
