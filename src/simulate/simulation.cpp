@@ -10,7 +10,8 @@
 namespace tutti::simulate {
 namespace {
 
-void add_serving(std::vector<Pick>& picks, const std::vector<Candidate>& variants) {
+void add_serving(std::vector<Pick>& picks, std::vector<Candidate> variants) {
+  std::ranges::stable_sort(variants, is_better);
   for (const Candidate& variant : variants) {
     if (variant.can_serve() && std::ranges::find(picks, variant.pick) == picks.end()) {
       picks.push_back(variant.pick);

@@ -29,7 +29,8 @@ class Simulation {
   [[nodiscard]] Choice choice() const;
   /// Every variant of every algorithm that can serve.
   [[nodiscard]] std::vector<Pick> candidates() const;
-  /// Those that agree with the parameters given. Throws an InputError if none can serve.
+  /// Those that agree with the parameters given, the model's best first. Throws an InputError if
+  /// none can serve.
   [[nodiscard]] std::vector<Pick> candidates(const Pick& wanted) const;
 
   /// Takes picks with complete parameters, and an empty one for the computing switch.

@@ -1,17 +1,7 @@
 #!/bin/bash
 # command.sh TUTTI: what the command prints, and how it answers mistakes.
-set -euo pipefail
-tutti=$1
-
-# expect STATUS PATTERN ARGUMENT...
-expect() {
-  local output status=0
-  output=$("$tutti" "${@:3}" 2>&1) || status=$?
-  if ((status != $1)) || ! grep -qE -- "$2" <<<"$output"; then
-    printf 'tutti %s gave status %s, not %s with "%s":\n%s\n' "${*:3}" "$status" "$1" "$2" "$output"
-    exit 1
-  fi
-}
+# shellcheck source=tests/unit/expect.sh
+source "$(dirname "$0")/../expect.sh"
 
 expect 0 '^tutti [0-9]+\.[0-9]+\.[0-9]+$' --version
 expect 2 '^Usage: tutti'
