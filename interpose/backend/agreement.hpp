@@ -19,6 +19,7 @@ struct Agreement {
   int host_count = 0;
   std::uint64_t job_key = 0;
   bool is_oversubscribed = false;
+  int ranks_per_processor = 1;
   std::shared_ptr<const Table> table;
   Grid grid;
   std::vector<Place> places;

@@ -18,6 +18,22 @@ Machine machine_for(const Circumstances& circumstances) {
   return machine;
 }
 
+/// Allows for what a job has found out about a network that no table has measured.
+Machine timed(Machine machine, const Circumstances& circumstances) {
+  if (circumstances.timed_ns_per_byte == 0) {
+    return machine;
+  }
+  if (const int crowd = circumstances.ranks_per_processor; crowd > 1) {
+    // A busy processor overlaps nothing: all its ranks' messages, out and in, take their turns.
+    LinkModel& network = machine.links[static_cast<std::size_t>(Link::network)];
+    network.gap = 2 * crowd * network.pieces.front().ts;
+    for (LinkModel::Piece& piece : network.pieces) {
+      piece.ts = network.gap;
+    }
+  }
+  return with_network(machine, circumstances.timed_ns_per_byte * 1e-9);
+}
+
 /// The table's postal figures, if the algorithm takes such parameters.
 Parameters postal_parameters(const Algorithm& algorithm, const Table::Postal& postal) {
   Parameters values;
@@ -55,9 +71,7 @@ std::optional<std::uint64_t> limit_within(Range sizes, const Pick& pick, Problem
 Appraiser::Appraiser(const Problem& problem, const Circumstances& circumstances)
     : problem_(problem),
       machine_(machine_for(circumstances)),
-      timed_machine_(circumstances.timed_ns_per_byte == 0
-                         ? machine_
-                         : with_network(machine_, circumstances.timed_ns_per_byte * 1e-9)),
+      timed_machine_(timed(machine_, circumstances)),
       postal_(circumstances.table->postal),
       can_read_peers_(circumstances.can_read_peers) {
   problem_.root = 0;

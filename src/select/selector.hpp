@@ -27,6 +27,7 @@ struct Circumstances {
   bool is_wire_forced = false;     ///< By TUTTI_TRANSPORT: the user wants our traffic on it.
   bool has_faster_nic = false;     ///< The host MPI's network is one that our defaults do not know.
   bool is_oversubscribed = false;  ///< Ranks outnumber the processors on some host.
+  int ranks_per_processor = 1;     ///< By how much.
   bool can_read_peers = false;     ///< `copies=1` works.
   /// Of a network that the job found far slower than the table's; else 0. As it varies from run to
   /// run, it steers only what can change no bit.

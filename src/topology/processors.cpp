@@ -9,6 +9,8 @@
 #include <memory>
 #include <string_view>
 
+#include "common/numbers.hpp"
+
 namespace tutti {
 
 Whereabouts find_whereabouts() {
@@ -36,7 +38,7 @@ std::vector<int> number_hosts(std::span<const Whereabouts> ranks) {
   return hosts;
 }
 
-bool is_oversubscribed(std::span<const Whereabouts> ranks) {
+int most_ranks_per_processor(std::span<const Whereabouts> ranks) {
   struct Demand {
     int ranks = 0;
     cpu_set_t processors{};
@@ -48,9 +50,12 @@ bool is_oversubscribed(std::span<const Whereabouts> ranks) {
     ++demand.ranks;
     CPU_OR(&demand.processors, &demand.processors, &rank.processors);
   }
-  return std::ranges::any_of(machines, [](const auto& machine) {
-    return machine.second.ranks > CPU_COUNT(&machine.second.processors);
-  });
+  int most = 1;
+  for (const auto& [name, demand] : machines) {
+    const int processors = std::max(1, CPU_COUNT(&demand.processors));
+    most = std::max(most, divide_rounding_up(demand.ranks, processors));
+  }
+  return most;
 }
 
 Caches find_caches(int ranks_on_host) {
