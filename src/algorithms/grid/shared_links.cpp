@@ -72,8 +72,10 @@ Cost on_shared_links(Cost cost, const Layout& layout, Spread spread, int radix) 
   }
   Traffic& network = cost.over(Link::network);
   const double overall_load = std::max(1.0, all_rounds.busiest() / cells);
-  // Where one round holds all the distances, they even each other out.
-  network.volume *= network.rounds <= 1 ? overall_load : volume / cells;
+  // Where one round holds all the distances they even each other out, but they start in order, so
+  // the middle channels idle at first and at last.
+  const double load = volume / cells;
+  network.volume *= network.rounds <= 1 ? (overall_load + load) / 2 : load;
   network.busiest *= overall_load;
   return cost;
 }
