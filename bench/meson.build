@@ -37,6 +37,13 @@ executable('rates', 'probes/rates.cpp', link_with: libtutti,
   dependencies: [bench_harness, program_mpi], build_by_default: false)
 executable('grids', 'probes/grids.cpp', link_with: libtutti,
   dependencies: [bench_harness, select, program_mpi], build_by_default: false)
+executable('planning', 'probes/planning.cpp', dependencies: select, build_by_default: false)
+if simgrid.found()
+  run_target('simulation-figures', command: [
+    executable('simulations', 'simulations/main.cpp', dependencies: [simulate, plot],
+               build_by_default: false),
+    files('simulations/machine.toml'), meson.project_source_root() / 'docs/plots'])
+endif
 executable('peers-summary', 'summary/main.cpp', 'summary/runs.cpp',
   dependencies: [harness_base, plot], build_by_default: false)
 if 'openmpi' in mpi_families

@@ -15,8 +15,12 @@
 namespace tutti::bench {
 namespace {
 
-/// Long enough to use up the burst that a shaped link allows after a pause.
-constexpr Effort effort{.rounds = 7, .round_seconds = 0.04};
+/// A shaped link allows a burst after each pause, so all contenders make equally many calls a
+/// round.
+Effort effort_for(std::uint64_t bytes, int rounds) {
+  return {.rounds = rounds,
+          .calls_per_round = std::clamp((16 << 10) / static_cast<int>(bytes), 2, 10)};
+}
 
 std::vector<std::string> all_picks() {
   const char* topology = std::getenv("TUTTI_TOPOLOGY");
@@ -50,17 +54,20 @@ int run(const std::vector<std::string>& arguments) {
   bool is_right = true;
   for (std::uint64_t bytes = 64; bytes <= 16 << 10; bytes *= 4) {
     Workload workload({Collective::alltoall, bytes}, MPI_COMM_WORLD);
-    const std::vector<Standing> standings = race(workload, contenders, effort);
+    const std::vector<Standing> standings = race(workload, contenders, effort_for(bytes, 3));
     for (std::size_t row = 0; const Standing& standing : standings) {
       is_right &= standing.is_right;
       rows[row++] += standing.seconds.empty()
                          ? " |"
                          : fmt::format(" {:.1f} |", 1e3 * median_of(standing.seconds));
     }
-    const Standing& chosen = standings[1];
+    // Many ranks on few cores are noisy, so the speed-up comes from a longer race of two.
+    const std::vector<Standing> duel =
+        race(workload, {{Side::host}, {Side::tutti}}, effort_for(bytes, 15));
+    const Standing& chosen = duel[1];
     heading += fmt::format(" {} |", format_size(bytes));
     rule += "--:|";
-    speedups += fmt::format(" {:.2f}x |", speedup_of(chosen, standings[0]).median);
+    speedups += fmt::format(" {:.2f}x |", speedup_of(chosen, duel[0]).median);
     choices += fmt::format("- {}: {}:{}, {} served\n", format_size(bytes), chosen.algorithm,
                            chosen.parameters, format_share(chosen.calls_served, chosen.calls));
   }

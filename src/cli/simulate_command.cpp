@@ -30,7 +30,7 @@ struct SimulateOptions {
   long most_messages = usual_most_messages;
 };
 
-Layout layout_of(const SimulateOptions& options) {
+Layout simulated_layout(const SimulateOptions& options) {
   const Topology topology = parse_topology(options.topology);
   if (!topology.coordinates_file.empty()) {
     throw InputError{"simulated hosts lie in rank order; leave out the coordinates file"};
@@ -45,7 +45,7 @@ Layout layout_of(const SimulateOptions& options) {
   return Layout::uniform(hosts, 1, fit(topology, names).grid);
 }
 
-Problem problem_of(const SimulateOptions& options, const Layout& layout) {
+Problem simulated_problem(const SimulateOptions& options, const Layout& layout) {
   Problem problem{.collective = parse_collective(options.collective),
                   .layout = &layout,
                   .bytes = parse_size(options.bytes)};
@@ -81,7 +81,7 @@ std::vector<Pick> picks_of(const SimulateOptions& options, const Problem& proble
   return picks;
 }
 
-void print_heading(const Problem& problem, const Simulation& simulation, const std::string& file) {
+void print_setting(const Problem& problem, const Simulation& simulation, const std::string& file) {
   const Timing timing = simulation.timing();
   fmt::print("{}{}{} on {} hosts ({}), simulated\n", name_of(problem.collective),
              problem.bytes > 0 ? " of " + format_size(problem.bytes) : "",
@@ -126,13 +126,13 @@ void print_outcomes(std::vector<Outcome> outcomes, const Problem& problem,
 }
 
 void run_simulation(const SimulateOptions& options) {
-  const Layout layout = layout_of(options);
-  const Problem problem = problem_of(options, layout);
+  const Layout layout = simulated_layout(options);
+  const Problem problem = simulated_problem(options, layout);
   const std::string file = table_file_of(options);
   const Table table = file.empty() ? built_in_table() : read_table(file);
   const Simulation simulation{problem, table, options.most_messages};
   const std::vector<Pick> picks = picks_of(options, problem, simulation);
-  print_heading(problem, simulation, file);
+  print_setting(problem, simulation, file);
   const std::vector<Outcome> outcomes = simulation.run(picks);
   print_outcomes(outcomes, problem, simulation);
   if (std::ranges::any_of(outcomes, [](const Outcome& outcome) { return !outcome.simulated; })) {
