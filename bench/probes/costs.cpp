@@ -5,7 +5,6 @@
 #include <fstream>
 #include <sstream>
 
-#include "harness/library.hpp"
 #include "harness/race.hpp"
 #include "harness/timing.hpp"
 #include "probes/figure.hpp"
@@ -14,8 +13,6 @@ namespace tutti::bench {
 namespace {
 
 bool is_first_rank = false;
-
-std::string_view condition() { return library().is_loaded() ? "with Tutti" : "without"; }
 
 template <auto duplicate, auto allreduce, auto release>
 double time_short_lives() {
@@ -40,9 +37,8 @@ void compare_short_lives() {
     ours.seconds.push_back(time_short_lives<MPI_Comm_dup, MPI_Allreduce, MPI_Comm_free>());
     host.seconds.push_back(time_short_lives<PMPI_Comm_dup, PMPI_Allreduce, PMPI_Comm_free>());
   }
-  say_figure(fmt::format("Dup, Allreduce and free, {} (us)", condition()),
-             1e6 * median_of(ours.seconds));
-  say_figure(fmt::format("The same over the host's time in alternating rounds, {}", condition()),
+  say_figure("Dup, Allreduce and free (us)", 1e6 * median_of(ours.seconds));
+  say_figure("Dup, Allreduce and free over the host's time in alternating rounds",
              speedup_of(host, ours).median);
 }
 
@@ -69,8 +65,7 @@ void measure_shared_memory() {
       Workload({collective, 1 << 20}, comm).call(Side::tutti);
     }
   }
-  say_figure(fmt::format("Shared memory a rank after long calls on 32 communicators, {} (MiB)",
-                         condition()),
+  say_figure("Shared memory a rank after long calls on 32 communicators (MiB)",
              shared_bytes_mapped() / size_of(MPI_COMM_WORLD) / (1 << 20));
   for (MPI_Comm& comm : comms) {
     MPI_Comm_free(&comm);
@@ -96,7 +91,7 @@ int main(int argc, char** argv) {
   int status = 0;
   const double seconds = seconds_of([&] { status = run_job("costs", argc, argv, run); });
   if (is_first_rank) {
-    std::printf("Init to Finalize, %s (ms)\t%.3f\n", condition().data(), 1e3 * seconds);
+    std::printf("Init to Finalize (ms)\t%.3f\n", 1e3 * seconds);
   }
   return status;
 }
