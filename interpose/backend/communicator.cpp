@@ -145,7 +145,6 @@ void Communicator::choose_wire() {
     job_.ledger().note(fmt::format("libfabric: {}", joined.detail));
     return;
   }
-  connection_.has_faster_nic = joined.has_faster_nic;
   const bool was_asked_for = settings.transport == TransportSetting::fabric ||
                              !settings.provider.empty() || !settings.interface.empty();
   job_.complain(

@@ -92,14 +92,14 @@ Decision Planner::choose_among_ranks(const Demand& demand, std::uint64_t bytes) 
               .forced = &forced_,
               .wire = connection_.wire,
               .is_wire_forced = job_.settings().transport != TransportSetting::automatic,
-              .has_faster_nic = connection_.has_faster_nic,
               .is_oversubscribed = job_.agreed().is_oversubscribed,
               .ranks_per_processor = job_.agreed().ranks_per_processor,
               .can_read_peers =
                   connection_.has_shared_memory && memory != nullptr && memory->can_read_peers(),
               .timed_ns_per_byte = connection_.timed_ns_per_byte,
-              .host_objection = demand.order == Order::tree ? "TUTTI_REPRODUCIBLE is set"
-                                                            : demand.host_objection});
+              .host_objection =
+                  demand.order == Order::tree ? "TUTTI_REPRODUCIBLE is set" : demand.host_objection,
+              .costs = &costs_});
   if (!choice.complaint.empty()) {
     job_.complain(choice.complaint, reach_.own_rank == 0);
   }

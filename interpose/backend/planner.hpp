@@ -45,7 +45,6 @@ struct Demand {
 struct Connection {
   bool has_shared_memory = false;
   Wire wire = Wire::none;
-  bool has_faster_nic = false;
   std::uint32_t timed_ns_per_byte = 0;
 
   friend auto operator<=>(const Connection&, const Connection&) = default;
@@ -82,6 +81,7 @@ class Planner {
   Forced forced_;
 
   std::mutex mutex_;
+  mutable CostBook costs_;
   /// By demand and the top of the range.
   std::map<std::pair<DemandKey, std::uint64_t>, Decision> decisions_;
   std::map<PlanKey, std::shared_ptr<const Plan>> plans_;

@@ -189,6 +189,9 @@ void explain(const ExplainOptions& options) {
   const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
   const std::string path = table_path(settings.table_file, prefix);
   const Table table = path.empty() ? built_in_table() : read_table(path);
+  std::vector<std::string> complaints;
+  check_origin(table, path, complaints);
+  std::ranges::for_each(complaints, warn);
   const Circumstances circumstances{
       .table = &table,
       .forced = &settings.forced,

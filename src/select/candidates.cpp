@@ -6,6 +6,9 @@
 namespace tutti {
 namespace {
 
+/// What it takes to set a schedule going, which the short exchange is spared.
+constexpr double executor_seconds = 0.25e-6;
+
 Machine machine_for(const Circumstances& circumstances) {
   Machine machine = circumstances.table->machine(circumstances.wire);
   if (circumstances.is_oversubscribed) {
@@ -73,7 +76,8 @@ Appraiser::Appraiser(const Problem& problem, const Circumstances& circumstances)
       machine_(machine_for(circumstances)),
       timed_machine_(timed(machine_, circumstances)),
       postal_(circumstances.table->postal),
-      can_read_peers_(circumstances.can_read_peers) {
+      can_read_peers_(circumstances.can_read_peers),
+      costs_(circumstances.costs) {
   problem_.root = 0;
   if (is_any_algorithm_alike(problem_)) {
     machine_ = timed_machine_;
@@ -86,9 +90,11 @@ Candidate Appraiser::appraise(const Algorithm& algorithm, const Parameters& para
     candidate.refusal = "copies=1 needs ranks that may read each other's memory";
   }
   if (candidate.can_serve()) {
-    const Cost cost = algorithm.cost(problem_, parameters);
+    const Cost cost = costs_ == nullptr ? algorithm.cost(problem_, parameters)
+                                        : costs_->cost_of(algorithm, problem_, parameters);
     candidate.pick.parameters = completed(parameters, cost, problem_, machine_);
-    const double seconds = predict_seconds(cost, problem_, candidate.pick.parameters, machine_);
+    const double seconds = predict_seconds(cost, problem_, candidate.pick.parameters, machine_) +
+                           (algorithm.is_short_exchange ? 0 : executor_seconds);
     candidate.picoseconds = std::llround(std::min(0x1p62, seconds * 1e12));
     if (is_any_segment_alike(cost, problem_)) {
       candidate.pick.parameters = completed(parameters, cost, problem_, timed_machine_);

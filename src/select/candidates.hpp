@@ -44,6 +44,7 @@ class Appraiser {
   Machine timed_machine_;
   Table::Postal postal_;
   bool can_read_peers_;
+  CostBook* costs_;
 };
 
 }  // namespace tutti

@@ -12,10 +12,6 @@
 namespace tutti {
 namespace {
 
-/// On a network that was never measured, what it takes to bet against the host MPI.
-constexpr std::uint64_t long_vector_bytes = 256 << 10;
-constexpr std::int64_t sure_gain_percent = 130;
-
 /// Four buckets an octave, so that each power of two ends one.
 Range bucket_of(std::uint64_t bytes) {
   constexpr std::uint64_t first_top = 8;
@@ -59,12 +55,6 @@ Range sizes_alike(const Problem& problem, const Circumstances& circumstances) {
     }
   }
   return range;
-}
-
-bool is_hierarchy(const Candidate& candidate) {
-  return std::ranges::any_of(candidate.pick.algorithm->parameters, [](const Parameter& parameter) {
-    return parameter.key == Key::across || parameter.key == Key::leaders;
-  });
 }
 
 class Decision {
@@ -147,39 +137,15 @@ class Decision {
       settle({}, "no algorithm of Tutti's can serve the call");
       return;
     }
-    const std::string_view advantage = hosts_advantage(ranking);
-    if (!advantage.empty() && objection_to_host(problem_, circumstances_).empty()) {
-      settle({}, std::string{advantage});
+    // The host MPI may well have shared memory of its own.
+    const bool lacks_shared_memory = !problem_.has_shared_memory &&
+                                     !circumstances_.is_wire_forced &&
+                                     problem_.layout->most_ranks_per_host() > 1;
+    if (lacks_shared_memory && objection_to_host(problem_, circumstances_).empty()) {
+      settle({}, "ranks on a host have no shared memory");
     } else {
       settle(ranking.front().pick, "fastest by the model");
     }
-  }
-
-  /// Why, with no measurement, we should expect the host MPI to be at least as fast; or empty.
-  [[nodiscard]] std::string_view hosts_advantage(const std::vector<Candidate>& ranking) const {
-    const Layout& layout = *problem_.layout;
-    if (circumstances_.is_wire_forced) {
-      return {};
-    }
-    if (!problem_.has_shared_memory && layout.most_ranks_per_host() > 1) {
-      return "ranks on a host have no shared memory";
-    }
-    if (circumstances_.has_faster_nic && layout.host_count() > 1 &&
-        circumstances_.table->link(Link::network, circumstances_.wire).is_built_in &&
-        !is_sure_gain(ranking)) {
-      return "the host MPI has a fast network that no table has measured";
-    }
-    return {};
-  }
-
-  /// Sending each byte off a host once saves time on any network. The best flat algorithm stands in
-  /// for the host MPI's.
-  [[nodiscard]] bool is_sure_gain(const std::vector<Candidate>& ranking) const {
-    const auto flat = std::ranges::find_if_not(ranking, is_hierarchy);
-    return is_vector(problem_.collective) && problem_.bytes > long_vector_bytes &&
-           problem_.layout->most_ranks_per_host() > 1 && flat != ranking.end() &&
-           flat->can_serve() &&
-           flat->picoseconds / sure_gain_percent >= ranking.front().picoseconds / 100;
   }
 
   const Problem& problem_;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "select/cost_book.hpp"
 #include "select/settings.hpp"
 #include "select/table.hpp"
 
@@ -25,7 +26,6 @@ struct Circumstances {
   const Forced* forced = nullptr;
   Wire wire = Wire::none;
   bool is_wire_forced = false;     ///< By TUTTI_TRANSPORT: the user wants our traffic on it.
-  bool has_faster_nic = false;     ///< The host MPI's network is one that our defaults do not know.
   bool is_oversubscribed = false;  ///< Ranks outnumber the processors on some host.
   int ranks_per_processor = 1;     ///< By how much.
   bool can_read_peers = false;     ///< `copies=1` works.
@@ -34,6 +34,7 @@ struct Circumstances {
   std::uint32_t timed_ns_per_byte = 0;
   /// Why the host MPI must not get this call unless the user forces it; empty if it may.
   std::string_view host_objection;
+  CostBook* costs = nullptr;  ///< Optional: it saves time and changes nothing.
 };
 
 struct Choice {

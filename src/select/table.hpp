@@ -150,5 +150,8 @@ std::string format_table(const Table& table);
 
 /// This host's kind of processor, as `Origin` records it.
 std::string this_processor();
+/// Adds a warning if the table in `path` was measured on another kind.
+void check_origin(const Table& table, const std::string& path,
+                  std::vector<std::string>& complaints);
 
 }  // namespace tutti

@@ -1,6 +1,7 @@
 // Finds and reads the table's file.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
@@ -27,6 +28,22 @@ std::string users_table_path() {
   }
   const std::string home = environment_value("HOME");
   return home.empty() ? "" : home + "/.config/tutti/table.toml";
+}
+
+/// Most of a calibrated table is the measurements at its end, which no rank needs to parse again.
+std::string without_last_measurements(std::string text) {
+  constexpr std::string_view heading = "[[measurement]]";
+  const std::size_t start = text.find(fmt::format("\n{}", heading));
+  const auto starts_other_section = [&](std::string_view line) {
+    return line.starts_with('[') && line != heading;
+  };
+  // Within a string of several lines, a heading would be no heading.
+  if (start != std::string::npos && std::min(text.find(R"(""")"), text.find("'''")) > start &&
+      std::ranges::none_of(split(std::string_view{text}.substr(start), "\n"),
+                           starts_other_section)) {
+    text.resize(start + 1);
+  }
+  return text;
 }
 
 }  // namespace
@@ -87,6 +104,18 @@ std::string this_processor() {
   return {};
 }
 
+void check_origin(const Table& table, const std::string& path,
+                  std::vector<std::string>& complaints) {
+  const std::string& measured_on = table.origin.processor;
+  const std::string here = measured_on.empty() ? "" : this_processor();
+  if (!here.empty() && !same_name(measured_on, here)) {
+    complaints.push_back(
+        fmt::format("{} was measured on another kind of machine ({:?}, not {:?}); using it all "
+                    "the same. Run tutti-calibrate here for a better table",
+                    path, measured_on, here));
+  }
+}
+
 std::string find_table_text(const Settings& settings, const std::string& prefix,
                             std::vector<std::string>& complaints) {
   const std::string path = table_path(settings.table_file, prefix);
@@ -95,15 +124,8 @@ std::string find_table_text(const Settings& settings, const std::string& prefix,
   }
   try {
     std::string text = read_table_text(path);
-    const std::string measured_on = parse_table(text, path).origin.processor;
-    const std::string here = measured_on.empty() ? "" : this_processor();
-    if (!here.empty() && !same_name(measured_on, here)) {
-      complaints.push_back(
-          fmt::format("{} was measured on another kind of machine ({:?}, not {:?}); using it all "
-                      "the same. Run tutti-calibrate here for a better table",
-                      path, measured_on, here));
-    }
-    return text;
+    check_origin(parse_table(text, path), path, complaints);
+    return without_last_measurements(std::move(text));
   } catch (const InputError& error) {
     complaints.push_back(fmt::format("{}. Using the built-in table instead", error.what()));
     return std::string{built_in_table_text()};

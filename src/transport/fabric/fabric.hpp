@@ -28,7 +28,6 @@ class Fabric {
   struct Joined {
     Transport* transport = nullptr;  ///< Null on every member alike, or on none.
     std::string detail;              ///< The provider and interface, or why there is no transport.
-    bool has_faster_nic = false;     ///< Refused because TCP would run beside a faster network.
   };
 
   explicit Fabric(FabricOptions options);

@@ -119,8 +119,7 @@ Fabric::Joined Negotiation::run() {
     const Menu::Item route = routes.front();
     if (!nic.empty() && rails_.is_tcp(route.key)) {
       return {.detail = fmt::format("libfabric could only use TCP, beside the faster {}{}{}", nic,
-                                    obstacle_.empty() ? "" : ": ", obstacle_),
-              .has_faster_nic = true};
+                                    obstacle_.empty() ? "" : ": ", obstacle_)};
     }
     const auto shares_interface = [&route](const Menu::Item& other) {
       return other.interface == route.interface;
@@ -138,8 +137,7 @@ Fabric::Joined Negotiation::run() {
     }
   }
   return {.detail = obstacle_.empty() ? "the ranks have no working provider and interface in common"
-                                      : obstacle_,
-          .has_faster_nic = !nic.empty()};
+                                      : obstacle_};
 }
 
 }  // namespace tutti::fabric

@@ -123,19 +123,6 @@ void the_host_wins_where_we_have_no_reason_to(void**) {
   assert_chooses(unshared, 64, "host");
   unshared.circumstances.is_wire_forced = true;
   assert_string_not_equal(unshared.name_at(64).c_str(), "host");
-
-  const auto on_fast_network = [](int ranks_per_host, const std::string& links,
-                                  std::uint64_t bytes) {
-    Call call{8, ranks_per_host, links};
-    call.circumstances.wire = Wire::mpi;
-    call.circumstances.has_faster_nic = true;
-    return call.name_at(bytes);
-  };
-  assert_string_equal(on_fast_network(16, "", 64).c_str(), "host");
-  assert_string_equal(on_fast_network(1, "", 8 << 20).c_str(), "host");
-  assert_string_equal(on_fast_network(16, "", 8 << 20).c_str(), "hierarchy");
-  assert_string_not_equal(on_fast_network(1, "[[link]]\nkind = 'network'\nts_us = 1", 64).c_str(),
-                          "host");
 }
 
 void measured_links_decide_shapes_that_were_not_measured(void**) {
@@ -172,6 +159,25 @@ void every_size_of_a_range_gets_the_same_range_and_choice(void**) {
   }
 }
 
+/// Ranks may fill their books in different orders, so no cost may depend on the size.
+void remembered_costs_change_no_price(void**) {
+  std::mt19937_64 random{12};
+  for (const auto& [hosts, ranks_per_host] : {std::pair{1, 6}, {4, 1}, {4, 4}, {3, 2}}) {
+    Call call{hosts, ranks_per_host};
+    CostBook book;
+    Circumstances remembering = call.circumstances;
+    remembering.costs = &book;
+    for (int trial = 0; trial < 400; ++trial) {
+      Problem problem{all_collectives[random() % collective_count], &call.layout,
+                      random() % (std::uint64_t{2} << (random() % 30))};
+      set_op(problem, static_cast<OpKind>(random() % 5));
+      assert_true(std::ranges::equal(Appraiser{problem, call.circumstances}.ranking(),
+                                     Appraiser{problem, remembering}.ranking(), {},
+                                     &Candidate::picoseconds, &Candidate::picoseconds));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tutti
 
@@ -187,6 +193,7 @@ int run_selector_tests() {
       cmocka_unit_test(an_objection_to_the_host_yields_only_to_force),
       cmocka_unit_test(the_host_wins_where_we_have_no_reason_to),
       cmocka_unit_test(measured_links_decide_shapes_that_were_not_measured),
+      cmocka_unit_test(remembered_costs_change_no_price),
       cmocka_unit_test(every_size_of_a_range_gets_the_same_range_and_choice),
   };
   return cmocka_run_group_tests_name("selector", tests, nullptr, nullptr);

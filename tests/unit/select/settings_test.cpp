@@ -1,5 +1,7 @@
 #include "select/settings.hpp"
 
+#include <cmath>
+
 #include "tests.hpp"
 #include "unit_test.hpp"
 
@@ -41,7 +43,7 @@ void switches_read_as_people_type_them(void**) {
 
 void times_may_have_units(void**) {
   for (const char* text : {"90", "90s", "1.5 min", "9e1", "0.025h"}) {
-    assert_float_equal(clean({{"TUTTI_TIMEOUT", text}}).timeout_seconds, 90, 1e-6);
+    assert_true(std::abs(clean({{"TUTTI_TIMEOUT", text}}).timeout_seconds - 90) <= 1e-6);
   }
   for (const char* text : {"-1", "soon", "nan", "inf", "1,5"}) {
     assert_contains(only_complaint("TUTTI_TIMEOUT", text), "seconds");

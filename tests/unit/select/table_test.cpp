@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <random>
@@ -39,7 +40,7 @@ void a_table_of_format_1_still_opens(void**) {
   assert_int_equal(table.origin.hosts, 4);
   const LinkEntry& link = table.link(Link::network, Wire::fabric);
   assert_false(link.is_built_in);
-  assert_float_equal(link.model.pieces.back().tw * 1e9, 42, 2);
+  assert_true(std::abs(link.model.pieces.back().tw * 1e9 - 42) <= 2);
   assert_true(link.points.size() > 10);
   assert_true(table.link(Link::network, Wire::mpi).wire == Wire::mpi);
   assert_true(table.link(Link::cache, Wire::none).is_built_in);
@@ -62,7 +63,7 @@ void missing_parts_are_the_built_in_ones(void**) {
       "");
   const Machine machine = table.machine(Wire::mpi);
   const Machine built_in = built_in_table().machine(Wire::mpi);
-  assert_float_equal(machine.over(Link::network).pieces[0].tw * 1e9, 40, 1e-6);
+  assert_true(std::abs(machine.over(Link::network).pieces[0].tw * 1e9 - 40) <= 1e-6);
   assert_true(machine.over(Link::network).gap == built_in.over(Link::network).gap);
   assert_true(machine.over(Link::host).pieces[0].ts == built_in.over(Link::host).pieces[0].ts);
   assert_true(machine.reduce_seconds_per_byte == built_in.reduce_seconds_per_byte);
@@ -167,6 +168,22 @@ void the_first_table_that_exists_is_used(void**) {
   assert_int_equal(complaints.size(), this_processor().empty() ? 1 : 2);
 }
 
+void ranks_get_every_rule_and_no_trailing_measurement(void**) {
+  const Folder folder;
+  const std::string saved = read_table_text("format-1.toml");
+  const auto loaded = [&](const std::string& text) {
+    std::vector<std::string> complaints;
+    return load_table(find_table_text({.table_file = folder.write("table", text)}, "", complaints));
+  };
+  const Table whole = parse_table(saved, "");
+  assert_true(loaded(saved)->measurements.empty());
+  assert_int_equal(loaded(saved)->rules.back().line, whole.rules.back().line);
+  assert_int_equal(
+      loaded(saved + " [[rule]]\ncollective = 'scan'\nalgorithm = 'host'")->rules.size(),
+      whole.rules.size() + 1);
+  assert_true(loaded(saved + "junk")->link(Link::network, Wire::fabric).is_built_in);
+}
+
 }  // namespace
 }  // namespace tutti
 
@@ -181,6 +198,7 @@ int run_table_tests() {
       cmocka_unit_test(damage_gives_a_table_or_a_message),
       cmocka_unit_test(what_is_no_table_is_refused_at_once),
       cmocka_unit_test(the_first_table_that_exists_is_used),
+      cmocka_unit_test(ranks_get_every_rule_and_no_trailing_measurement),
   };
   return cmocka_run_group_tests_name("table", tests, nullptr, nullptr);
 }
