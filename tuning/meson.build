@@ -5,8 +5,8 @@ calibrate = declare_dependency(dependencies: calibrate_needs,
   link_with: static_library('calibrate',
     'calibrate/budget.cpp', 'calibrate/campaign.cpp', 'calibrate/fit.cpp',
     'calibrate/local_costs.cpp', 'calibrate/output_file.cpp', 'calibrate/pairing.cpp',
-    'calibrate/results.cpp', 'calibrate/rules.cpp', 'calibrate/shortlist.cpp',
-    'calibrate/summary.cpp', dependencies: calibrate_needs))
+    'calibrate/ratio.cpp', 'calibrate/results.cpp', 'calibrate/rules.cpp',
+    'calibrate/shortlist.cpp', 'calibrate/summary.cpp', dependencies: calibrate_needs))
 
 tutti_calibrate = executable('tutti-calibrate',
   'calibrate/job.cpp', 'calibrate/links.cpp', 'calibrate/main.cpp', 'calibrate/mpi_track.cpp',

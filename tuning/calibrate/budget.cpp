@@ -6,11 +6,11 @@ namespace tutti::calibrate {
 namespace {
 
 constexpr int fewest_rounds = 3;
-constexpr int most_rounds = 7;
+constexpr int most_rounds = 5;
 constexpr int warmup_rounds = 1;
 
 /// Of the whole budget, for one heat: what it should take, and what it may.
-constexpr double usual_share = 1.0 / 150;
+constexpr double usual_share = 1.0 / 400;
 constexpr double main_share = 1.0 / 20;
 constexpr double other_share = 1.0 / 60;
 
@@ -39,24 +39,27 @@ Budget::Budget(const Setting& setting, double total_seconds)
 
 /// The model's time, scaled by how the nearest race compared with the model.
 double Budget::call_seconds(const Series& series, std::uint64_t bytes, const Pick& pick) const {
-  const auto predicted = [&](std::uint64_t size) {
+  // The favourite stands for the host MPI, and for a pick at a size that it cannot serve.
+  const auto predicted = [&](std::uint64_t size, const Pick& priced) {
     // Where ranks share no size the model knows none either, but a sized sibling would do no more.
-    const Series sized{is_sized(series.collective) || series.collective == Collective::barrier
-                           ? series.collective
-                           : Collective::alltoall,
-                       series.op};
-    return std::max(1e-9, setting_.appraiser(sized, size).ranking().front().seconds());
+    const bool is_unsized = lacks_common_size(series.collective);
+    const Appraiser appraiser = setting_.appraiser(
+        {is_unsized ? Collective::alltoall : series.collective, series.op}, size);
+    const double own =
+        is_unsized || priced.algorithm == nullptr ? 0 : appraiser.best(priced).seconds();
+    return std::max({1e-9, own, appraiser.ranking().front().seconds()});
   };
   if (series.races.empty()) {
-    return host_factor * predicted(bytes);
+    return host_factor * predicted(bytes, pick);
   }
   auto nearest = series.races.lower_bound(bytes);
   if (nearest == series.races.end()) {
     --nearest;
   }
   const Entrant* entrant = nearest->second.find_like(pick);
-  const double measured = median_of((entrant ? entrant : nearest->second.find({}))->seconds);
-  return measured * predicted(bytes) / predicted(nearest->first);
+  const Entrant& known = entrant != nullptr ? *entrant : *nearest->second.find({});
+  return nearest->second.seconds_of(known) * predicted(bytes, pick) /
+         predicted(nearest->first, known.pick);
 }
 
 bool Budget::plan(Heat& heat, const Series& series, bool is_main, double seconds_left) const {
@@ -73,6 +76,10 @@ bool Budget::plan(Heat& heat, const Series& series, bool is_main, double seconds
   return seconds <=
              total_seconds_ * (is_main ? main_share : other_share) + 50 * turn_overhead_seconds_ &&
          seconds * (heat.is_narrow ? 2 : 1) <= seconds_left;
+}
+
+double Budget::slowness(const Race& race) const {
+  return std::max(1.0, race.seconds_of(*race.find({})) / round_seconds_);
 }
 
 void Budget::learn(const Heat& heat, const std::vector<std::vector<double>>& rounds,

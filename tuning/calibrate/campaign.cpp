@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "calibrate/budget.hpp"
@@ -13,11 +14,20 @@ namespace {
 
 constexpr std::uint64_t word_bytes = 8;
 constexpr std::array<std::uint64_t, 8> ladder = {8,        64,        512,     4 << 10,
-                                                 32 << 10, 256 << 10, 2 << 20, 16 << 20};
+                                                 32 << 10, 256 << 10, 2 << 20, 8 << 20};
 constexpr std::uint64_t shortest_encoded_bytes = 4 << 10;
 constexpr std::uint64_t largest_buffer_bytes = 32 << 20;
-constexpr int most_heats_per_race = 5;
+constexpr int most_heats_per_race = 12;
+/// Even a clear result is repeated, in case the machine was in a passing mood.
+constexpr int heats_to_be_sure = 4;
+constexpr std::size_t most_rivals = 3;
 constexpr int most_tunings = 2;
+constexpr std::size_t newcomers_in_opening = 4;
+constexpr std::size_t newcomers_in_tuning = 2;
+/// On integers of full width, an algorithm that packs small ones must keep this much of the host
+/// MPI's speed, and of the best general algorithm's.
+constexpr double share_of_host = 0.97;
+constexpr double share_of_best = 0.9;
 
 bool is_main(const Series& series) { return series.collective <= Collective::alltoall; }
 
@@ -25,6 +35,17 @@ void add_once(std::vector<Pick>& picks, const Pick& pick) {
   if (std::ranges::find(picks, pick) == picks.end()) {
     picks.push_back(pick);
   }
+}
+
+double worth_of_repeating(const Race& race) {
+  if (race.heats() >= most_heats_per_race || race.favourite() == nullptr) {
+    return 0;
+  }
+  // What ousts the favourite has to do so more than once.
+  const int heats = race.leaders().front()->lead.heats();
+  return std::max({race.is_close() ? 5.0 / race.heats() : 0,
+                   race.rivals().empty() ? 0 : 3.0 / race.heats(),
+                   heats < heats_to_be_sure ? 2.0 / heats : 0});
 }
 
 /// What could be raced next.
@@ -44,7 +65,7 @@ class Campaign {
       : setting_(setting), track_(track), budget_(setting, track.seconds_left()) {
     for (const Collective collective : all_collectives) {
       for (const OpKind op : {OpKind::min_max, OpKind::integer_sum}) {
-        if (reduces(collective) && !shortlist(setting, {collective, op}, ladder.back()).empty()) {
+        if (reduces(collective) && !favourites(setting, {collective, op}, ladder.back()).empty()) {
           series_.push_back({collective, op});
         }
       }
@@ -81,28 +102,27 @@ class Campaign {
     std::optional<Step> best;
     double best_worth = 0;
     for (Series& series : series_) {
-      const auto consider = [&](std::uint64_t bytes, Step::Kind kind, double worth) {
-        const Step step{&series, bytes, kind};
-        worth *= is_main(series) ? 3 : 1;
-        if (worth > best_worth && !abandoned_.contains(step)) {
-          best = step;
-          best_worth = worth;
-        }
-      };
       for (auto race = series.races.begin(); race != series.races.end(); ++race) {
-        const auto& [bytes, results] = *race;
+        const std::uint64_t bytes = race->first;
+        const Race& results = race->second;
+        const double weight =
+            (is_main(series) && !series.op ? 3 : 1) / std::sqrt(budget_.slowness(results));
+        const auto consider = [&](std::uint64_t size, Step::Kind kind, double worth) {
+          const Step step{&series, size, kind};
+          if (weight * worth > best_worth && !abandoned_.contains(step)) {
+            best = step;
+            best_worth = weight * worth;
+          }
+        };
         if (results.tunings < most_tunings) {
-          consider(bytes, Step::Kind::tune, results.winner() == nullptr ? 4 : 3);
+          consider(bytes, Step::Kind::tune, 3.0 / (1 + results.tunings));
         }
-        if (results.heats < most_heats_per_race && results.is_close()) {
-          consider(bytes, Step::Kind::repeat,
-                   (results.winner() == nullptr ? 4.0 : 2.0) / results.heats);
-        }
+        consider(bytes, Step::Kind::repeat, worth_of_repeating(results));
         if (const auto next = std::next(race); next != series.races.end()) {
           const auto [between, worth] = gap_between(series, *race, *next);
           consider(between, Step::Kind::open, worth);
         } else if (series.collective != Collective::barrier && bytes < ladder.back()) {
-          consider(bytes * 2, Step::Kind::open, 1);
+          consider(bytes * 2, Step::Kind::open, 2);
         }
       }
     }
@@ -127,7 +147,7 @@ class Campaign {
     }
     const bool is_settled = below != nullptr && above != nullptr &&
                             below->pick.algorithm == above->pick.algorithm &&
-                            std::min(below->speedup(), above->speedup()) > 1.3;
+                            std::min(below->speedup.least(), above->speedup.least()) > 1.3;
     const double step = octaves > 1.5 ? std::exp2(std::round(octaves / 2)) : 1.5;
     const auto between = round_up(static_cast<std::uint64_t>(least * step), word_bytes);
     const bool is_needed = between < upper.first && octaves > (is_settled ? 1.5 : 0.75);
@@ -136,10 +156,15 @@ class Campaign {
 
   /// Those that lead at the nearest sizes on both sides must show how they do here.
   void add_neighbours(std::vector<Pick>& picks, const Series& series, std::uint64_t bytes) const {
+    const auto here = series.races.find(bytes);
     const auto add_leader = [&](const Race& race) {
-      const std::vector<const Entrant*> order = race.order();
-      if (!order.empty() && setting_.appraiser(series, bytes).best(order[0]->pick).can_serve()) {
-        add_once(picks, order[0]->pick);
+      if (race.favourite() == nullptr) {
+        return;
+      }
+      const Pick& pick = race.leaders().front()->pick;
+      if ((here == series.races.end() || here->second.find(pick) == nullptr) &&
+          setting_.appraiser(series, bytes).best(pick).can_serve()) {
+        add_once(picks, pick);
       }
     };
     if (const auto below = series.races.lower_bound(bytes); below != series.races.begin()) {
@@ -150,29 +175,52 @@ class Campaign {
     }
   }
 
+  /// The model's next few favourites among those that have not run in `race`.
+  [[nodiscard]] std::vector<Pick> newcomers(const Step& step, const Race& race,
+                                            std::size_t most) const {
+    std::vector<Pick> picks = favourites(setting_, *step.series, step.bytes);
+    std::erase_if(picks, [&](const Pick& pick) { return race.find(pick) != nullptr; });
+    picks.resize(std::min(picks.size(), most));
+    return picks;
+  }
+
+  /// The favourite first, and those that matter least last.
   [[nodiscard]] std::vector<Pick> contenders_for(const Step& step) const {
     const Series& series = *step.series;
-    std::vector<Pick> picks;
+    if (lacks_common_size(series.collective)) {
+      return step.kind == Step::Kind::tune ? std::vector<Pick>{} : all_rounders(setting_, series);
+    }
     if (step.kind == Step::Kind::open) {
-      picks = shortlist(setting_, series, step.bytes);
-    } else if (const Race& race = series.races.at(step.bytes); step.kind == Step::Kind::repeat) {
-      for (const Entrant* entrant : race.order()) {
-        if (picks.size() < 3) {
-          picks.push_back(entrant->pick);
-        }
-      }
-    } else if (!race.order().empty()) {
-      const Pick leader = race.order().front()->pick;
-      picks = retunings(setting_, series, step.bytes, leader);
-      std::erase_if(picks, [&](const Pick& pick) { return race.find(pick) != nullptr; });
+      std::vector<Pick> picks = newcomers(step, {}, newcomers_in_opening);
       if (!picks.empty()) {
-        picks.insert(picks.begin(), leader);
+        add_neighbours(picks, series, step.bytes);
+      }
+      return picks;
+    }
+    const Race& race = series.races.at(step.bytes);
+    if (race.favourite() == nullptr) {
+      return {};
+    }
+    const Pick leader = race.leaders().front()->pick;
+    std::vector<Pick> picks = {race.favourite()->pick};
+    add_once(picks, leader);
+    add_neighbours(picks, series, step.bytes);
+    if (step.kind == Step::Kind::repeat) {
+      for (const Entrant* rival : race.rivals() | std::views::take(most_rivals)) {
+        add_once(picks, rival->pick);
+      }
+      return picks;
+    }
+    const std::size_t known = picks.size();
+    for (const Pick& pick : retunings(setting_, series, step.bytes, leader)) {
+      if (race.find(pick) == nullptr) {
+        add_once(picks, pick);
       }
     }
-    if (!picks.empty() && !series.op) {
-      add_neighbours(picks, series, step.bytes);
+    for (const Pick& pick : newcomers(step, race, newcomers_in_tuning)) {
+      add_once(picks, pick);
     }
-    return picks;
+    return picks.size() == known ? std::vector<Pick>{} : picks;
   }
 
   /// The host MPI, and for a series with an op also what would serve without its algorithms.
@@ -183,9 +231,9 @@ class Campaign {
         return other.collective == series.collective && !other.op;
       });
       const auto race = general.races.find(bytes);
-      if (race != general.races.end() && !race->second.order().empty()) {
-        picks.push_back(race->second.order().front()->pick);
-      } else if (const std::vector<Pick> best = shortlist(setting_, general, bytes);
+      if (race != general.races.end() && race->second.favourite() != nullptr) {
+        picks.push_back(race->second.leaders().front()->pick);
+      } else if (const std::vector<Pick> best = favourites(setting_, general, bytes);
                  !best.empty()) {
         picks.push_back(best.front());
       }
@@ -206,37 +254,36 @@ class Campaign {
     }
     const bool has_blocks = sends_to_each(heat.collective) || receives_from_each(heat.collective);
     const auto blocks = static_cast<std::uint64_t>(has_blocks ? setting_.layout->rank_count() : 1);
-    if (heat.picks.size() == baseline_count || step.bytes > largest_buffer_bytes / blocks ||
-        !budget_.plan(heat, series, is_main(series), track_.seconds_left())) {
+    while (heat.picks.size() > baseline_count &&
+           !budget_.plan(heat, series, is_main(series), track_.seconds_left())) {
+      // One pick has to serve all sizes of these, so it must have run at them all.
+      heat.picks.resize(lacks_common_size(heat.collective) ? 0 : heat.picks.size() - 1);
+    }
+    if (heat.picks.size() <= baseline_count || step.bytes > largest_buffer_bytes / blocks) {
       abandoned_.insert(step);
       return;
     }
     const double before = track_.seconds_left();
-    std::vector<std::vector<double>> rounds = track_.run(heat);
+    const std::vector<std::vector<double>> rounds = track_.run(heat);
     budget_.learn(heat, rounds, before - track_.seconds_left());
-    if (heat.is_narrow) {
-      drop_losers_on_wide_data(heat, baseline_count, rounds);
-    }
     Race& race = series.races[step.bytes];
     race.record(heat.picks, rounds, baseline_count);
     race.tunings += step.kind == Step::Kind::tune ? 1 : 0;
+    if (heat.is_narrow) {
+      bar_losers_on_wide_data(heat, baseline_count, race);
+    }
   }
 
-  /// No rank may look at its data to choose, so a win on small integers must cost nothing on
-  /// others.
-  void drop_losers_on_wide_data(const Heat& narrow, std::size_t baseline_count,
-                                std::vector<std::vector<double>>& rounds) {
-    Heat wide = narrow;
-    wide.is_narrow = false;
-    wide.picks.erase(wide.picks.begin() + 1,
-                     wide.picks.begin() + static_cast<std::ptrdiff_t>(baseline_count));
-    Race race;
-    race.record(wide.picks, track_.run(wide), 1);
-    for (std::size_t index = baseline_count; index < narrow.picks.size(); ++index) {
-      const Entrant* entrant = race.find(narrow.picks[index]);
-      if (entrant == nullptr || entrant->speedup() < 1) {
-        rounds[index].clear();
-      }
+  /// No rank may look at its data to choose, so a win on small integers must cost little on others.
+  void bar_losers_on_wide_data(Heat heat, std::size_t baseline_count, Race& narrow) {
+    heat.is_narrow = false;
+    Race& wide = wide_races_[{heat.collective, heat.bytes}];
+    wide.record(heat.picks, track_.run(heat), baseline_count);
+    const double least = std::max(share_of_best, share_of_host * wide.find({})->speedup.value());
+    for (const Pick& pick : heat.picks | std::views::drop(baseline_count)) {
+      const Entrant* entrant = wide.find(pick);
+      narrow.set_barred(
+          pick, entrant == nullptr || entrant->is_barred || entrant->speedup.value() < least);
     }
   }
 
@@ -245,6 +292,7 @@ class Campaign {
   Budget budget_;
   std::vector<Series> series_;
   std::set<Step> abandoned_;
+  std::map<std::pair<Collective, std::uint64_t>, Race> wide_races_;
 };
 
 }  // namespace

@@ -91,9 +91,13 @@ std::vector<Piece> fit_pieces(std::span<const Point> points) {
 double fit_error(const LinkModel& model, std::span<const Point> points) {
   std::vector<double> errors;
   for (const Point& point : points) {
-    errors.push_back(error_at(model.piece_for(static_cast<double>(point.bytes)), point));
+    // Each line was drawn through two of the points, which therefore say nothing of it.
+    if (const double error = error_at(model.piece_for(static_cast<double>(point.bytes)), point);
+        error > 1e-9) {
+      errors.push_back(error);
+    }
   }
-  return median_of(errors);
+  return errors.empty() ? 0 : median_of(errors);
 }
 
 }  // namespace tutti::calibrate

@@ -22,7 +22,7 @@ std::vector<Plain> from_all_ranks(const Plain& own) {
 
 Layout find_layout(const Topology& topology) {
   const std::vector<Whereabouts> ranks = from_all_ranks(find_whereabouts());
-  const std::vector<int> caches = from_all_ranks(find_own_cache());
+  const std::vector<int> caches = from_all_ranks(find_caches(1).own);
   const std::vector<int> hosts = number_hosts(ranks);
   std::vector<std::string> names;
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
@@ -80,7 +80,8 @@ Setting Job::setting(const Table& table) const {
            .wire = wire,
            .is_wire_forced = is_wire_forced,
            .is_oversubscribed = is_oversubscribed,
-           .can_read_peers = can_read_peers},
+           .can_read_peers = can_read_peers,
+           .costs = &costs},
           has_shared_memory};
 }
 

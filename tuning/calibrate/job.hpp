@@ -21,6 +21,7 @@ struct Job {
   bool has_shared_memory = true;
   bool is_oversubscribed = false;
   bool can_read_peers = false;
+  mutable CostBook costs;
 
   [[nodiscard]] Setting setting(const Table& table) const;
 };

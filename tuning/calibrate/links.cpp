@@ -42,6 +42,7 @@ Swap swap_by_tutti(const Job& job, const Table& table, Link link, Pairs pairs) {
     const Series series{Collective::allgather};
     const std::uint64_t total = bytes * static_cast<std::uint64_t>(messages);
     setting.layout = layout.get();
+    setting.circumstances.costs = nullptr;
     const std::vector<Candidate> ranking = setting.appraiser(series, total).ranking();
     Pick pick = std::ranges::find_if(ranking, [&](const Candidate& candidate) {
                   return messages == 1 || !candidate.pick.algorithm->is_short_exchange;

@@ -7,90 +7,122 @@ namespace tutti::calibrate {
 namespace {
 
 /// Below this, a gain is not worth leaving the host MPI or the model's favourite.
-constexpr double margin = 1.025;
-
-/// The sign test's place in the sorted values, counted from either end.
-double bound_on_median(std::vector<double> values, bool is_upper) {
-  std::ranges::sort(values);
-  const auto count = static_cast<double>(values.size());
-  const auto place = static_cast<std::size_t>(std::max(0.0, count / 2 - 0.65 * std::sqrt(count)));
-  return values[is_upper ? values.size() - 1 - place : place];
-}
+constexpr double margin = 1.02;
+/// What a user would notice.
+constexpr double clear_loss = 0.95;
+constexpr double worthwhile_gain = 1.05;
 
 }  // namespace
 
-double Entrant::least_speedup() const { return bound_on_median(speedups, false); }
-double Entrant::most_speedup() const { return bound_on_median(speedups, true); }
-bool Entrant::beats_baseline() const { return speedup() > margin && least_speedup() > 1; }
+bool Entrant::matches_baseline() const {
+  return !is_barred && speedup.value() >= 1 && !speedup.is_often_below(clear_loss);
+}
+
+bool Entrant::beats_baseline() const {
+  return matches_baseline() && speedup.value() > margin && speedup.least() > 1;
+}
 
 void Race::record(const std::vector<Pick>& picks, const std::vector<std::vector<double>>& rounds,
                   std::size_t baseline_count) {
-  ++heats;
   const std::vector<double>* baseline = &rounds.front();
-  for (std::size_t index = 1; index < baseline_count; ++index) {
-    if (!rounds[index].empty() && median_of(rounds[index]) < median_of(*baseline)) {
-      baseline = &rounds[index];
-    }
-  }
+  const std::vector<double>* favourites = nullptr;
   for (std::size_t index = 0; index < picks.size(); ++index) {
     if (rounds[index].empty()) {
+      set_barred(picks[index], true);
       continue;
     }
-    auto entrant = std::ranges::find(entrants, picks[index], &Entrant::pick);
-    if (entrant == entrants.end()) {
-      entrant =
-          entrants.insert(entrant, {.pick = picks[index], .is_baseline = index < baseline_count});
+    if (find(picks[index]) == nullptr) {
+      entrants_.push_back({.pick = picks[index], .is_baseline = index < baseline_count});
     }
-    for (std::size_t round = 0; round < rounds[index].size(); ++round) {
-      entrant->seconds.push_back(rounds[index][round]);
-      entrant->speedups.push_back((*baseline)[round] / rounds[index][round]);
+    if (index < baseline_count && median_of(rounds[index]) < median_of(*baseline)) {
+      baseline = &rounds[index];
+    } else if (find(picks[index]) == favourite()) {
+      favourites = &rounds[index];
+    }
+  }
+  // If the favourite failed, the host MPI stands in for it.
+  favourites = favourites == nullptr ? &rounds.front() : favourites;
+  favourites_seconds_.push_back(median_of(*favourites));
+  for (std::size_t index = 0; index < picks.size(); ++index) {
+    if (!rounds[index].empty()) {
+      Entrant& entrant = *std::ranges::find(entrants_, picks[index], &Entrant::pick);
+      entrant.speedup.add_heat(*baseline, rounds[index]);
+      entrant.lead.add_heat(*favourites, rounds[index]);
     }
   }
 }
 
+void Race::set_barred(const Pick& pick, bool is_barred) {
+  if (const auto entrant = std::ranges::find(entrants_, pick, &Entrant::pick);
+      entrant != entrants_.end()) {
+    entrant->is_barred = is_barred;
+  }
+}
+
+const Entrant* Race::favourite() const {
+  const auto entrant = std::ranges::find(entrants_, false, &Entrant::is_baseline);
+  return entrant == entrants_.end() ? nullptr : &*entrant;
+}
+
 const Entrant* Race::find(const Pick& pick) const {
-  const auto entrant = std::ranges::find(entrants, pick, &Entrant::pick);
-  return entrant == entrants.end() ? nullptr : &*entrant;
+  const auto entrant = std::ranges::find(entrants_, pick, &Entrant::pick);
+  return entrant == entrants_.end() ? nullptr : &*entrant;
 }
 
 const Entrant* Race::find_like(const Pick& pick) const {
   if (const Entrant* same = find(pick)) {
     return same;
   }
-  for (const Entrant* entrant : order()) {
-    if (entrant->pick.algorithm == pick.algorithm) {
-      return entrant;
-    }
-  }
-  return nullptr;
+  const auto entrant = std::ranges::find_if(
+      entrants_, [&](const Entrant& other) { return other.pick.algorithm == pick.algorithm; });
+  return entrant == entrants_.end() ? nullptr : &*entrant;
 }
 
-std::vector<const Entrant*> Race::order() const {
-  std::vector<const Entrant*> ordered;
-  for (const Entrant& entrant : entrants) {
-    if (!entrant.is_baseline) {
-      const auto passed = std::ranges::find_if(ordered, [&](const Entrant* earlier) {
-        return entrant.speedup() > margin * earlier->speedup();
-      });
-      ordered.insert(passed, &entrant);
+double Race::seconds_of(const Entrant& entrant) const {
+  return median_of(favourites_seconds_) / entrant.lead.value();
+}
+
+std::vector<const Entrant*> Race::leaders() const {
+  std::vector<const Entrant*> found;
+  for (const Entrant& entrant : entrants_) {
+    if (!entrant.is_baseline && !entrant.is_barred && entrant.lead.least() > margin) {
+      found.push_back(&entrant);
     }
   }
-  return ordered;
+  std::ranges::stable_sort(found, std::greater{},
+                           [](const Entrant* entrant) { return entrant->lead.least(); });
+  if (const Entrant* last = favourite()) {
+    found.push_back(last);
+  }
+  return found;
 }
 
 const Entrant* Race::winner() const {
-  const std::vector<const Entrant*> ordered = order();
+  const std::vector<const Entrant*> ordered = leaders();
   const auto first = std::ranges::find_if(ordered, &Entrant::beats_baseline);
   return first == ordered.end() ? nullptr : *first;
 }
 
+std::vector<const Entrant*> Race::rivals() const {
+  const std::vector<const Entrant*> ordered = leaders();
+  std::vector<const Entrant*> found;
+  for (const Entrant& entrant : entrants_) {
+    if (!entrant.is_baseline && &entrant != favourite() && &entrant != ordered.front() &&
+        entrant.lead.most() > worthwhile_gain * ordered.front()->lead.value()) {
+      found.push_back(&entrant);
+    }
+  }
+  std::ranges::stable_sort(found, std::greater{},
+                           [](const Entrant* entrant) { return entrant->lead.most(); });
+  return found;
+}
+
 bool Race::is_close() const {
-  constexpr double worthwhile_gain = 1.08;
-  const Entrant* leader = winner();
-  const double assured = leader == nullptr ? 1 : leader->least_speedup();
-  return std::ranges::any_of(order(), [&](const Entrant* rival) {
-    return rival != leader && rival->most_speedup() > worthwhile_gain * assured;
-  });
+  if (const Entrant* entrant = winner()) {
+    return entrant->speedup.least() < worthwhile_gain;
+  }
+  return std::ranges::any_of(
+      leaders(), [](const Entrant* entrant) { return entrant->speedup.most() > worthwhile_gain; });
 }
 
 Problem Setting::problem(const Series& series, std::uint64_t bytes) const {

@@ -5,46 +5,61 @@
 #include <map>
 #include <vector>
 
+#include "calibrate/ratio.hpp"
 #include "report/statistics.hpp"
 #include "select/candidates.hpp"
 
 namespace tutti::calibrate {
 
-/// One contender's rounds at one size.
+/// One contender's heats at one size.
 struct Entrant {
   Pick pick;
-  std::vector<double> seconds;
-  std::vector<double> speedups;  ///< Over the baseline in the same round, so that drift cancels.
   bool is_baseline = false;
+  bool is_barred = false;  ///< It must not win, however fast it was.
+  Ratio speedup;           ///< Over the baseline.
+  Ratio lead;              ///< Over the favourite.
 
-  [[nodiscard]] double speedup() const { return median_of(speedups); }
-  /// Bounds on the median speed-up that each hold about nine times in ten, whatever the noise.
-  [[nodiscard]] double least_speedup() const;
-  [[nodiscard]] double most_speedup() const;
-  /// By more than the noise.
+  /// On average, and without often being much slower.
+  [[nodiscard]] bool matches_baseline() const;
+  /// As well, by more than the noise.
   [[nodiscard]] bool beats_baseline() const;
 };
 
-/// All heats at one size.
-struct Race {
-  std::vector<Entrant> entrants;  ///< The model's favourite comes first among Tutti's.
-  int heats = 0;
+/// All heats at one size. The baseline and the model's favourite run in each of them, since only
+/// times of the same heat can be compared.
+class Race {
+ public:
   int tunings = 0;
 
   /// `rounds[i]` are the seconds of `picks[i]`, or empty if it did not run. The first
-  /// `baseline_count` are what it takes to beat: the fastest of them counts.
+  /// `baseline_count` are what it takes to beat: the fastest of them counts. The next one that ran
+  /// in the first heat is the favourite.
   void record(const std::vector<Pick>& picks, const std::vector<std::vector<double>>& rounds,
               std::size_t baseline_count);
+  void set_barred(const Pick& pick, bool is_barred);
 
+  [[nodiscard]] int heats() const { return static_cast<int>(favourites_seconds_.size()); }
+  [[nodiscard]] const std::vector<Entrant>& entrants() const { return entrants_; }
+  /// Null, like all that follow, if there is none.
+  [[nodiscard]] const Entrant* favourite() const;
   [[nodiscard]] const Entrant* find(const Pick& pick) const;
-  /// That pick, or else the fastest with its algorithm; null if the algorithm did not race.
+  /// That pick, or else one with its algorithm.
   [[nodiscard]] const Entrant* find_like(const Pick& pick) const;
-  /// The challengers, best first. A later one must lead by a margin to pass an earlier one.
-  [[nodiscard]] std::vector<const Entrant*> order() const;
-  /// The best that beats the baseline; null if none does.
+  /// As if it had run in every heat.
+  [[nodiscard]] double seconds_of(const Entrant& entrant) const;
+
+  /// Those that are surely faster than the favourite, best first, and then the favourite.
+  [[nodiscard]] std::vector<const Entrant*> leaders() const;
+  /// The first of those that beats the baseline.
   [[nodiscard]] const Entrant* winner() const;
-  /// Whether more rounds might well change the winner.
+  /// Those that further heats might well show to be faster than the first leader, likeliest first.
+  [[nodiscard]] std::vector<const Entrant*> rivals() const;
+  /// Whether further heats might well change the verdict on the baseline.
   [[nodiscard]] bool is_close() const;
+
+ private:
+  std::vector<Entrant> entrants_;
+  std::vector<double> favourites_seconds_;  ///< In each heat.
 };
 
 /// The races of one collective, by size.

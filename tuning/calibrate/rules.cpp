@@ -6,13 +6,14 @@
 namespace tutti::calibrate {
 namespace {
 
-/// A lead that survives the way to the next raced size, where the algorithm itself was not tried.
+constexpr double tolerated_speedup = 0.97;
+/// A gain here times a loss there that still leaves a gain half-way.
 constexpr double wide_lead = 1.25;
 /// A race speaks for sizes up to this many times its own.
 constexpr std::uint64_t reach = 2;
 /// From here on, time grows with size alone, and the last race speaks for all beyond it.
 constexpr std::uint64_t long_message_bytes = 128 << 10;
-constexpr std::size_t most_recorded_entrants = 4;
+constexpr std::size_t most_recorded_entrants = 5;
 
 Scope scope_of(const Setting& setting, const Series& series) {
   const Layout& layout = *setting.layout;
@@ -25,39 +26,55 @@ Scope scope_of(const Setting& setting, const Series& series) {
           .op = series.op};
 }
 
-Pick winner_of(const Race& race) { return race.winner() == nullptr ? Pick{} : race.winner()->pick; }
+using Races = std::map<std::uint64_t, Race>;
 
-/// The best pick at `near` that is not likely to lose half-way to `far`.
-Pick safe_pick(const Race& near, const Race& far) {
-  for (const Entrant* entrant : near.order()) {
+/// Those that may have this size, best first. A small gain is no noise if the next size has one
+/// too.
+std::vector<const Entrant*> eligible(const Races& races, Races::const_iterator race) {
+  const auto next = std::next(race);
+  const bool extends_a_range = (race != races.begin() && std::prev(race)->second.winner()) ||
+                               (next != races.end() && next->second.winner());
+  std::vector<const Entrant*> found = race->second.leaders();
+  std::erase_if(found, [&](const Entrant* entrant) {
+    return !(extends_a_range ? entrant->matches_baseline() : entrant->beats_baseline());
+  });
+  return found;
+}
+
+/// The first of `entrants` that is not likely to lose half-way to `far`.
+Pick safe_pick(const std::vector<const Entrant*>& entrants, const Race& far) {
+  for (const Entrant* entrant : entrants) {
     const Entrant* there = far.find_like(entrant->pick);
-    const bool holds = there == nullptr ? entrant->speedup() >= wide_lead
-                                        : there->speedup() >= 1 ||
-                                              entrant->speedup() * there->speedup() >= wide_lead;
-    if (entrant->beats_baseline() && holds) {
+    // Where it did not run, the favourite there stands for it, if that is no slower than the host.
+    there = there == nullptr ? far.favourite() : there;
+    const double far_speedup = there == nullptr || there->is_barred ? 0 : there->speedup.value();
+    if (far_speedup >= tolerated_speedup || entrant->speedup.value() * far_speedup >= wide_lead) {
       return entrant->pick;
     }
   }
-  return {};
+  // Tutti's times do not jump as the host's do, so between two wins a wide lead lasts half-way.
+  const bool lasts = !entrants.empty() && far.winner() != nullptr &&
+                     entrants.front()->speedup.value() >= wide_lead;
+  return lasts ? entrants.front()->pick : Pick{};
 }
 
 /// One pick must serve every size: the best on average of those that never lose.
 Pick all_round_pick(const Series& series) {
-  constexpr double tolerated_speedup = 0.97;
   Pick best;
   double best_sum = 0;
-  for (const Entrant* first : series.races.begin()->second.order()) {
+  for (const Entrant& first : series.races.begin()->second.entrants()) {
     double sum = 0;
     bool wins = false;
     bool loses = false;
     for (const auto& [bytes, race] : series.races) {
-      const Entrant* entrant = race.find(first->pick);
-      loses = loses || entrant == nullptr || entrant->speedup() < tolerated_speedup;
+      const Entrant* entrant = race.find(first.pick);
+      loses = loses || entrant == nullptr || entrant->is_barred ||
+              entrant->speedup.value() < tolerated_speedup;
       wins = wins || (entrant != nullptr && entrant->beats_baseline());
-      sum += entrant == nullptr ? 0 : std::log(entrant->speedup());
+      sum += entrant == nullptr ? 0 : std::log(entrant->speedup.value());
     }
     if (wins && !loses && sum > best_sum) {
-      best = first->pick;
+      best = first.pick;
       best_sum = sum;
     }
   }
@@ -122,7 +139,8 @@ std::vector<Rule> rules_from(const Setting& setting, const Series& series) {
   }
   for (auto race = series.races.begin(); race != series.races.end(); ++race) {
     const auto& [bytes, results] = *race;
-    const Pick winner = winner_of(results);
+    const std::vector<const Entrant*> entrants = eligible(series.races, race);
+    const Pick winner = entrants.empty() ? Pick{} : entrants.front()->pick;
     rules.extend_to(bytes, winner);
     const auto next = std::next(race);
     if (next == series.races.end()) {
@@ -130,7 +148,7 @@ std::vector<Rule> rules_from(const Setting& setting, const Series& series) {
           wins_beyond(setting, series, bytes, winner) ? Range::unbounded : bytes * reach, winner);
       break;
     }
-    const Pick lower = safe_pick(results, next->second);
+    const Pick lower = safe_pick(entrants, next->second);
     const auto middle = static_cast<std::uint64_t>(
         std::sqrt(static_cast<double>(bytes) * static_cast<double>(next->first)));
     const std::optional<std::uint64_t> limit =
@@ -138,7 +156,7 @@ std::vector<Rule> rules_from(const Setting& setting, const Series& series) {
             ? std::nullopt
             : limit_within({bytes, next->first}, lower, setting.problem(series, bytes));
     rules.extend_to(limit.value_or(middle), lower);
-    rules.extend_to(next->first - 1, safe_pick(next->second, results));
+    rules.extend_to(next->first - 1, safe_pick(eligible(series.races, next), results));
   }
   return std::move(rules).finish();
 }
@@ -148,15 +166,22 @@ std::vector<Measurement> measurements_from(const Setting& setting, const Series&
   for (const auto& [bytes, race] : series.races) {
     Measurement measurement{scope_of(setting, series),
                             series.collective == Collective::barrier ? 0 : bytes};
-    std::vector<const Entrant*> entrants = race.order();
-    entrants.resize(std::min(entrants.size(), most_recorded_entrants));
-    for (const Entrant& entrant : race.entrants) {
-      if (entrant.is_baseline) {
-        entrants.push_back(&entrant);
-      }
+    const std::vector<const Entrant*> leaders = race.leaders();
+    std::vector<const Entrant*> entrants;
+    for (const Entrant& entrant : race.entrants()) {
+      entrants.push_back(&entrant);
     }
+    // The baseline and the leaders, and then the fastest of the rest.
+    std::ranges::stable_sort(entrants, std::greater{}, [&](const Entrant* entrant) {
+      return std::pair{entrant->is_baseline || std::ranges::count(leaders, entrant) > 0,
+                       entrant->lead.value()};
+    });
     for (const Entrant* entrant : entrants) {
-      measurement.times.push_back({format_pick(entrant->pick), median_of(entrant->seconds)});
+      const std::string name = format_pick(entrant->pick);
+      if ((entrant->is_baseline || measurement.times.size() < most_recorded_entrants) &&
+          std::ranges::count(measurement.times, name, &Measurement::Time::algorithm) == 0) {
+        measurement.times.push_back({name, race.seconds_of(*entrant)});
+      }
     }
     std::ranges::stable_sort(measurement.times, {}, &Measurement::Time::seconds);
     measurements.push_back(measurement);
@@ -173,9 +198,11 @@ double model_error(const Setting& setting, const std::vector<Series>& all_series
         continue;
       }
       const Appraiser appraiser = setting.appraiser(series, bytes);
-      for (const Entrant* entrant : race.order()) {
-        errors.push_back(
-            std::abs(appraiser.best(entrant->pick).seconds() / median_of(entrant->seconds) - 1));
+      for (const Entrant& entrant : race.entrants()) {
+        if (!entrant.is_baseline) {
+          errors.push_back(
+              std::abs(appraiser.best(entrant.pick).seconds() / race.seconds_of(entrant) - 1));
+        }
       }
     }
   }

@@ -18,7 +18,15 @@ double speedup_over_host(const Race& race) {
   if (winner == nullptr) {
     return 1;
   }
-  return winner->speedup() / race.find({})->speedup();
+  return winner->speedup.value() / race.find({})->speedup.value();
+}
+
+std::string label_of(const Series& series) {
+  if (!series.op) {
+    return std::string{name_of(series.collective)};
+  }
+  return fmt::format("{}, {}", name_of(series.collective),
+                     series.op == OpKind::integer_sum ? "small integers" : name_of(*series.op));
 }
 
 }  // namespace
@@ -74,8 +82,7 @@ std::string describe_races(const Table& table, const std::vector<Series>& all_se
       continue;
     }
     results.rows.push_back(
-        {fmt::format("{}{}{}", name_of(series.collective), series.op ? ", " : "",
-                     series.op ? name_of(*series.op) : ""),
+        {label_of(series),
          series.collective == Collective::barrier
              ? "-"
              : format_size_range(series.races.begin()->first, series.races.rbegin()->first),

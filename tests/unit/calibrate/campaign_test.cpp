@@ -51,7 +51,10 @@ class MadeUpMachine : public Track {
         pick.algorithm == nullptr
             ? setting_.appraiser({heat.collective}, heat.bytes).ranking().front()
             : setting_.appraiser({heat.collective, heat.op}, heat.bytes).best(pick);
-    return candidate.seconds() * truth_(heat, pick);
+    // The model prices these at one size, whatever theirs.
+    const double scale =
+        lacks_common_size(heat.collective) ? static_cast<double>(heat.bytes) / (16 << 10) : 1;
+    return candidate.seconds() * scale * truth_(heat, pick);
   }
 
   [[nodiscard]] Choice choice(Collective collective, std::uint64_t bytes,
@@ -86,7 +89,7 @@ void no_size_is_left_slower_than_the_host(void**) {
     const Heat call{.bytes = bytes};
     const Pick pick = machine.choice(call.collective, bytes).pick;
     assert_true(machine.true_seconds(call, {}) >= 0.95 * machine.true_seconds(call, pick));
-    assert_true(pick.algorithm != nullptr || (bytes > 2000 && bytes < 600e3));
+    assert_true(pick.algorithm != nullptr || (bytes > 2000 && bytes < 600'000));
   }
 }
 
@@ -100,10 +103,12 @@ void a_tie_goes_to_the_host(void**) {
 }
 
 void races_correct_the_models_parameters(void**) {
-  const MadeUpMachine machine{
-      1, 2, "", 60, [](const Heat&, const Pick& pick) {
-        return pick.algorithm == nullptr ? 2 : pick.parameters.get(Key::copies) == 1 ? 0.6 : 1;
-      }};
+  const MadeUpMachine machine{1, 2, "", 60, [](const Heat& heat, const Pick& pick) {
+                                const double in_one_copy = heat.bytes > 10'000 ? 0.6 : 3;
+                                return pick.algorithm == nullptr               ? 2
+                                       : pick.parameters.get(Key::copies) == 1 ? in_one_copy
+                                                                               : 1;
+                              }};
   assert_int_equal(machine.choice(Collective::allgather, 3 << 20).pick.parameters.get(Key::copies),
                    1);
   assert_string_equal(machine.name(Collective::allgather, 4096).c_str(), "short");

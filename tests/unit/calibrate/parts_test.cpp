@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <cmath>
 #include <filesystem>
 #include <random>
 
@@ -33,8 +34,8 @@ void an_outlier_does_not_bend_a_line(void**) {
     const auto points = noisy_points(seed, [](double bytes) { return 10e-6 + bytes * 1e-9; });
     const LinkModel model{fit_pieces(points)};
     assert_int_equal(model.pieces.size(), 1);
-    assert_float_equal(model.pieces[0].ts * 1e6, 10, 0.4);
-    assert_float_equal(model.pieces[0].tw * 1e9, 1, 0.05);
+    assert_true(std::abs(model.pieces[0].ts * 1e6 - 10) <= 0.4);
+    assert_true(std::abs(model.pieces[0].tw * 1e9 - 1) <= 0.05);
     assert_true(fit_error(model, points) < 0.03);
   }
 }
@@ -45,14 +46,14 @@ void a_jump_gets_a_second_piece(void**) {
   const std::vector<LinkModel::Piece> pieces = fit_pieces(points);
   assert_int_equal(pieces.size(), 2);
   assert_int_equal(pieces[1].from_bytes, 4097);
-  assert_float_equal(pieces[1].ts * 1e6, 60, 4);
+  assert_true(std::abs(pieces[1].ts * 1e6 - 60) <= 4);
 }
 
 void a_shaped_link_gets_its_rate(void**) {
   for (unsigned seed = 0; seed < 19; ++seed) {
     const auto points =
         noisy_points(seed, [](double bytes) { return std::max(30e-6, bytes * 40e-9); });
-    assert_float_equal(fit_pieces(points).back().tw * 1e9, 40, 2);
+    assert_true(std::abs(fit_pieces(points).back().tw * 1e9 - 40) <= 2);
   }
 }
 
@@ -63,9 +64,31 @@ void a_single_point_still_gives_a_line(void**) {
 }
 
 void a_win_must_be_larger_than_the_noise(void**) {
-  assert_true((Entrant{.speedups = {1.1, 1.08, 1.12, 0.5, 1.1, 1.09, 1.1}}.beats_baseline()));
-  assert_false((Entrant{.speedups = {1.4, 0.7, 1.1, 0.9, 1.3, 1.2, 0.8}}.beats_baseline()));
-  assert_false((Entrant{.speedups = {1.01, 1.01, 1.01}}.beats_baseline()));
+  const auto wins = [](const std::vector<std::vector<double>>& heats) {
+    Entrant entrant;
+    for (const std::vector<double>& speedups : heats) {
+      entrant.speedup.add_heat(speedups, std::vector<double>(speedups.size(), 1));
+    }
+    return entrant.beats_baseline();
+  };
+  assert_true(wins({{1.1, 1.08, 1.12, 0.5, 1.1, 1.09, 1.1}}));
+  assert_false(wins({{1.4, 0.7, 1.1, 0.9, 1.3, 1.2, 0.8}}));
+  assert_false(wins({{1.01, 1.01, 1.01}}));
+  assert_true(wins({{1.02}, {3}, {1.01}, {2.5}}));
+  assert_false(wins({{0.9}, {3}, {0.9}, {2.5}}));
+}
+
+void a_newcomer_gains_nothing_from_a_kind_heat(void**) {
+  const auto pick = [](const char* name) { return parse_pick(Collective::allreduce, name); };
+  Race race;
+  race.record({{}, pick("ring")}, {{12}, {10}}, 1);
+  race.record({{}, pick("ring"), pick("shared")}, {{9}, {3}, {3.3}}, 1);
+  assert_true(race.winner()->pick == pick("ring"));
+  assert_true(race.seconds_of(*race.find(pick("shared"))) > race.seconds_of(*race.favourite()));
+  race.record({{}, pick("ring"), pick("direct")}, {{12}, {10}, {8}}, 1);
+  assert_true(race.winner()->pick == pick("direct"));
+  race.record({{}, pick("ring"), pick("direct")}, {{12}, {10}, {}}, 1);
+  assert_true(race.winner()->pick == pick("ring"));
 }
 
 void pairs_cross_the_link_that_is_asked_for(void**) {
@@ -118,6 +141,7 @@ int run_parts_tests() {
       cmocka_unit_test(a_shaped_link_gets_its_rate),
       cmocka_unit_test(a_single_point_still_gives_a_line),
       cmocka_unit_test(a_win_must_be_larger_than_the_noise),
+      cmocka_unit_test(a_newcomer_gains_nothing_from_a_kind_heat),
       cmocka_unit_test(pairs_cross_the_link_that_is_asked_for),
       cmocka_unit_test(local_costs_are_measured),
       cmocka_unit_test(a_table_is_replaced_whole_through_a_link),
