@@ -6,18 +6,10 @@
 #include <mutex>
 #include <vector>
 
+#include "common/ticks.hpp"
 #include "report/run_report.hpp"
 
 namespace tutti::mpi {
-
-/// The cheapest clock there is: a report must not slow the calls that it counts.
-inline std::uint64_t ticks() {
-#if defined(__x86_64__)
-  return __builtin_ia32_rdtsc();
-#else
-  return static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
-#endif
-}
 
 /// A row of the report while it is being counted. Threads may share it.
 struct Tally {

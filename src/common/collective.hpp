@@ -56,6 +56,10 @@ constexpr bool is_rooted(Collective c) {
   return c == bcast || c == reduce || c == gather || c == gatherv || c == scatter || c == scatterv;
 }
 
+constexpr bool all_hear_from_all(Collective c) {
+  return !is_rooted(c) && c != Collective::scan && c != Collective::exscan;
+}
+
 /// Only the two ends of a block know its size, so no size may steer the choice of algorithm.
 constexpr bool lacks_common_size(Collective c) {
   using enum Collective;

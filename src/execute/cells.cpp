@@ -15,11 +15,7 @@ std::size_t chunk_bytes(std::size_t bytes, const Call& call, const Plan& plan) {
 }
 
 void copy_out(bool streams, std::byte* to, const std::byte* from, std::size_t bytes) {
-  if (streams && bytes >= long_copy_bytes) {
-    copy_braided({.arrival = {to, from, bytes}, .streams = true});
-  } else {
-    copy_bytes(to, from, bytes);
-  }
+  bytes >= long_copy_bytes ? copy_long(to, from, bytes, streams) : copy_bytes(to, from, bytes);
 }
 
 }  // namespace

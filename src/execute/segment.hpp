@@ -67,6 +67,7 @@ class Segment {
 
   void post(int index, std::size_t capacity);
   std::uint32_t store(int index, std::size_t capacity, std::size_t reader_count);
+  void fill(const Slice& data, std::byte* room, std::size_t capacity) const;
   bool collect(int index);
   void borrow(int index, const std::byte* address);
   void consume_crate(int index, CrateNumber crate);

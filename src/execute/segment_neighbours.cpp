@@ -1,6 +1,7 @@
 // A segment's messages to and from the ranks that share its memory.
 #include <utility>
 
+#include "common/ticks.hpp"
 #include "execute/segment.hpp"
 
 namespace tutti {
@@ -48,13 +49,24 @@ std::uint32_t Segment::store(int index, std::size_t capacity, std::size_t reader
     return Tray::by_host;
   }
   if (!lends) {
-    cells_.pack(data, room);
+    fill(data, room, capacity);
     return tray_.location_of(room);
   }
   const std::byte* address = cells_.address(data);
   std::memcpy(room, &address, sizeof address);
   has_lent_ = true;
   return tray_.location_of(room) | Tray::is_address;
+}
+
+void Segment::fill(const Slice& data, std::byte* room, std::size_t capacity) const {
+  if (run_->plan.collects || capacity < StoreGauge::least_bytes || data.count != 1 ||
+      data.buffer == Buffer::coded) {
+    return cells_.pack(data, room);
+  }
+  StoreGauge& gauge = run_->channel.neighbours->one_way_stores;
+  const std::uint64_t start = ticks();
+  copy_long(room, cells_.address(data), capacity, gauge.streams());
+  gauge.record(ticks() - start, capacity);
 }
 
 /// True once the step needs no more polling here.

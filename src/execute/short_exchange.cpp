@@ -132,15 +132,15 @@ class Exchange {
     return share(block_bytes <= share(ShortFlag::inline_bytes) ? ShortFlag::inline_bytes
                                                                : short_message_bytes);
   }
-  static bool is_inline(std::size_t stride, int parts) {
-    return stride * static_cast<std::size_t>(parts) <= ShortFlag::inline_bytes;
-  }
   [[nodiscard]] std::byte* place(int writer, std::size_t stride, int part, int parts) const {
     const std::size_t offset = static_cast<std::size_t>(part) * stride;
-    // Counting back from the line's end aligns each block as its size allows, for users' ops.
-    return is_inline(stride, parts)
-               ? flag_of(writer).data.data() + ShortFlag::inline_bytes - offset - stride
-               : payload_of(writer) + offset;
+    const std::size_t bytes = static_cast<std::size_t>(parts) * stride;
+    if (bytes <= ShortFlag::inline_bytes) {
+      // Counting back from the line's end aligns each block as its size allows, for users' ops.
+      return flag_of(writer).data.data() + ShortFlag::inline_bytes - offset - stride;
+    }
+    return (bytes <= ShortFlag::annex_bytes ? flag_of(writer).annex.data() : payload_of(writer)) +
+           offset;
   }
 
   [[gnu::noinline]] void await_readers(std::uint64_t call) {
@@ -166,9 +166,12 @@ class Exchange {
     if (bytes == 0 || bytes > stride) {
       return false;
     }
-    const std::size_t turns = is_inline(stride, parts) ? Slot::flag_count : Slot::payload_count;
+    const std::size_t turns = stride * static_cast<std::size_t>(parts) <= ShortFlag::annex_bytes
+                                  ? Slot::flag_count
+                                  : Slot::payload_count;
     if (!swaps && neighbours_.finished_short_call + turns < number_) [[unlikely]] {
-      copy().await_readers(number_ - turns);
+      // Waiting for more than it needs spares the readers a question at every call.
+      copy().await_readers(number_ - turns / 2);
     }
     call_.input.read(block, 0, bytes, place(me_, stride, part, parts));
     return true;
@@ -198,6 +201,9 @@ class Exchange {
   [[gnu::always_inline]] const std::byte* await_part(int sender, std::size_t stride, int parts) {
     const std::byte* part = place(sender, stride, own_part(sender, parts), parts);
     await_flag(sender);
+    if constexpr (!all_hear_from_all(collective)) {
+      prefetch_next_call(sender, stride * static_cast<std::size_t>(parts));
+    }
     return part;
   }
 
@@ -208,6 +214,17 @@ class Exchange {
   void prefetch_flags() const {
     for (int distance = 2; distance < size(); ++distance) {
       __builtin_prefetch(&flag_of(ahead(distance)));
+    }
+  }
+
+  /// A sender that waits for nobody may be calls ahead.
+  void prefetch_next_call(int sender, std::size_t bytes) const {
+    const ShortFlag& next = neighbours_[sender].slot->flags[(number_ + 1) % Slot::flag_count];
+    __builtin_prefetch(&next);
+    if (bytes > ShortFlag::inline_bytes && bytes <= ShortFlag::annex_bytes) {
+      for (std::size_t at = 0; at < bytes; at += cache_line_bytes) {
+        __builtin_prefetch(&next.annex[at]);
+      }
     }
   }
 
@@ -347,10 +364,6 @@ class Exchange {
 template <Collective collective, bool swaps>
 void exchange(const Call& call, const Channel& channel) {
   Exchange<collective, swaps>{call, channel}.run();
-}
-
-constexpr bool all_hear_from_all(Collective c) {
-  return !is_rooted(c) && c != Collective::scan && c != Collective::exscan;
 }
 
 template <std::size_t... index>

@@ -34,6 +34,12 @@ void copy_braided(const Braid& braid, InstructionSet set);
 
 void copy_long(void* to, const void* from, std::size_t bytes);
 
+/// With `streams`, its stores bypass the caches.
+inline void copy_long(std::byte* to, const std::byte* from, std::size_t bytes, bool streams) {
+  streams ? copy_braided({.arrival = {to, from, bytes}, .streams = true})
+          : copy_long(to, from, bytes);
+}
+
 /// Copies from `width` to twice as many bytes, as two moves that may overlap.
 template <std::size_t width>
 void copy_ends(void* to, const void* from, std::size_t bytes) {

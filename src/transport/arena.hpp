@@ -31,9 +31,11 @@ struct alignas(line_pair_bytes) SharedCounter {
 /// One call of the short-message exchange: data that fits travels in the flag's own cache line.
 struct alignas(line_pair_bytes) ShortFlag {
   static constexpr std::size_t inline_bytes = cache_line_bytes - sizeof(std::uint64_t);
+  static constexpr std::size_t annex_bytes = 3 * cache_line_bytes;
 
   std::atomic<std::uint64_t> call;
   std::array<std::byte, inline_bytes> data;
+  std::array<std::byte, annex_bytes> annex;  ///< For data that is a little longer.
 };
 
 /// Two ranks' flag and data. Each writes its next message into the baton that it has just read.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "transport/shared_memory.hpp"
+#include "transport/store_gauge.hpp"
 
 namespace tutti {
 
@@ -46,6 +47,7 @@ class Neighbourhood {
   /// If there are two members: where each writes next.
   Baton* own_baton = nullptr;
   Baton* peer_baton = nullptr;
+  StoreGauge one_way_stores;
 
  private:
   SharedMemory& memory_;
