@@ -39,6 +39,17 @@ double column_bytes_of(const Cost& cost, const Problem& problem) {
   return static_cast<double>(bytes) / cost.chunks;
 }
 
+/// Tutti's kernels reduce straight out of a neighbour's memory, while they wait for its lines.
+double reduce_seconds_per_byte(const Cost& cost, const Problem& problem, const Machine& machine) {
+  double seconds = cost.reduced * machine.reduce_seconds_per_byte;
+  if (problem.operation && problem.has_shared_memory && problem.layout->host_count() == 1) {
+    for (const Link link : {Link::cache, Link::host}) {
+      seconds -= cost.over(link).volume * machine.over(link).pieces.back().tw;
+    }
+  }
+  return std::max(0.0, seconds);
+}
+
 double network_cell_bytes(const Cost& cost, const Problem& problem, const LinkModel& network) {
   const Traffic& traffic = cost.over(Link::network);
   const double tw = network.pieces.back().tw;
@@ -87,7 +98,7 @@ double predict_seconds(const Cost& cost, const Problem& problem, const Parameter
   const double segments = std::max(1.0, std::ceil(column_bytes / parameters.get(Key::segment, 1)));
   const double cell_bytes = column_bytes / segments;
 
-  double first = cell_bytes * (cost.reduced * machine.reduce_seconds_per_byte +
+  double first = cell_bytes * (reduce_seconds_per_byte(cost, problem, machine) +
                                cost.copied * machine.copy_seconds_per_byte +
                                cost.encoded * machine.encode_seconds_per_byte);
   double processor = first;
