@@ -54,11 +54,13 @@ backends = []
 exports = 'entry/exports.map'
 foreach family, mpi : mpi_found
   # It names no MPI library, because MPICH's relatives differ in soname.
-  backend = shared_module('tutti-' + family,
-    'entry/entry_points.cpp', 'entry/fortran.cpp', backend_sources,
-    dependencies: [execute, select, report, datatype, reduce, processors, transport, threads, dl,
-                   mpi['c'].partial_dependency(compile_args: true)],
-    include_directories: public_headers,
+  needs = [execute, select, report, datatype, reduce, processors, transport, threads, dl,
+           mpi['c'].partial_dependency(compile_args: true)]
+  # A target of their own, because each entry point inlines all that the compiler can see.
+  entry_points = static_library('entry-' + family, 'entry/entry_points.cpp', 'entry/fortran.cpp',
+    dependencies: needs, include_directories: public_headers)
+  backend = shared_module('tutti-' + family, backend_sources, link_whole: entry_points,
+    dependencies: needs, include_directories: public_headers,
     cpp_args: '-DTUTTI_LIBDIR="@0@"'.format(get_option('libdir')),
     link_args: ['-Wl,--gc-sections', '-Wl,--version-script=' + meson.current_source_dir() / exports],
     link_depends: exports,

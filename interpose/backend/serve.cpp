@@ -146,7 +146,8 @@ int force_on(Communicator& view, const char* choices) {
 
 }  // namespace
 
-int serve(const Arguments& arguments, PassOn pass_on) noexcept {
+// Link-time optimisation would otherwise copy the whole back end into each entry point.
+[[gnu::noinline]] int serve(const Arguments& arguments, PassOn pass_on) noexcept {
   return or_abort("a collective", [&] {
     Communicator* view = serving != nullptr ? serving->find_quickly(arguments.comm) : nullptr;
     return view != nullptr ? serve_on(*view, arguments, pass_on)
