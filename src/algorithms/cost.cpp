@@ -26,7 +26,7 @@ constexpr double largest_network_message_bytes = 1 << 20;
 constexpr double ample_message_bytes = 256 << 10;
 /// What Ethernet, IP, TCP and the transport add to a message.
 constexpr double header_bytes = 128;
-/// Bounds the scratch memory of a segment, whatever the number of ranks.
+/// Bounds a rank's scratch memory for a segment, whatever the number of ranks.
 constexpr double largest_network_segment_bytes = 16 << 20;
 
 const LinkModel& model_of(Link link, const Problem& problem, const Machine& machine) {
@@ -62,9 +62,11 @@ double network_cell_bytes(const Cost& cost, const Problem& problem, const LinkMo
     message_bytes = std::min(message_bytes, best * std::numbers::sqrt2);
   }
   const double cells_per_message = traffic.messages > 0 ? traffic.busiest / traffic.messages : 1;
+  const double cells_per_rank =
+      std::max({1.0, traffic.messages, traffic.busiest / problem.layout->most_ranks_per_host()});
   return std::min(
       std::max(message_bytes, smallest_network_message_bytes) / std::max(cells_per_message, 0.125),
-      largest_network_segment_bytes / std::max(1.0, traffic.busiest));
+      largest_network_segment_bytes / cells_per_rank);
 }
 
 }  // namespace
@@ -118,8 +120,15 @@ double predict_seconds(const Cost& cost, const Problem& problem, const Parameter
     first += traffic.rounds * line.ts + moving +
              std::max(0.0, traffic.messages - traffic.rounds) * (model.gap - std::max(0.0, hidden));
     processor += traffic.messages * model.gap;
-    // Within a host it is the processors that move the bytes.
-    (link == Link::network ? wire : processor) += traffic.busiest * cell_bytes * line.tw;
+    if (link == Link::network) {
+      // Many ranks that each send short messages fill their host's link with headers.
+      const int senders = parameters.get(Key::leaders, problem.layout->most_ranks_per_host());
+      const double headers = std::min(traffic.messages * senders, traffic.busiest);
+      wire = (traffic.busiest * cell_bytes + headers * header_bytes) * line.tw;
+    } else {
+      // Within a host it is the processors that move the bytes.
+      processor += traffic.busiest * cell_bytes * line.tw;
+    }
   }
   return first + (segments - 1) * std::max(processor, wire);
 }

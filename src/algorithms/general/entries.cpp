@@ -8,18 +8,22 @@ namespace {
 
 /// What a switch can be trusted to queue for one of its ports.
 constexpr std::uint64_t largest_burst_bytes = 64 << 10;
+/// Each further peer gets a further copy of an all-reduce's vector. If the op is inexact, no timing
+/// of a slow network may undo that choice, so little is bet on a fast one.
+constexpr std::uint64_t largest_bet_bytes = 8 << 10;
 /// Where no size is known: few enough for long blocks, and enough to hide most start-ups.
 constexpr std::uint64_t ports_for_any_size = 8;
 
 /// The model shares a link fairly among any number of flows. Real ones drop packets and stall, so
 /// variants that would flood a link are not offered.
-int most_peers_at_once(const Problem& problem, std::uint64_t message_bytes) {
+int most_peers_at_once(const Problem& problem, std::uint64_t message_bytes,
+                       std::uint64_t burst_bytes = largest_burst_bytes) {
   const auto peers = static_cast<std::uint64_t>(std::max(1, problem.rank_count() - 1));
   std::uint64_t most = peers;
   if (problem.layout->host_count() > 1) {
     most = lacks_common_size(problem.collective)
                ? ports_for_any_size
-               : std::bit_ceil(largest_burst_bytes / std::max<std::uint64_t>(1, message_bytes));
+               : std::bit_ceil(burst_bytes / std::max<std::uint64_t>(1, message_bytes));
   }
   return static_cast<int>(std::min(most, peers));
 }
@@ -34,9 +38,16 @@ int ports_of(const Parameters& parameters, int size) {
   return std::clamp(parameters.get(Key::ports, 1), 1, std::max(1, size - 1));
 }
 
+int most_peers_for_whole(const Problem& problem) {
+  const bool is_bet =
+      problem.collective == Collective::allreduce && !is_any_algorithm_alike(problem);
+  return most_peers_at_once(problem, problem.bytes,
+                            is_bet ? largest_bet_bytes : largest_burst_bytes);
+}
+
 std::vector<Parameters> radix_variants(const Problem& problem) {
   constexpr int widest = 16;
-  const int last = std::min(widest, most_peers_at_once(problem, problem.bytes) + 1);
+  const int last = std::min(widest, most_peers_for_whole(problem) + 1);
   std::vector<Parameters> variants;
   for (const int radix : {2, 3, 4, 8}) {
     if (radix < last) {

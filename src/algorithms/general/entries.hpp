@@ -37,6 +37,8 @@ inline constexpr std::array<Parameter, 1> takes_ports = {{{Key::ports, 1, 1 << 2
 int radix_of(const Parameters& parameters, int size);
 int ports_of(const Parameters& parameters, int size);
 
+/// How many peers a rank may send a whole vector or block to at once.
+int most_peers_for_whole(const Problem& problem);
 /// From one peer at a time to as many as cannot flood a link with messages of this problem's size.
 std::vector<Parameters> radix_variants(const Problem& problem);
 std::vector<Parameters> port_variants(const Problem& problem);

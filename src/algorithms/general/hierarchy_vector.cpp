@@ -167,7 +167,9 @@ Cost hierarchy_vector_cost(const Problem& problem, const Parameters& parameters)
   }
   const int last_messages = problem.collective == Collective::reduce ? leaders - 1 : leaders;
   total += cost_on_host(layout, last_messages, slice * last_messages);
-  total.posted = across.has_parts() ? 0 : total.chunks;
+  const bool relays_parts =
+      across.has_parts() && leaders == 1 && layout.most_ranks_per_host() > radix_on_host;
+  total.posted = relays_parts ? 0 : total.chunks;
   return total;
 }
 

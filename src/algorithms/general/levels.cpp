@@ -6,9 +6,6 @@
 namespace tutti {
 namespace {
 
-/// A lone leader gets its host's operands by a tree, so that it does not reduce them all itself.
-constexpr int radix_on_host = 8;
-
 int index_on_host(const Layout& layout, int rank) {
   const std::vector<int>& ranks = layout.ranks_on_host(layout.host_of(rank));
   return static_cast<int>(std::ranges::lower_bound(ranks, rank) - ranks.begin());

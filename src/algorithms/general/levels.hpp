@@ -8,6 +8,9 @@
 
 namespace tutti {
 
+/// A lone leader gets its host's operands by a tree, so that it does not reduce them all itself.
+inline constexpr int radix_on_host = 8;
+
 /// One rank's view of a hierarchy. Each host's ranks form as many *crews* as there are leaders.
 /// A crew's first rank leads it, and talks to the leaders of that crew on the other hosts. On the
 /// root's host the roles are shifted along, so that the root is the first leader.

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 
+#include "algorithms/general/entries.hpp"
 #include "algorithms/general/tally.hpp"
 #include "algorithms/grid/entries.hpp"
 #include "algorithms/grid/lattice.hpp"
@@ -127,7 +128,11 @@ std::vector<Parameters> variants_for(int members) {
 }
 
 std::vector<Parameters> flat_variants(const Problem& problem) {
-  return variants_for(problem.rank_count());
+  std::vector<Parameters> variants = variants_for(problem.rank_count());
+  std::erase_if(variants, [most = most_peers_for_whole(problem)](const Parameters& variant) {
+    return variant.get(Key::ports) > most;
+  });
+  return variants;
 }
 
 Cost cost_of_messages(const Layout& layout, const PostalPlan& plan, bool concatenates) {

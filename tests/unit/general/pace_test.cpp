@@ -51,6 +51,16 @@ void a_slow_network_makes_exact_ops_encode(void** /*state*/) {
   assert_true(pick_for(problem, at_200_mbit).algorithm->name == "max-digits");
 }
 
+void long_blocks_and_float_vectors_go_to_one_peer_at_a_time(void** /*state*/) {
+  const Layout layout = Layout::uniform(4, 1);
+  const Problem blocks{.collective = allgather, .layout = &layout, .bytes = 2 << 20};
+  assert_int_equal(pick_for(blocks, at_200_mbit).parameters.get(Key::ports, 1), 1);
+  const Problem sum{.layout = &layout, .bytes = 8 << 10, .order = Order::same_bits};
+  const Pick pick = pick_for(sum, untimed);
+  const Cost cost = pick.algorithm->cost(sum, pick.parameters);
+  assert_true(cost.over(Link::network).busiest / cost.chunks <= 2);
+}
+
 /// What the chunks of rank 0's output hold, such as "((0 1) 2)" for the inputs of three ranks.
 std::set<std::string> expressions_of_chunks(const Problem& problem, const Pick& pick) {
   const std::vector<Schedule> schedules = schedules_of(*pick.algorithm, problem, pick.parameters);
@@ -141,6 +151,7 @@ int main() {
       cmocka_unit_test(a_message_holds_a_link_for_a_millisecond_at_most),
       cmocka_unit_test(a_longer_chain_gets_shorter_segments),
       cmocka_unit_test(a_slow_network_makes_exact_ops_encode),
+      cmocka_unit_test(long_blocks_and_float_vectors_go_to_one_peer_at_a_time),
       cmocka_unit_test(chunks_that_are_said_to_be_alike_are),
       cmocka_unit_test(the_timed_speed_never_changes_the_order_of_a_sum),
   };
