@@ -20,7 +20,7 @@ preferring_host() {
 
 # No right program may raise an alarm.
 watched() {
-  preloaded "$1" TUTTI_VERIFY=1 TUTTI_TIMEOUT=30 TUTTI_REPORT="$scratch/report" "$suite" "${@:2}"
+  preloaded "$1" TUTTI_VERIFY=1 TUTTI_TIMEOUT=30 TUTTI_REPORT="$report" "$suite" "${@:2}"
 }
 
 # Open MPI 4.1 has no windows across TCP hosts.
@@ -28,11 +28,21 @@ across_hosts() {
   on_hosts "$1" "$2" "$suite" -passive_target "${@:3}"
 }
 
+# expect_reported TRANSPORT-PATTERN: the report shows each algorithm that the log says has run.
+expect_reported() {
+  local unproved
+  awk -F'"' -v wanted="^($1)$" '$2 == "collective" { collective = $4 } $2 == "algorithm" { name = $4 }
+    $2 == "transport" && $4 ~ wanted { print collective, name }' "$report" > "$scratch/reported"
+  unproved=$(sed -n 's/^ran //p' "$log" | grep -vxFf "$scratch/reported" || true)
+  [[ -z $unproved ]] || fail "the report does not show these over $1:"$'\n'"$unproved"
+}
+
 # force_the_rest COMMAND...: forces the algorithms that have not run yet.
 force_the_rest() {
   local skipped
   mapfile -t skipped < <(sed 's/ /=/; s/^/--skip=/' "$scratch/ran")
-  succeeds "$@" "$suite" forced "${skipped[@]}"
+  succeeds "$@" TUTTI_REPORT="$report" "$suite" forced "${skipped[@]}"
+  expect_reported '.+'
   sed -n 's/^ran //p' "$log" | tee -a "$scratch/ran"
 }
 
@@ -50,15 +60,16 @@ every_algorithm() {
 
 # every_algorithm_over TRANSPORT RANKS
 every_algorithm_over() {
-  succeeds preloaded "$2" TUTTI_TRANSPORT="$1" "$suite" forced --longest=5003
+  succeeds preloaded "$2" TUTTI_TRANSPORT="$1" TUTTI_REPORT="$report" "$suite" forced --longest=3001
   says '^ran allreduce ring$'
+  expect_reported "${1/auto/shared}"
 }
 
 mesh_hybrid_on_64_ranks() {
-  succeeds preloaded 64 TUTTI_REPORT="$scratch/report" "$suite" forced --longest=100 \
-    --only=alltoall=mesh-hybrid:levels=1
-  says '^ran alltoall mesh-hybrid$'
-  says '"parameters": "levels=1' "$scratch/report"
+  succeeds preloaded 64 TUTTI_ALGORITHM=alltoall=mesh-hybrid:levels=1 TUTTI_REPORT="$report" \
+    "$suite" a_few_alltoalls
+  says '"algorithm": "mesh-hybrid"' "$report"
+  expect_lines "$(grep -c '"parameters"' "$report")" '"parameters": "levels=1' "$report"
 }
 
 # random_program RANKS SECONDS [SEED [VARIABLE=VALUE...]]

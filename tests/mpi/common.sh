@@ -9,6 +9,7 @@ hosts=$here/../../scripts/hosts
 suite=$PROGRAMS/suite-$FAMILY
 mocks=$PROGRAMS/libcuda.so.1
 log=$scratch/log
+report=$scratch/report.json
 # No table of the user's may steer a test.
 export XDG_CONFIG_HOME=$scratch
 

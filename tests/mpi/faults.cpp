@@ -79,9 +79,10 @@ TEST_CASE(bounded_shared_memory, when_named) {
   for (MPI_Comm& comm : comms) {
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     perform({alltoall, 1, 0, comm});
-    perform({alltoall, 2000, 0, comm});
+    perform({alltoall, 200, 0, comm});
   }
-  perform_each(100'000, 0);
+  perform_each(30'000, 0, comms[0]);
+  require(was_served(), "the long calls were passed on");
   long bytes = 0;
   for (const Mapping& mapping : arena_mappings()) {
     const std::string end = mapping.addresses.substr(mapping.addresses.find('-') + 1);

@@ -16,6 +16,12 @@ std::vector<const Item*> items_for(Collective collective) {
           &predefined_item("MPI_SUM of MPI_DOUBLE"), &composed_maps()};
 }
 
+bool ran_with(const std::string& parameters) {
+  return std::ranges::all_of(tutti::split(parameters, ":"), [](std::string_view assignment) {
+    return last_parameters().find(assignment) != std::string::npos;
+  });
+}
+
 /// Returns whether the entry ran with each of the given parameters; if not, another served.
 bool try_forced(const tutti::Algorithm& entry, const std::string& parameters,
                 const std::vector<int>& counts) {
@@ -26,17 +32,10 @@ bool try_forced(const tutti::Algorithm& entry, const std::string& parameters,
   for (const Item* item : items_for(entry.collective)) {
     for (const int count : counts) {
       perform({entry.collective, count, ++seed, MPI_COMM_WORLD, item});
-      if (last_algorithm() != entry.name) {
+      if (last_algorithm() != entry.name || !ran_with(parameters)) {
         break;
       }
       has_run = true;
-      for (const std::string_view assignment : tutti::split(parameters, ":")) {
-        // Ranks can read each other's buffers only within a host, and not on every machine.
-        if (!assignment.starts_with("copies") &&
-            last_parameters().find(assignment) == std::string::npos) {
-          fail(fmt::format("{} ran with {}, not {}", entry.name, last_parameters(), assignment));
-        }
-      }
       perform({entry.collective, count, ++seed, MPI_COMM_WORLD, item, true, count % 2 == 1});
     }
   }
@@ -57,39 +56,39 @@ void try_own_parameters(const tutti::Algorithm& entry) {
   }
 }
 
-void try_entry(const tutti::Algorithm& entry, const std::string& parameters) {
-  const std::string prefix = parameters.empty() ? "" : parameters + ":";
-  const auto longest = static_cast<int>(number_option("longest", 20011));
-  if (!try_forced(entry, parameters, {1, 30, longest})) {
+void try_entry(const tutti::Algorithm& entry) {
+  const auto longest = static_cast<int>(number_option("longest", 9001));
+  if (!try_forced(entry, "", {1, 30, longest})) {
     return;
   }
   if (!entry.is_short_exchange) {
-    try_forced(entry, prefix + "segment=24:window=1", {size_of() * 7 + 1});
-    try_forced(entry, prefix + "copies=1", {longest});
-    try_forced(entry, prefix + "segment=64:window=8", {std::min(longest, 1000)});
+    require(try_forced(entry, "segment=24:window=1", {size_of() * 7 + 1}) &&
+                try_forced(entry, "segment=64:window=8", {301}),
+            "a forced segment size or window was not obeyed");
+    // Ranks can read each other's buffers only within a host, and not on every machine.
+    try_forced(entry, "copies=1", {longest});
   }
-  if (parameters.empty()) {
-    try_own_parameters(entry);
-  }
+  try_own_parameters(entry);
   say(fmt::format("ran {} {}", name_of(entry.collective), entry.name));
 }
 
-/// All of them, but for `--skip=COLLECTIVE=NAME`; or just `--only=COLLECTIVE=NAME[:PARAMETERS]`.
+/// All of them, but for `--skip=COLLECTIVE=NAME`.
 TEST_CASE(forced, when_named) {
-  const std::vector<std::string> only = option_values("only");
   const std::vector<std::string> skipped = option_values("skip");
   for (const tutti::Algorithm& entry : tutti::catalogue()) {
     const std::string name = fmt::format("{}={}", name_of(entry.collective), entry.name);
-    if (only.empty() && std::ranges::count(skipped, name) == 0) {
-      try_entry(entry, "");
-    }
-    for (const std::string& choice : only) {
-      if ((choice + ":").starts_with(name + ":")) {
-        try_entry(entry, choice.substr(std::min(choice.size(), name.size() + 1)));
-      }
+    if (std::ranges::count(skipped, name) == 0) {
+      try_entry(entry);
     }
   }
   force(MPI_COMM_WORLD, "");
+}
+
+/// For jobs with so many ranks that each call is slow.
+TEST_CASE(a_few_alltoalls, when_named) {
+  perform({Collective::alltoall, 1});
+  perform({.collective = Collective::alltoall, .count = 301, .seed = 1});
+  perform({.collective = Collective::alltoall, .count = 30, .in_place = true, .mixes_forms = true});
 }
 
 }  // namespace

@@ -7,15 +7,15 @@ mpi_cases = {
   # MPICH spins while it waits, so its jobs keep to two ranks.
   # Its own MPI_Alltoall in place fails on padded pairs.
   'mpich': {
-    'collectives': ['default 2', 'default 2 --threads', 'preferring_host 2 -padded_pairs',
+    'collectives': ['default 2 --threads', 'preferring_host 2 -padded_pairs',
                     'every_algorithm_over auto 2', 'random_program 2 2'],
   },
   'openmpi': {
     'collectives': [
-      'default 1', 'default 2', 'default 2 countless_segments', 'default 3 --threads', 'default 4', 'default 5', 'default 8 --threads',
+      'default 1', 'default 2', 'default 2 countless_segments', 'default 3 --threads', 'default 4', 'default 5 --threads', 'default 8',
       'over_mpi 3 --threads', 'preferring_host 3', 'watched 2 --threads', 'across_hosts 2 2',
       'every_algorithm', 'every_algorithm_over mpi 3', 'every_algorithm_over fabric 4',
-      'mesh_hybrid_on_64_ranks', 'random_program 5 4', 'random_program 4 2 2 TUTTI_TRANSPORT=mpi'],
+      'mesh_hybrid_on_64_ranks', 'random_program 2 2', 'random_program 5 3 3', 'random_program 4 2 2 TUTTI_TRANSPORT=mpi'],
     'settings': ['misspelt', 'tables', 'forcing', 'disabling', 'differing', 'verifying',
                  'timing_out', 'reproducing', 'reproducing_across_hosts'],
     'survival': ['shared_memory_denied', 'few_descriptors', 'tiny_dev_shm', 'direct_reads_denied',

@@ -2,7 +2,6 @@
 # What a user sees of the TUTTI_* variables, right and wrong.
 # shellcheck source=tests/mpi/common.sh
 source "$(dirname "$0")/common.sh"
-report=$scratch/report.json
 
 misspelt() {
   succeeds preloaded 3 TUTTI_ALGORITM=x TUTTI_TRANSPORT=fabrik TUTTI_TIMEOUT=soon \

@@ -39,10 +39,10 @@ in_tiny_dev_shm() {
 
 direct_reads_denied() {
   succeeds mocked no-readv OMPI_MCA_btl_vader_single_copy_mechanism=none \
-    TUTTI_ALGORITHM=alltoall=shared:copies=1 TUTTI_REPORT="$scratch/report" "$suite" smoke
+    TUTTI_ALGORITHM=alltoall=shared:copies=1 TUTTI_REPORT="$report" "$suite" smoke
   says_once 'alltoall=shared:copies=1 cannot serve'
-  says '"calls_passed": 0\b' "$scratch/report"
-  expect_lines 0 '"parameters": "copies=1' "$scratch/report"
+  says '"calls_passed": 0\b' "$report"
+  expect_lines 0 '"parameters": "copies=1' "$report"
 }
 
 gpu() {
