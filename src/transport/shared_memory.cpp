@@ -1,9 +1,19 @@
 #include "transport/shared_memory.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
 namespace tutti {
+namespace {
+
+std::vector<Arena*> arenas_of(const std::vector<SharedMemory::Peer>& peers) {
+  std::vector<Arena*> arenas(peers.size());
+  std::ranges::transform(peers, arenas.begin(), [](const auto& peer) { return peer.arena.get(); });
+  return arenas;
+}
+
+}  // namespace
 
 std::size_t Region::offset() const {
   return units == 0 ? 0 : static_cast<std::size_t>(std::countr_zero(units)) * Arena::unit_bytes;
@@ -14,6 +24,14 @@ std::size_t Region::bytes() const {
              ? 0
              : static_cast<std::size_t>(std::bit_width(units)) * Arena::unit_bytes - offset();
 }
+
+SharedMemory::SharedMemory(std::vector<Peer> peers, int own_rank, bool is_threaded,
+                           bool can_read_peers)
+    : own_rank_(own_rank),
+      is_threaded_(is_threaded),
+      can_read_peers_(can_read_peers),
+      peers_(std::move(peers)),
+      crates_(arenas_of(peers_), own_rank, is_threaded) {}
 
 std::unique_lock<std::mutex> SharedMemory::guard() {
   return is_threaded_ ? std::unique_lock{mutex_} : std::unique_lock<std::mutex>{};

@@ -31,6 +31,14 @@ struct Lease {
 /// The process's arena, its mappings of its neighbours' arenas, and who has which part of its own.
 class SharedMemory {
  public:
+  struct Peer {
+    std::shared_ptr<Arena> arena;  ///< Null for a rank on another host.
+    pid_t process = 0;
+  };
+
+  /// `peers` is by job rank, and includes this one.
+  SharedMemory(std::vector<Peer> peers, int own_rank, bool is_threaded, bool can_read_peers);
+
   /// Collective over the job; `neighbours` are the other ranks on this host. If any rank fails,
   /// all get null, and `failure` says why. The memory has no name, so it ends with its processes.
   static std::unique_ptr<SharedMemory> connect(Group& job, const std::vector<int>& neighbours,
@@ -40,7 +48,7 @@ class SharedMemory {
   [[nodiscard]] Arena& own() const { return of(own_rank_); }
   [[nodiscard]] Arena& of(int job_rank) const { return *peer(job_rank).arena; }
 
-  [[nodiscard]] CrateStock& crates() { return *crates_; }
+  [[nodiscard]] CrateStock& crates() { return crates_; }
 
   /// Whether all ranks of the job may call `read_from`.
   [[nodiscard]] bool can_read_peers() const { return can_read_peers_; }
@@ -64,13 +72,6 @@ class SharedMemory {
   void release(Lease& lease);
 
  private:
-  struct Unmap {
-    void operator()(Arena* arena) const;
-  };
-  struct Peer {
-    std::unique_ptr<Arena, Unmap> arena;
-    pid_t process = 0;
-  };
   struct SlotUse {
     bool is_claimed = false;
     std::uint64_t last_call = 0;
@@ -78,7 +79,6 @@ class SharedMemory {
     std::array<Lease, Slot::tray_count> leases;
   };
 
-  static std::unique_ptr<Arena, Unmap> map(int descriptor);
   [[nodiscard]] const Peer& peer(int job_rank) const {
     return peers_[static_cast<std::size_t>(job_rank)];
   }
@@ -86,11 +86,11 @@ class SharedMemory {
   Region take_units(std::size_t count);
   void reclaim_regions();
 
-  int own_rank_ = 0;
-  bool is_threaded_ = false;
-  bool can_read_peers_ = false;
+  int own_rank_;
+  bool is_threaded_;
+  bool can_read_peers_;
   std::vector<Peer> peers_;
-  std::unique_ptr<CrateStock> crates_;
+  CrateStock crates_;
   std::mutex mutex_;
   std::uint64_t free_units_ = ~std::uint64_t{0};
   std::array<SlotUse, Arena::slot_count> slots_;

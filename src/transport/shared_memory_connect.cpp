@@ -74,11 +74,7 @@ struct Outcome {
   }
 };
 
-}  // namespace
-
-void SharedMemory::Unmap::operator()(Arena* arena) const { munmap(arena, sizeof(Arena)); }
-
-std::unique_ptr<Arena, SharedMemory::Unmap> SharedMemory::map(int descriptor) {
+std::shared_ptr<Arena> map_arena(int descriptor) {
   struct stat status {};
   if (fstat(descriptor, &status) != 0 || status.st_size != sizeof(Arena)) {
     fail("finding a neighbour's", ESRCH);
@@ -89,16 +85,27 @@ std::unique_ptr<Arena, SharedMemory::Unmap> SharedMemory::map(int descriptor) {
   }
   // A forked child must not keep it alive.
   madvise(address, sizeof(Arena), MADV_DONTFORK);
-  return std::unique_ptr<Arena, Unmap>{static_cast<Arena*>(address)};
+  return {static_cast<Arena*>(address), [](Arena* arena) { munmap(arena, sizeof(Arena)); }};
 }
+
+void read_from_process(pid_t process, const void* address, void* into, std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes;) {
+    const iovec local{static_cast<std::byte*>(into) + done, bytes - done};
+    const iovec remote{static_cast<std::byte*>(const_cast<void*>(address)) + done, bytes - done};
+    const ssize_t copied = process_vm_readv(process, &local, 1, &remote, 1, 0);
+    if (copied <= 0) {
+      fail("process_vm_readv");
+    }
+    done += static_cast<std::size_t>(copied);
+  }
+}
+
+}  // namespace
 
 std::unique_ptr<SharedMemory> SharedMemory::connect(Group& job, const std::vector<int>& neighbours,
                                                     std::uint64_t job_key, bool is_threaded,
                                                     std::string& failure) {
-  auto memory = std::make_unique<SharedMemory>();
-  memory->own_rank_ = job.own_index();
-  memory->is_threaded_ = is_threaded;
-  memory->peers_.resize(job.members().size());
+  std::vector<Peer> peers(job.members().size());
   const auto identity_of = [&](int rank) { return job_key + static_cast<std::uint64_t>(rank); };
 
   Outcome outcome;
@@ -108,10 +115,11 @@ std::unique_ptr<SharedMemory> SharedMemory::connect(Group& job, const std::vecto
     outcome.attempt([&] {
       file = std::make_unique<Descriptor>(memfd_create("tutti", MFD_CLOEXEC), "creating it");
       reserve(file->number());
-      memory->peers_[static_cast<std::size_t>(job.own_index())].arena = map(file->number());
-      memory->own().identity = identity_of(job.own_index());
+      Peer& own = peers[static_cast<std::size_t>(job.own_index())];
+      own.arena = map_arena(file->number());
+      own.arena->identity = identity_of(job.own_index());
       offer.descriptor = file->number();
-      offer.identity = &memory->own().identity;
+      offer.identity = &own.arena->identity;
     });
   }
   const std::vector<Offer> offers = all_gather(job, offer);
@@ -124,14 +132,15 @@ std::unique_ptr<SharedMemory> SharedMemory::connect(Group& job, const std::vecto
     const std::string path = fmt::format("/proc/{}/fd/{}", theirs.process, theirs.descriptor);
     const Descriptor opened{open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK),
                             "opening a neighbour's through /proc"};
-    memory->peers_[static_cast<std::size_t>(rank)] = {map(opened.number()), theirs.process};
+    Peer& peer = peers[static_cast<std::size_t>(rank)];
+    peer = {map_arena(opened.number()), theirs.process};
     // In another process namespace, the same numbers name something else.
-    if (memory->of(rank).identity != identity_of(rank)) {
+    if (peer.arena->identity != identity_of(rank)) {
       fail("finding a neighbour's", ESRCH);
     }
     Outcome probe;
     std::uint64_t seen = 0;
-    probe.attempt([&] { memory->read_from(rank, theirs.identity, &seen, sizeof seen); });
+    probe.attempt([&] { read_from_process(theirs.process, theirs.identity, &seen, sizeof seen); });
     outcome.can_read_peers = outcome.can_read_peers && seen == identity_of(rank);
   };
   if (offer.descriptor >= 0) {
@@ -145,25 +154,13 @@ std::unique_ptr<SharedMemory> SharedMemory::connect(Group& job, const std::vecto
       return nullptr;
     }
   }
-  memory->can_read_peers_ = std::ranges::all_of(outcomes, &Outcome::can_read_peers);
-  std::vector<Arena*> arenas(memory->peers_.size());
-  std::ranges::transform(memory->peers_, arenas.begin(),
-                         [](const Peer& peer) { return peer.arena.get(); });
-  memory->crates_ = std::make_unique<CrateStock>(std::move(arenas), job.own_index(), is_threaded);
-  return memory;
+  return std::make_unique<SharedMemory>(std::move(peers), job.own_index(), is_threaded,
+                                        std::ranges::all_of(outcomes, &Outcome::can_read_peers));
 }
 
 void SharedMemory::read_from(int job_rank, const void* address, void* into,
                              std::size_t bytes) const {
-  for (std::size_t done = 0; done < bytes;) {
-    const iovec local{static_cast<std::byte*>(into) + done, bytes - done};
-    const iovec remote{static_cast<std::byte*>(const_cast<void*>(address)) + done, bytes - done};
-    const ssize_t copied = process_vm_readv(peer(job_rank).process, &local, 1, &remote, 1, 0);
-    if (copied <= 0) {
-      fail("process_vm_readv");
-    }
-    done += static_cast<std::size_t>(copied);
-  }
+  read_from_process(peer(job_rank).process, address, into, bytes);
 }
 
 }  // namespace tutti
