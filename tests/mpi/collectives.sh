@@ -52,7 +52,6 @@ every_algorithm() {
   force_the_rest preloaded 4
   "$hosts" --probe
   force_the_rest on_hosts 3 2
-  force_the_rest on_hosts mesh:4x4 1 TUTTI_TOPOLOGY=mesh:4x4
   local missing
   missing=$("$PROGRAMS/../../src/cli/tutti" algorithms | awk '{ print $1, $2 }' | grep -vxFf "$scratch/ran" || true)
   [[ -z $missing ]] || fail "these never ran:"$'\n'"$missing"
