@@ -15,7 +15,7 @@ over_mpi() {
 # Where the host is known to be wrong, Tutti must serve all the same.
 preferring_host() {
   preloaded "$1" TUTTI_TABLE="$here/prefer_host.toml" "$suite" --anywhere "${@:2}"
-  preloaded "$1" TUTTI_TABLE="$here/prefer_host.toml" "$suite" --on-host smoke
+  preloaded "$1" TUTTI_TABLE="$here/prefer_host.toml" "$suite" --on-host mixed_types
 }
 
 # No right program may raise an alarm.
