@@ -2,8 +2,8 @@
 // and as the result. But a candidate's confirmed digits are the result's already, so here one byte
 // of every key is settled in each lap round the ring, and each lap confirms the one before.
 //
-// Cost:   (Dp + p - 2) ts + (1 + (1 - 2/p)(8 + D)/(8D)) m tw for keys of D bytes, whatever the
-// data. Wins:   on long vectors, three hosts or more, and links that are slower than its loops.
+// Cost:   (Dp + p - 2) ts + (1 + (1 - 2/p)(8 + D)/(8D)) m tw for any keys of D bytes.
+// Wins:   on long vectors, three hosts or more, and links that are slower than its loops.
 // Serves: integers and floats of 32 and 64 bits.
 // After "Near-Tight Bounds on the Rate of Collective Communication".
 #include "algorithms/coded/digit_kernels.hpp"
