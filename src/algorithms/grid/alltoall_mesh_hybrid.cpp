@@ -173,12 +173,14 @@ void measure_direct_phase(Meter& meter, const Lattice& lattice, const Hybrid& hy
                           double message_cells) {
   const int others = hybrid.direct_members() - 1;
   if (!lattice.is_physical()) {
-    // The message to another row's node in our column stands for those to all of that row.
-    for (const int axis : {0, 1}) {
-      for (int distance = hybrid.spacing; distance < lattice.extent(axis);
-           distance += hybrid.spacing) {
-        meter.route_shift(axis, distance, message_cells);
-        meter.end_round({.cells = message_cells, .repeats = axis == 0 ? hybrid.columns : 1});
+    for (int row = 0; row < hybrid.rows; ++row) {
+      // Beyond our own row, the message to the next column stands for those to the later ones.
+      const int sampled = row == 0 ? hybrid.columns : std::min(2, hybrid.columns);
+      for (int column = row == 0 ? 1 : 0; column < sampled; ++column) {
+        meter.route_logical_shift((row * lattice.stride(0) + column) * hybrid.spacing,
+                                  message_cells);
+        meter.end_round(
+            {.cells = message_cells, .repeats = row > 0 && column > 0 ? hybrid.columns - 1 : 1});
       }
     }
     return;

@@ -41,6 +41,13 @@ void Meter::route_shift(int axis, int distance, double cells) {
   }
 }
 
+void Meter::route_logical_shift(int distance, double cells) {
+  const int nodes = lattice_.node_count();
+  for (int node = 0; ports_ && node < nodes; ++node) {
+    ports_->send(node, (node + distance) % nodes, cells);
+  }
+}
+
 void Meter::end_round(const Round& round) {
   if (ports_) {
     ports_->end_round(round.repeats);

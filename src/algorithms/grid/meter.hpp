@@ -28,6 +28,8 @@ class Meter {
   void route(int axis, int from, int to, double cells, int kind_of_line = 0);
   /// Every node sends to the one `distance` further round the axis.
   void route_shift(int axis, int distance, double cells);
+  /// On a logical lattice, every node sends to the one whose number is `distance` higher.
+  void route_logical_shift(int distance, double cells);
   void end_round(const Round& round);
 
   [[nodiscard]] Cost cost() const;

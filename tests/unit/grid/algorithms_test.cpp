@@ -284,6 +284,30 @@ void other_shapes_are_served(void**) {
   assert_contains(Trial{alltoall, "torus", "form=bottom-up", layout}.refusal(), "powers of two");
 }
 
+void the_manual_lists_what_serves_each_shape(void**) {
+  const auto levels_on = [](std::string_view topology, std::string_view barriers) {
+    const Layout layout = filled(topology);
+    std::string served;
+    for (int levels = 0; levels < 6; ++levels) {
+      const Trial trial{alltoall, "mesh-hybrid", fmt::format("levels={}:{}", levels, barriers),
+                        layout};
+      served += trial.refusal().empty() ? std::to_string(levels) : "";
+    }
+    return served;
+  };
+  for (const auto& [topology, freely, in_turns] : {std::tuple{"mesh:16x16", "01234", "0124"},
+                                                   {"mesh:4x8", "012", ""},
+                                                   {"torus:12x12", "012", "0"},
+                                                   {"mesh:6x6", "01", ""},
+                                                   {"torus:3x5", "0", ""},
+                                                   {"torus:8x8x8", "", ""}}) {
+    assert_true(levels_on(topology, "barriers=0") == freely);
+    assert_true(levels_on(topology, in_step) == in_turns);
+  }
+  assert_true(prove_all(filled("torus:3x5")) == all_but_swing);
+  assert_contains(Trial{alltoall, "torus", "", Layout::uniform(32, 64)}.refusal(), "hierarchy");
+}
+
 void hosts_may_have_several_ranks_in_any_order(void**) {
   assert_true(prove_all(filled("mesh:4x4", 3)) == all_entries);
   std::mt19937 random{4};
@@ -316,6 +340,8 @@ void without_a_grid_no_step_is_idle(void**) {
   Trial{alltoall, "torus", "fold=1", Layout::uniform(256, 1)}.prove();
   assert_true(prove_all(Layout::uniform(16, 1)) == all_entries);
   assert_true(prove_all(Layout::uniform(3, 4), false) == all_but_swing);
+  assert_true(prove_all(on_nodes("switch", {0, 1, 0, 1, 0, 1, 0, 1, 0, 1}), false) ==
+              all_but_swing);
 }
 
 void rings_and_swing_spare_the_channels(void**) {
@@ -355,6 +381,7 @@ int main() {
                               cmocka_unit_test(folding_keeps_one_message_to_a_channel),
                               cmocka_unit_test(shift_and_doubling_serve_any_sides),
                               cmocka_unit_test(other_shapes_are_served),
+                              cmocka_unit_test(the_manual_lists_what_serves_each_shape),
                               cmocka_unit_test(hosts_may_have_several_ranks_in_any_order),
                               cmocka_unit_test(a_box_of_the_grid_is_a_grid),
                               cmocka_unit_test(without_a_grid_no_step_is_idle),
