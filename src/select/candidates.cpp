@@ -27,9 +27,10 @@ Machine timed(Machine machine, const Circumstances& circumstances) {
     return machine;
   }
   if (const int crowd = circumstances.ranks_per_processor; crowd > 1) {
-    // A busy processor overlaps nothing: all its ranks' messages, out and in, take their turns.
+    // A busy processor overlaps nothing. Each of its ranks' messages takes a turn to be sent, to be
+    // received and to be acknowledged.
     LinkModel& network = machine.links[static_cast<std::size_t>(Link::network)];
-    network.gap = 2 * crowd * network.pieces.front().ts;
+    network.gap = 3 * crowd * network.pieces.front().ts;
     for (LinkModel::Piece& piece : network.pieces) {
       piece.ts = network.gap;
     }
