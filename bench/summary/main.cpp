@@ -63,6 +63,8 @@ std::string table_of(const fs::path& folder, std::string_view part, std::string_
 /// Writes the collective's plots at the peers' defaults, and returns Markdown that shows them.
 std::string plot(const fs::path& folder, std::string_view collective, const fs::path& plots) {
   Plot speedups = speedup_plot(fmt::format("{}: Tutti's speed-up", collective));
+  // One peer's large speed-ups would else flatten the others'.
+  speedups.y.is_logarithmic = true;
   Plot times = time_plot(fmt::format("{}: latency", collective));
   std::vector<Run> every_run;
   for (std::size_t index = 0; index < peers.size(); ++index) {
