@@ -155,12 +155,14 @@ bool is_any_segment_alike(const Cost& cost, const Problem& problem) {
 Parameters completed(Parameters parameters, const Cost& cost, const Problem& problem,
                      const Machine& machine) {
   const bool is_local = problem.has_shared_memory && problem.layout->host_count() == 1;
-  // One message each way leaves no wait to hide, so one large buffer does better than two small.
-  const bool is_one_swap = is_local && problem.rank_count() == 2 &&
-                           all_hear_from_all(problem.collective) &&
-                           cost.over(problem.layout->widest_link()).rounds == 1;
+  // One round of messages both ways leaves no wait to hide, and each goes out in a buffer that has
+  // just come in. Fewer and larger ones then do better.
+  const bool is_pair = problem.rank_count() == 2;
+  const bool trades_crates = is_local && all_hear_from_all(problem.collective) &&
+                             (is_pair || sends_to_each(problem.collective)) &&
+                             cost.over(problem.layout->widest_link()).rounds == 1;
   if (!parameters.has(Key::segment)) {
-    double cell_bytes = is_local ? local_cell_bytes * (is_one_swap ? 2 : 1)
+    double cell_bytes = is_local ? local_cell_bytes * (trades_crates && is_pair ? 2 : 1)
                                  : network_cell_bytes(cost, problem, machine.over(Link::network));
     const double shared_cells =
         cost.posted > 0 ? cost.posted
@@ -172,7 +174,7 @@ Parameters completed(Parameters parameters, const Cost& cost, const Problem& pro
   }
   if (!parameters.has(Key::window)) {
     const bool is_ample = is_local || parameters.get(Key::segment) >= ample_message_bytes;
-    parameters.set(Key::window, is_one_swap ? 1 : is_ample ? 2 : 4);
+    parameters.set(Key::window, trades_crates ? 1 : is_ample ? 2 : 4);
   }
   return parameters;
 }

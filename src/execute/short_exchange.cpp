@@ -10,6 +10,15 @@ struct alignas(cache_line_bytes) Temporary {
   std::array<std::byte, short_message_bytes> bytes;
 };
 
+/// Looking early for more than this would only take the lines from their writer.
+constexpr std::size_t eager_bytes = 512;
+
+[[gnu::always_inline]] inline void prefetch_lines(const std::byte* data, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += cache_line_bytes) {
+    __builtin_prefetch(data + at);
+  }
+}
+
 /// One call. Every flag has one writer, and flags and payloads take turns, so that a rank seldom
 /// has to ask whether its peers have finished reading. Two ranks that each hear from the other
 /// swap batons instead, for the reason that crates.hpp gives.
@@ -198,9 +207,25 @@ class Exchange {
                          neighbours_[sender].job_rank);
   }
 
-  [[gnu::always_inline]] const std::byte* await_part(int sender, std::size_t stride, int parts) {
+  /// Asks for a few lines of data with every look at the flag, so that they cross together.
+  void await_flag_with(int sender, const std::byte* data, std::size_t bytes) {
+    const ShortFlag& flag = flag_of(sender);
+    Waiter{watch_}.until(
+        [&] {
+          prefetch_lines(data, bytes);
+          return flag.call.load(std::memory_order_acquire) >= number_;
+        },
+        neighbours_[sender].job_rank);
+  }
+
+  [[gnu::always_inline]] const std::byte* await_part(int sender, std::size_t bytes, int parts) {
+    const std::size_t stride = stride_for(bytes, parts);
     const std::byte* part = place(sender, stride, own_part(sender, parts), parts);
-    await_flag(sender);
+    if (swaps && bytes > ShortFlag::inline_bytes && bytes <= eager_bytes) {
+      await_flag_with(sender, part, bytes);
+    } else {
+      await_flag(sender);
+    }
     if constexpr (!all_hear_from_all(collective)) {
       prefetch_next_call(sender, stride * static_cast<std::size_t>(parts));
     }
@@ -222,9 +247,7 @@ class Exchange {
     const ShortFlag& next = neighbours_[sender].slot->flags[(number_ + 1) % Slot::flag_count];
     __builtin_prefetch(&next);
     if (bytes > ShortFlag::inline_bytes && bytes <= ShortFlag::annex_bytes) {
-      for (std::size_t at = 0; at < bytes; at += cache_line_bytes) {
-        __builtin_prefetch(&next.annex[at]);
-      }
+      prefetch_lines(next.annex.data(), bytes);
     }
   }
 
@@ -243,7 +266,7 @@ class Exchange {
     if (bytes == 0 || bytes > stride) {
       return false;
     }
-    call_.output.write(block, 0, bytes, await_part(sender, stride, parts));
+    call_.output.write(block, 0, bytes, await_part(sender, bytes, parts));
     return true;
   }
 

@@ -75,7 +75,7 @@ struct alignas(line_pair_bytes) Crate {
 };
 
 struct Arena {
-  static constexpr std::size_t slot_count = 48;
+  static constexpr std::size_t slot_count = 44;
   static constexpr std::size_t unit_count = 44;
   static constexpr std::size_t crate_count = 8;
   static constexpr std::size_t unit_bytes = 36 << 10;

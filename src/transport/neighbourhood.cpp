@@ -19,6 +19,8 @@ Neighbourhood::Neighbourhood(SharedMemory& memory, const std::vector<Member>& me
     neighbours_.push_back({member.job_rank,
                            &arena.slots[static_cast<std::size_t>(member.slot_index)],
                            arena.pool.data()});
+    // Many a communicator is freed after one call.
+    prefetch_for_writing(&neighbours_.back().slot->departures);
   }
   own_ = (*this)[own_index];
   own_baton = &own_.slot->baton;

@@ -39,21 +39,33 @@ std::unique_lock<std::mutex> SharedMemory::guard() {
 
 SharedMemory::Claim SharedMemory::claim_slot() {
   const auto lock = guard();
-  for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
-    SlotUse& use = slots_[slot];
+  const auto is_free = [&](std::size_t slot) {
     // Pairs with the release of each peer's departure: its last reads are over.
-    if (!use.is_claimed &&
-        own().slots[slot].departures.value.load(std::memory_order_acquire) == use.departures_due) {
-      use.is_claimed = true;
-      return {static_cast<int>(slot), use.last_call};
+    return !slots_[slot].is_claimed &&
+           own().slots[slot].departures.value.load(std::memory_order_acquire) ==
+               slots_[slot].departures_due;
+  };
+  // Peers have only just left this one, so its counter is fetched for the next time.
+  __builtin_prefetch(&own().slots[last_released_].departures);
+  std::size_t slot = 0;
+  while (slot < slots_.size() && (slot == last_released_ || !is_free(slot))) {
+    ++slot;
+  }
+  if (slot == slots_.size()) {
+    slot = last_released_;
+    if (!is_free(slot)) {
+      return {};
     }
   }
-  return {};
+  prefetch_for_writing(&own().slots[slot].baton);
+  slots_[slot].is_claimed = true;
+  return {static_cast<int>(slot), slots_[slot].last_call};
 }
 
 void SharedMemory::release_slot(const Claim& claim, std::size_t peer_count) {
   const auto lock = guard();
-  SlotUse& use = slots_[static_cast<std::size_t>(claim.slot)];
+  last_released_ = static_cast<std::size_t>(claim.slot);
+  SlotUse& use = slots_[last_released_];
   use.is_claimed = false;
   use.last_call = claim.last_call;
   use.departures_due += peer_count;

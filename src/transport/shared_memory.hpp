@@ -93,6 +93,7 @@ class SharedMemory {
   CrateStock crates_;
   std::mutex mutex_;
   std::uint64_t free_units_ = ~std::uint64_t{0};
+  std::size_t last_released_ = Arena::slot_count - 1;
   std::array<SlotUse, Arena::slot_count> slots_;
 };
 
