@@ -12,7 +12,7 @@ build_packages=(g++ meson ninja-build pkg-config libfmt-dev libhwloc-dev libhwy-
 open_mpi_packages=(openmpi-bin libopenmpi-dev)
 test_packages=("${build_packages[@]}" "${open_mpi_packages[@]}" mpich libmpich-dev gfortran
   libcmocka-dev libsimgrid-dev iproute2 jq)
-lint_packages=(clang-format clang-tidy shellcheck pyflakes3 mypy)
+lint_packages=(clang-format clang-tidy shellcheck mypy)
 
 is_installed() {
   [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2> /dev/null) == installed* ]]
