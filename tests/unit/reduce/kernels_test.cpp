@@ -43,8 +43,9 @@ bool is_right(Kernel kernel, const Cases& cases, std::size_t size, std::size_t c
               Target target) {
   // One byte before the data leaves it unaligned, and one after shows an overrun.
   const auto framed = [&](const Bytes& data) {
-    Bytes frame(count * size + 2, 0x77);
-    std::copy_n(data.begin(), count * size, frame.begin() + 1);
+    const std::size_t bytes = std::min(count * size, data.size());
+    Bytes frame(bytes + 2, 0x77);
+    std::copy_n(data.begin(), bytes, frame.begin() + 1);
     return frame;
   };
   Bytes left = framed(cases.left);
