@@ -68,9 +68,14 @@ std::uint64_t parse_size(std::string_view text) {
   double number = 0;
   const char* end = text.data() + text.size();
   const auto [unit, error] = std::from_chars(text.data(), end, number);
+  // Text that was copied from a page may have a no-break space before its unit.
+  constexpr std::string_view no_break_space = "\u00a0";
+  const std::string_view rest{unit, end};
+  const std::string_view unit_name =
+      trimmed(rest.substr(rest.starts_with(no_break_space) ? no_break_space.size() : 0));
   for (std::size_t power = 0; error == std::errc{} && power < unit_prefixes.size(); ++power) {
     const double bytes = std::ldexp(number, static_cast<int>(10 * power));
-    if (is_unit(trimmed({unit, end}), unit_prefixes[power]) && bytes >= 0 && bytes < 0x1p63 &&
+    if (is_unit(unit_name, unit_prefixes[power]) && bytes >= 0 && bytes < 0x1p63 &&
         (power > 0 || bytes == std::floor(bytes))) {
       return static_cast<std::uint64_t>(bytes);
     }

@@ -85,7 +85,7 @@ algorithm = "host")",
                                   "");
   const Table typed = parse_table(
       "\xEF\xBB\xBFVersion = \"1\"\r\n[[rule]]\r\nCOLLECTIVE = ['MPI_Allreduce']\r\nHosts = '2 - 8'"
-      "\r\nranks-per-host = 4.0\r\nop = 'MIN_MAX'\r\nMax_Size = '64 KiB'\r\n"
+      "\r\nranks-per-host = 4.0\r\nop = 'MIN_MAX'\r\nMax_Size = '64\u00a0KiB'\r\n"
       "algorithm = ' Ring:Segment=4k '\r\n[[Rule]]\r\ncollective = 'Bcast'\r\nalgorithm = "
       "'HOST'\r\n",
       "");
