@@ -118,6 +118,9 @@ class Campaign {
           consider(bytes, Step::Kind::tune, 3.0 / (1 + results.tunings));
         }
         consider(bytes, Step::Kind::repeat, worth_of_repeating(results));
+        if (series.op && race == series.races.begin() && results.winner() != nullptr) {
+          consider(bytes / 2, Step::Kind::open, 8 * results.winner()->speedup.value());
+        }
         if (const auto next = std::next(race); next != series.races.end()) {
           const auto [between, worth] = gap_between(series, *race, *next);
           consider(between, Step::Kind::open, worth);

@@ -1,6 +1,8 @@
 #include "calibrate/links.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <functional>
 #include <memory>
@@ -20,6 +22,10 @@ constexpr std::uint64_t longest_shared_bytes = 128 << 10;
 /// Well beyond the burst that a shaped link lets through at once.
 constexpr std::uint64_t steady_bytes = 512 << 10;
 constexpr int most_passes = 7;
+/// Tutti sends no message that holds a slow link for longer, and some transports would do badly
+/// with one: their handshakes queue behind the data that goes the other way.
+constexpr double longest_message_seconds = 1e-3;
+constexpr std::uint64_t smallest_segment_bytes = 16 << 10;
 
 /// The gap comes from a stream of this many short messages.
 constexpr int stream_length = 32;
@@ -113,8 +119,15 @@ LinkEntry measure_link(const Swap& swap, std::uint64_t longest_bytes, double bud
     return from_first_rank(seconds, all);
   };
   add_sample(stream_message_bytes, stream_length);
+  std::array<double, 2> latest_rates = {1e12, 1e12};  // Two, as either may have been interrupted.
   for (std::uint64_t bytes = shortest_bytes; bytes <= longest_bytes; bytes *= 2) {
-    if (add_sample(bytes, 1) > budget_seconds / (bytes < steady_bytes ? 8 : 60)) {
+    const auto fitting =
+        static_cast<std::uint64_t>(longest_message_seconds * std::ranges::max(latest_rates));
+    const std::uint64_t message_bytes =
+        std::min(bytes, std::max(smallest_segment_bytes, std::bit_floor(fitting)));
+    const double seconds = add_sample(message_bytes, static_cast<int>(bytes / message_bytes));
+    latest_rates = {latest_rates[1], static_cast<double>(bytes) / seconds};
+    if (seconds > budget_seconds / (bytes < steady_bytes ? 8 : 60)) {
       break;
     }
   }
@@ -128,7 +141,8 @@ LinkEntry measure_link(const Swap& swap, std::uint64_t longest_bytes, double bud
   }
   LinkEntry link;
   for (const Sample& sample : std::span{samples}.subspan(1)) {
-    link.points.push_back({sample.bytes, median_of(sample.seconds)});
+    link.points.push_back(
+        {sample.bytes * static_cast<std::uint64_t>(sample.messages), median_of(sample.seconds)});
   }
   link.model.pieces = fit_pieces(link.points);
   link.model.gap =
