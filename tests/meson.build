@@ -1,4 +1,7 @@
+# The tests' own code takes longer to optimise than to run.
+quick_build = ['-Og']
 unit_test = declare_dependency(include_directories: include_directories('unit'),
+  compile_args: quick_build,
   dependencies: [dependency('cmocka', include_type: 'system'), threads])
 
 # A sanitizer gets only the areas in which it can find something that matters to a user's job.
