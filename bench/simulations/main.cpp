@@ -132,6 +132,7 @@ void compare_rates(Table table) {
   // The bounds are for links that are slower than the hosts' loops.
   for (LinkEntry& link : table.links) {
     link.model.pieces.back().tw *= link.kind == Link::network ? 10 : 1;
+    link.is_built_in = false;
   }
   const Layout layout = Layout::uniform(64, 1);
   print_heading({"Collective", "Tutti's choice", "Rate", "Bound", "Computing switch", "Its bound"});

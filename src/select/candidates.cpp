@@ -83,6 +83,11 @@ Appraiser::Appraiser(const Problem& problem, const Circumstances& circumstances)
   if (is_any_algorithm_alike(problem_)) {
     machine_ = timed_machine_;
   }
+  // Packing a sum gains or loses by the data. Only a measured network is worth that bet.
+  if (op_kind_of(problem_) == OpKind::integer_sum && problem_.layout->host_count() > 1 &&
+      circumstances.table->link(Link::network, circumstances.wire).is_built_in) {
+    machine_.encode_seconds_per_byte = machine_.over(Link::network).pieces.back().tw;
+  }
 }
 
 Candidate Appraiser::appraise(const Algorithm& algorithm, const Parameters& parameters) const {

@@ -51,6 +51,18 @@ void a_slow_network_makes_exact_ops_encode(void** /*state*/) {
   assert_true(pick_for(problem, at_200_mbit).algorithm->name == "max-digits");
 }
 
+void sums_are_not_packed_without_a_table(void** /*state*/) {
+  for (const Layout& layout :
+       {Layout::uniform(2, 1), Layout::uniform(5, 1), Layout::uniform(4, 2)}) {
+    Problem problem{.layout = &layout, .bytes = 2 << 20};
+    set_op(problem, OpKind::integer_sum);
+    for (const std::uint32_t ns_per_byte : {untimed, at_200_mbit}) {
+      const Pick pick = pick_for(problem, ns_per_byte);
+      assert_true(pick.algorithm->cost(problem, pick.parameters).encoded == 0);
+    }
+  }
+}
+
 void long_blocks_and_float_vectors_go_to_one_peer_at_a_time(void** /*state*/) {
   const Layout layout = Layout::uniform(4, 1);
   const Problem blocks{.collective = allgather, .layout = &layout, .bytes = 2 << 20};
@@ -151,6 +163,7 @@ int main() {
       cmocka_unit_test(a_message_holds_a_link_for_a_millisecond_at_most),
       cmocka_unit_test(a_longer_chain_gets_shorter_segments),
       cmocka_unit_test(a_slow_network_makes_exact_ops_encode),
+      cmocka_unit_test(sums_are_not_packed_without_a_table),
       cmocka_unit_test(long_blocks_and_float_vectors_go_to_one_peer_at_a_time),
       cmocka_unit_test(chunks_that_are_said_to_be_alike_are),
       cmocka_unit_test(the_timed_speed_never_changes_the_order_of_a_sum),
