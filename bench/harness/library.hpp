@@ -10,6 +10,7 @@ namespace tutti::bench {
 /// tutti.h's functions are looked up at run time, so that one program can be timed with Tutti
 /// linked, preloaded or absent. Absent, they are null.
 struct Library {
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define TUTTI_FIND(name)         \
   decltype(&tutti_##name) name = \
       reinterpret_cast<decltype(&tutti_##name)>(dlsym(RTLD_DEFAULT, "tutti_" #name))
@@ -18,6 +19,7 @@ struct Library {
   TUTTI_FIND(last_parameters);
   TUTTI_FIND(force_algorithm);
 #undef TUTTI_FIND
+  // NOLINTEND(bugprone-macro-parentheses)
 
   [[nodiscard]] bool is_loaded() const { return calls_served != nullptr; }
 };

@@ -47,6 +47,7 @@ struct Connection {
   Wire wire = Wire::none;
   std::uint32_t timed_ns_per_byte = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
   friend auto operator<=>(const Connection&, const Connection&) = default;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "backend/datatypes.hpp"
 #include "backend/floating_point.hpp"
@@ -104,7 +105,7 @@ auto or_abort(const char* doing, Action action) noexcept {
     return action();
   } catch (const std::exception& error) {
     std::array<char, 512> message{};
-    fmt::format_to_n(message.data(), message.size() - 1, "failed in {}: {}", doing, error.what());
+    std::snprintf(message.data(), message.size(), "failed in %s: %s", doing, error.what());
     abort_job(message.data());
   }
 }
@@ -161,7 +162,7 @@ void start() noexcept {
   or_abort("MPI_Init", [] {
     const DefaultFloatingPoint environment;
     call_the_roll();
-    job = new Job;
+    job = new Job;  // NOLINT(bugprone-unhandled-exception-at-new): or_abort handles it.
     int key = MPI_KEYVAL_INVALID;
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr);
     require_success(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
@@ -169,7 +170,7 @@ void start() noexcept {
       const Settings& settings = job->settings();
       takes_care = job->is_reporting() || settings.verify || settings.timeout_seconds > 0;
       start_datatypes();
-      serving = registry = new Registry{*job};
+      serving = registry = new Registry{*job};  // NOLINT(bugprone-unhandled-exception-at-new)
       repeating = takes_care ? nullptr : registry;
     }
   });

@@ -56,6 +56,7 @@ class Parameters {
   /// These values, but those of `overrides` where it has one.
   [[nodiscard]] Parameters with(const Parameters& overrides) const;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
   friend auto operator<=>(const Parameters&, const Parameters&) = default;
 
  private:

@@ -53,7 +53,7 @@ std::vector<std::uint64_t> sizes_for(Collective collective) {
 
 template <typename Item>
 std::vector<Item> starting_in_turn(std::vector<Item> items, int turn) {
-  std::ranges::rotate(items, items.begin() + turn % std::ssize(items));
+  std::rotate(items.begin(), items.begin() + turn % std::ssize(items), items.end());
   return items;
 }
 

@@ -85,8 +85,9 @@ std::string outcome_of(const SweepResult& result) {
 
 /// The first faults have the fewest ranks, so they are the easiest to follow.
 void print_failures(std::vector<Failure> failures, std::size_t most) {
-  std::ranges::stable_partition(
-      failures, [](const Failure& failure) { return failure.fault.promise != Promise::cost; });
+  std::stable_partition(failures.begin(), failures.end(), [](const Failure& failure) {
+    return failure.fault.promise != Promise::cost;
+  });
   failures.resize(std::min(most, failures.size()));
   for (const Failure& failure : failures) {
     fmt::print("    {}: {}\n", failure.circumstances, failure.fault.message);

@@ -1,7 +1,5 @@
 #include "execute/plan.hpp"
 
-#include <ranges>
-
 #include "transport/tray.hpp"
 
 namespace tutti {
@@ -53,7 +51,8 @@ void Plan::braid_copies() {
   };
   std::vector<int> riders;
   std::vector<int> refills;
-  for (const int index : first_steps | std::views::reverse) {
+  for (auto place = first_steps.rbegin(); place != first_steps.rend(); ++place) {
+    const int index = *place;
     const Step& step = step_at(index);
     if (!is_one_user_cell(step.left)) {
       continue;

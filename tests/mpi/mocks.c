@@ -51,7 +51,7 @@ ssize_t process_vm_readv(pid_t process, const struct iovec* local, unsigned long
              : NEXT(process_vm_readv)(process, local, local_count, remote, remote_count, flags);
 }
 
-static void limit(int resource, rlim_t most) {
+static void limit(__rlimit_resource_t resource, rlim_t most) {
   const struct rlimit limits = {most, most};
   setrlimit(resource, &limits);
 }

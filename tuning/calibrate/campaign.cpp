@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 #include <set>
+#include <span>
 
 #include "calibrate/budget.hpp"
 #include "calibrate/shortlist.hpp"
@@ -56,6 +56,7 @@ struct Step {
   std::uint64_t bytes = 0;
   Kind kind = Kind::open;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
   friend auto operator<=>(const Step&, const Step&) = default;
 };
 
@@ -209,7 +210,9 @@ class Campaign {
     add_once(picks, leader);
     add_neighbours(picks, series, step.bytes);
     if (step.kind == Step::Kind::repeat) {
-      for (const Entrant* rival : race.rivals() | std::views::take(most_rivals)) {
+      const auto rivals = race.rivals();
+      for (const Entrant* rival :
+           std::span{rivals}.first(std::min<std::size_t>(rivals.size(), most_rivals))) {
         add_once(picks, rival->pick);
       }
       return picks;
@@ -283,7 +286,8 @@ class Campaign {
     Race& wide = wide_races_[{heat.collective, heat.bytes}];
     wide.record(heat.picks, track_.run(heat), baseline_count);
     const double least = std::max(share_of_best, share_of_host * wide.find({})->speedup.value());
-    for (const Pick& pick : heat.picks | std::views::drop(baseline_count)) {
+    for (const Pick& pick :
+         std::span{heat.picks}.subspan(std::min<std::size_t>(heat.picks.size(), baseline_count))) {
       const Entrant* entrant = wide.find(pick);
       narrow.set_barred(
           pick, entrant == nullptr || entrant->is_barred || entrant->speedup.value() < least);

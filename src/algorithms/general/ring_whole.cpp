@@ -15,7 +15,7 @@ namespace {
 BlockOf circulate(Builder& builder) {
   const Team& team = builder.everyone();
   const Slice arrivals = builder.scratch_like(builder.input(), team.size() - 1);
-  const BlockOf vector_of = [&team, arrivals, own = builder.input()](int member) {
+  BlockOf vector_of = [&team, arrivals, own = builder.input()](int member) {
     return member == team.me() ? own : arrivals.cell(team.behind(member + 1));
   };
   ring_allgather(builder, team, builder.input(), vector_of);

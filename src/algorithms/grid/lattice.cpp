@@ -35,7 +35,8 @@ Lattice::Line line_of(const Layout& layout, int extent, int stride) {
   // A box may lie across the seam of a torus.
   if (line.network.kind == Grid::Kind::torus &&
       widest_gap > line.places.front() + extent - line.places.back()) {
-    std::ranges::rotate(line.places, line.places.begin() + static_cast<std::ptrdiff_t>(first));
+    std::rotate(line.places.begin(), line.places.begin() + static_cast<std::ptrdiff_t>(first),
+                line.places.end());
   }
   return line;
 }
