@@ -116,7 +116,7 @@ void expect_counts(std::string_view name, std::string_view settings,
 }
 
 void postal_takes_the_least_rounds(void**) {
-  constexpr std::array members = {2, 4, 7, 16, 64, 100, 1000};
+  static constexpr std::array members = {2, 4, 7, 16, 64, 100, 1000};
   struct Rounds {
     int ports;
     int latency;
@@ -191,7 +191,8 @@ void the_model_picks_more_levels_as_start_ups_grow(void**) {
   const auto best_levels = [&](double ts_in_blocks) {
     Machine machine;
     machine.links.fill({.pieces = {{.ts = ts_in_blocks * 8, .tw = 1}}});
-    return std::ranges::min({0, 1, 2, 4}, {}, [&](int levels) {
+    const std::array choices = {0, 1, 2, 4};
+    return *std::ranges::min_element(choices, {}, [&](int levels) {
       const Trial trial{alltoall, "mesh-hybrid",
                         fmt::format("levels={}:{}:segment=8", levels, in_step), layout};
       return predict_seconds(trial.algorithm.cost(trial.problem, trial.parameters), trial.problem,

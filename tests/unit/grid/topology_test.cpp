@@ -82,8 +82,7 @@ void a_misfit_names_both_sizes(void**) {
 void reads_coordinates_as_people_save_them(void**) {
   for (const std::string_view text : {
            "a1 1 2\nb2 0 1\n",
-           "\xEF\xBB\xBF"
-           "a1\t1\t2\r\n\r\nb2\t0\t1",
+           "\uFEFFa1\t1\t2\r\n\r\nb2\t0\t1",
            "a1 1 2\rb2 0 1\r",
            "# rack 7\nunused 0 0\n  B2 0 1 # spare\nA1 1 2\na1 1 2\n",
            "\"host\",\"x\",\"y\"\n\"a1\",1,2\n\"b2\",0,1\n",
