@@ -61,8 +61,8 @@ Runner warm_up(Workload& workload, const Contender& contender, const Effort& eff
     return runner;
   }
   runner.standing.is_right = workload.is_right();
-  // The first call paid for connections, plans and page faults.
-  if (runner.call_seconds < long_call_seconds) {
+  // The first call paid for connections, plans and page faults; Tutti's very first, for libfabric.
+  if (runner.call_seconds < long_call_seconds || (served_before == 0 && calls_served() > 0)) {
     runner.call_seconds = time_round(workload, contender.side, 3);
   }
   const double fitting = effort.round_seconds / runner.call_seconds;
