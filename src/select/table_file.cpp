@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
@@ -30,17 +31,21 @@ std::string users_table_path() {
   return home.empty() ? "" : home + "/.config/tutti/table.toml";
 }
 
-/// Most of a calibrated table is the measurements at its end, which no rank needs to parse again.
+/// Most of a calibrated table is the measurements at its end, which steer nothing and would take
+/// milliseconds of every job's start to parse. They stay if anything else was written among them.
 std::string without_last_measurements(std::string text) {
   constexpr std::string_view heading = "[[measurement]]";
+  constexpr std::array<std::string_view, 7> keys = {
+      "us.\"",        "collective = ", "hosts = ", "ranks_per_host = ",
+      "transport = ", "op = ",         "size = "};
   const std::size_t start = text.find(fmt::format("\n{}", heading));
-  const auto starts_other_section = [&](std::string_view line) {
-    return line.starts_with('[') && line != heading;
+  const auto is_foreign = [&](std::string_view line) {
+    return line != heading &&
+           std::ranges::none_of(keys, [&](std::string_view key) { return line.starts_with(key); });
   };
   // Within a string of several lines, a heading would be no heading.
   if (start != std::string::npos && std::min(text.find(R"(""")"), text.find("'''")) > start &&
-      std::ranges::none_of(split(std::string_view{text}.substr(start), "\n"),
-                           starts_other_section)) {
+      std::ranges::none_of(split(std::string_view{text}.substr(start), "\n"), is_foreign)) {
     text.resize(start + 1);
   }
   return text;
@@ -123,9 +128,9 @@ std::string find_table_text(const Settings& settings, const std::string& prefix,
     return std::string{built_in_table_text()};
   }
   try {
-    std::string text = read_table_text(path);
+    std::string text = without_last_measurements(read_table_text(path));
     check_origin(parse_table(text, path), path, complaints);
-    return without_last_measurements(std::move(text));
+    return text;
   } catch (const InputError& error) {
     complaints.push_back(fmt::format("{}. Using the built-in table instead", error.what()));
     return std::string{built_in_table_text()};
