@@ -123,7 +123,8 @@ void a_slow_link_keeps_to_the_budget_and_gets_the_coded_algorithms(void**) {
       return pick.algorithm->name != "packed-sum" ? 1 : heat.is_narrow ? 0.3 : on_wide_sums;
     };
   };
-  const MadeUpMachine machine{4, 1, slow_network, 27, truth(2)};
+  // The model expects values of half the width, so this much more is what a plain ring takes.
+  const MadeUpMachine machine{4, 1, slow_network, 27, truth(1.85)};
   assert_true(machine.seconds_left() > -0.5);
   constexpr Collective allreduce = Collective::allreduce;
   assert_string_equal(machine.name(allreduce, 2 << 20, OpKind::min_max).c_str(), "max-digits");
