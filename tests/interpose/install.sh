@@ -8,6 +8,9 @@ log=$scratch/log
 prefix=$scratch/moved
 libraries=$prefix/$3
 
+# Meson puts the build's own libraries on the path, where they would hide the installed ones.
+LD_LIBRARY_PATH=$(tr : '\n' <<< "${LD_LIBRARY_PATH:-}" | { grep -vF "$1" || true; } | paste -sd:)
+
 meson install -C "$1" --no-rebuild --quiet --destdir "$scratch/staged"
 mv "$scratch/staged$2" "$prefix"
 
