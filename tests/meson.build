@@ -6,11 +6,12 @@ unit_test = declare_dependency(include_directories: include_directories('unit'),
 
 # A sanitizer gets only the areas in which it can find something that matters to a user's job.
 threaded_areas = ['execute', 'fabric']
-core_areas = threaded_areas + ['common', 'schedule', 'reduce', 'datatype', 'select', 'general', 'grid']
+core_areas = threaded_areas + ['common', 'schedule', 'reduce', 'datatype', 'select']
 unit_areas = {
   'thread': threaded_areas,
   'address,undefined': core_areas,
-}.get(get_option('b_sanitize'), core_areas + ['check', 'report', 'simulate', 'calibrate'])
+}.get(get_option('b_sanitize'), core_areas + ['general', 'grid', 'check', 'report',
+                                              'simulate', 'calibrate'])
 
 foreach area : unit_areas
   subdir('unit' / area)

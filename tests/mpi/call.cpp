@@ -84,7 +84,8 @@ class Performance {
 
  private:
   [[nodiscard]] Form form(int side) const {
-    const std::uint64_t random = mix(call_.seed, static_cast<std::uint64_t>(2 * rank_ + side));
+    const int buffer = 2 * rank_ + side;
+    const std::uint64_t random = mix(call_.seed, static_cast<std::uint64_t>(buffer));
     return mixes_forms_ ? static_cast<Form>(random % form_count) : Form::plain;
   }
 

@@ -106,6 +106,7 @@ TEST_CASE(backwards_and_empty_types, always) {
 
     const std::vector<int> counts(static_cast<std::size_t>(ranks), count);
     std::vector<int> places;
+    places.reserve(counts.size());
     for (int rank = 0; rank < ranks; ++rank) {
       places.push_back((rank - ranks) * count);
     }

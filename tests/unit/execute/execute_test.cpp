@@ -31,6 +31,9 @@ class Outcome {
 };
 
 void run_random_calls(Cluster& cluster, int communicators, int calls, unsigned seed) {
+#ifdef __SANITIZE_THREAD__
+  calls = 100 + calls / 5;
+#endif
   Outcome outcome;
   cluster.run(communicators, [&](const Channel& channel, int communicator) {
     std::mt19937 random{seed + static_cast<unsigned>(communicator)};

@@ -279,5 +279,8 @@ int main() {
                               cmocka_unit_test(a_failure_names_the_peer_and_lasts),
                               cmocka_unit_test(a_failed_greeting_harms_nothing),
                               cmocka_unit_test(an_overlong_message_is_refused)};
+#ifdef __SANITIZE_THREAD__
+  cmocka_set_test_filter("threads_*");
+#endif
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -1,5 +1,7 @@
 // What the general algorithms promise beyond being right, which `tutti check` proves: their counts,
 // their traffic between hosts, and their size on many ranks.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <random>
@@ -152,7 +154,7 @@ void a_hierarchy_loads_links_as_one_rank_a_host_does(void** /*state*/) {
     for (const std::string leaders : {":leaders=1", ":leaders=2", ":leaders=5"}) {
       const auto load = [&](Collective collective, const std::string& across) {
         return network_load(proved(problem_on(layout, collective, Order::same_bits), "hierarchy",
-                                   "across=" + across + leaders));
+                                   fmt::format("across={}{}", across, leaders)));
       };
       assert_true(is_about(load(allreduce, "ring"), 1.5));
       assert_true(is_about(load(bcast, "chain"), 1));
