@@ -27,10 +27,10 @@ Machine timed(Machine machine, const Circumstances& circumstances) {
     return machine;
   }
   if (const int crowd = circumstances.ranks_per_processor; crowd > 1) {
-    // A busy processor overlaps nothing. Each of its ranks' messages takes a turn to be sent, to be
-    // received and to be acknowledged.
+    // A busy processor overlaps nothing. Each of its ranks' messages takes a turn to be sent and
+    // one to be received, and so does its acknowledgement.
     LinkModel& network = machine.links[static_cast<std::size_t>(Link::network)];
-    network.gap = 3 * crowd * network.pieces.front().ts;
+    network.gap = 4 * crowd * network.pieces.front().ts;
     for (LinkModel::Piece& piece : network.pieces) {
       piece.ts = network.gap;
     }
