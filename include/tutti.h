@@ -26,7 +26,8 @@ uint64_t tutti_calls_served(void);
 uint64_t tutti_calls_passed(void);
 
 /* The algorithm of this thread's last collective: a name that `tutti algorithms` lists, "host" if
- * the call was passed on, or "" before the first. The text stays valid until the process ends. */
+ * the call was passed on, "copy" on a communicator of one rank, or "" before the first. The text
+ * stays valid until the process ends. */
 const char* tutti_last_algorithm(void);
 
 /* That call's parameters, such as "radix=4:segment=32768", or "". Valid as long. */
