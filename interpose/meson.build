@@ -32,7 +32,8 @@ foreach name : [get_option('mpicc')] + get_option('other_mpicc')
       program_mpi = mpi
       program_mpi_family = family
     endif
-    folder = fs.parent(wrapper.full_path())
+    # Open MPI takes its prefix from its launcher's path, and refuses that of /bin.
+    folder = run_command('realpath', fs.parent(wrapper.full_path()), check: true).stdout().strip()
     launcher = fs.name(name).replace('mpicc', 'mpiexec')
     fortran = fs.name(name).replace('mpicc', 'mpif90')
     mpi_found += {family: {
