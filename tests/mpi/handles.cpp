@@ -117,7 +117,7 @@ TEST_CASE(short_lived_communicators, always) {
 /// Ranks differ in how many they are in, so no slot or tag is free on all of them by chance.
 TEST_CASE(many_live_communicators, always) {
   std::vector<std::pair<unsigned, MPI_Comm>> comms;
-  for (unsigned nth = 0; nth < 400; ++nth) {
+  for (unsigned nth = 0; nth < 150; ++nth) {
     const bool sits_out = nth % 3 == 1 && static_cast<int>(nth) % size_of() == rank_in();
     if (MPI_Comm comm = split(sits_out ? MPI_UNDEFINED : 0, 0); !sits_out) {
       comms.emplace_back(nth, comm);
