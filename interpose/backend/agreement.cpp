@@ -92,7 +92,6 @@ class Negotiation {
     }
     hosts_ = number_hosts(whereabouts);
     agreed_.host_count = std::ranges::max(hosts_) + 1;
-    agreed_.is_oversubscribed = is_oversubscribed(whereabouts);
     agreed_.ranks_per_processor = most_ranks_per_processor(whereabouts);
     agreed_.job_key = ranks_.front().random;
   }

@@ -18,7 +18,6 @@ struct Agreement {
   std::vector<std::string> notes;  ///< On rank 0, which has printed them.
   int host_count = 0;
   std::uint64_t job_key = 0;
-  bool is_oversubscribed = false;
   int ranks_per_processor = 1;
   std::shared_ptr<const Table> table;
   Grid grid;

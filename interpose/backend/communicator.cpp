@@ -24,7 +24,7 @@ Communicator::Communicator(Job& job, MPI_Comm comm, std::shared_ptr<Membership> 
     : job_(job),
       membership_(std::move(membership)),
       company_(comm, job.private_comm(), membership_->ranks(), rank()) {
-  company_.is_oversubscribed = job.agreed().is_oversubscribed;
+  company_.is_oversubscribed = job.agreed().ranks_per_processor > 1;
   company_.timeout_seconds = job.settings().timeout_seconds;
   company_.current = first;
   if (size() == 1) {

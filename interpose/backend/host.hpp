@@ -28,9 +28,6 @@ class HostTransport final : public Transport {
   void send(Transfer& transfer) override;
   void receive(Transfer& transfer) override;
   void progress() override;
-  [[nodiscard]] bool test(Transfer& transfer) override {
-    return transfer.done.load(std::memory_order_acquire);
-  }
 
  private:
   template <typename Start>

@@ -1,6 +1,7 @@
 #include <climits>
 
 #include "backend/host.hpp"
+#include "common/locking.hpp"
 
 namespace tutti::mpi {
 
@@ -24,7 +25,7 @@ void HostTransport::start(Transfer& transfer, std::size_t bytes, Start start_req
     PMPI_Type_free(&whole);
     PMPI_Type_free(&piece);
   }
-  const auto lock = is_threaded_ ? std::unique_lock{mutex_} : std::unique_lock<std::mutex>{};
+  const auto lock = lock_if(is_threaded_, mutex_);
   requests_.push_back(request);
   transfers_.push_back(&transfer);
 }

@@ -65,7 +65,7 @@ Job::Job()
   for (const std::string& note : agreed_.notes) {
     ledger_.note(note);
   }
-  company_.is_oversubscribed = agreed_.is_oversubscribed;
+  company_.is_oversubscribed = agreed_.ranks_per_processor > 1;
   if (!agreed_.stand_aside_reason.empty()) {
     return;
   }

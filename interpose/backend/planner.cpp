@@ -92,7 +92,6 @@ Decision Planner::choose_among_ranks(const Demand& demand, std::uint64_t bytes) 
               .forced = &forced_,
               .wire = connection_.wire,
               .is_wire_forced = job_.settings().transport != TransportSetting::automatic,
-              .is_oversubscribed = job_.agreed().is_oversubscribed,
               .ranks_per_processor = job_.agreed().ranks_per_processor,
               .can_read_peers =
                   connection_.has_shared_memory && memory != nullptr && memory->can_read_peers(),

@@ -11,7 +11,7 @@ constexpr double executor_seconds = 0.25e-6;
 
 Machine machine_for(const Circumstances& circumstances) {
   Machine machine = circumstances.table->machine(circumstances.wire);
-  if (circumstances.is_oversubscribed) {
+  if (circumstances.ranks_per_processor > 1) {
     for (LinkModel& link : machine.links) {
       for (LinkModel::Piece& piece : link.pieces) {
         piece.ts = std::max(piece.ts, circumstances.table->costs.yield);

@@ -25,10 +25,9 @@ struct Circumstances {
   const Table* table = nullptr;
   const Forced* forced = nullptr;
   Wire wire = Wire::none;
-  bool is_wire_forced = false;     ///< By TUTTI_TRANSPORT: the user wants our traffic on it.
-  bool is_oversubscribed = false;  ///< Ranks outnumber the processors on some host.
-  int ranks_per_processor = 1;     ///< By how much.
-  bool can_read_peers = false;     ///< `copies=1` works.
+  bool is_wire_forced = false;  ///< By TUTTI_TRANSPORT: the user wants our traffic on it.
+  int ranks_per_processor = 1;  ///< On the most crowded host, rounded up.
+  bool can_read_peers = false;  ///< `copies=1` works.
   /// Of a network that the job found far slower than the table's; else 0. As it varies from run to
   /// run, it steers only what can change no bit.
   std::uint32_t timed_ns_per_byte = 0;

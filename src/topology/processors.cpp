@@ -79,8 +79,8 @@ Caches find_caches(int ranks_on_host) {
   Caches caches;
   if (hwloc_obj_t first = hwloc_get_obj_by_type(topology, HWLOC_OBJ_L3CACHE, 0)) {
     const int count = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_L3CACHE);
-    caches.bytes_per_rank =
-        first->attr->cache.size / static_cast<std::size_t>((ranks_on_host + count - 1) / count);
+    caches.bytes_per_rank = first->attr->cache.size /
+                            static_cast<std::size_t>(divide_rounding_up(ranks_on_host, count));
   }
   for (const hwloc_obj_type_t level : {HWLOC_OBJ_L3CACHE, HWLOC_OBJ_NUMANODE}) {
     hwloc_obj_t domain =

@@ -27,11 +27,6 @@ std::vector<int> number_hosts(std::span<const Whereabouts> ranks);
 /// On the most crowded machine, rounded up.
 int most_ranks_per_processor(std::span<const Whereabouts> ranks);
 
-/// Whether the ranks on some machine outnumber the processors that they may use between them.
-inline bool is_oversubscribed(std::span<const Whereabouts> ranks) {
-  return most_ranks_per_processor(ranks) > 1;
-}
-
 struct Caches {
   /// Names the last-level cache or NUMA node that this process is bound within; -1 if it is not.
   int own = -1;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "common/locking.hpp"
+
 namespace tutti {
 
 CrateStock::CrateStock(std::vector<Arena*> arenas, int own_rank, bool is_threaded)
@@ -9,10 +11,6 @@ CrateStock::CrateStock(std::vector<Arena*> arenas, int own_rank, bool is_threade
       first_own_(static_cast<CrateNumber>(own_rank) * CrateNumber{Arena::crate_count}),
       is_threaded_(is_threaded) {
   stock_own(~std::uint64_t{0});
-}
-
-std::unique_lock<std::mutex> CrateStock::guard() {
-  return is_threaded_ ? std::unique_lock{mutex_} : std::unique_lock<std::mutex>{};
 }
 
 void CrateStock::stock_own(std::uint64_t which) {
@@ -24,7 +22,7 @@ void CrateStock::stock_own(std::uint64_t which) {
 }
 
 std::optional<CrateNumber> CrateStock::take() {
-  const auto lock = guard();
+  const auto lock = lock_if(is_threaded_, mutex_);
   if (held_count_ == 0) {
     // Pairs with the release in `keep`: the last reader is done with them.
     stock_own(maker_of(first_own_).returned_crates.value.exchange(0, std::memory_order_acquire));
@@ -33,7 +31,7 @@ std::optional<CrateNumber> CrateStock::take() {
 }
 
 void CrateStock::keep(CrateNumber crate) {
-  const auto lock = guard();
+  const auto lock = lock_if(is_threaded_, mutex_);
   if (held_count_ < held_.size()) {
     held_[held_count_++] = crate;
   } else {

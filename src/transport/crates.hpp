@@ -36,7 +36,6 @@ class CrateStock {
     return *arenas_[crate / Arena::crate_count];
   }
   void stock_own(std::uint64_t which);
-  std::unique_lock<std::mutex> guard();
 
   std::vector<Arena*> arenas_;
   CrateNumber first_own_;

@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "common/locking.hpp"
+
 namespace tutti {
 namespace {
 
@@ -33,12 +35,8 @@ SharedMemory::SharedMemory(std::vector<Peer> peers, int own_rank, bool is_thread
       peers_(std::move(peers)),
       crates_(arenas_of(peers_), own_rank, is_threaded) {}
 
-std::unique_lock<std::mutex> SharedMemory::guard() {
-  return is_threaded_ ? std::unique_lock{mutex_} : std::unique_lock<std::mutex>{};
-}
-
 SharedMemory::Claim SharedMemory::claim_slot() {
-  const auto lock = guard();
+  const auto lock = lock_if(is_threaded_, mutex_);
   const auto is_free = [&](std::size_t slot) {
     // Pairs with the release of each peer's departure: its last reads are over.
     return !slots_[slot].is_claimed &&
@@ -63,7 +61,7 @@ SharedMemory::Claim SharedMemory::claim_slot() {
 }
 
 void SharedMemory::release_slot(const Claim& claim, std::size_t peer_count) {
-  const auto lock = guard();
+  const auto lock = lock_if(is_threaded_, mutex_);
   last_released_ = static_cast<std::size_t>(claim.slot);
   SlotUse& use = slots_[last_released_];
   use.is_claimed = false;
@@ -72,7 +70,7 @@ void SharedMemory::release_slot(const Claim& claim, std::size_t peer_count) {
 }
 
 bool SharedMemory::acquire(Lease& lease, std::size_t bytes) {
-  const auto lock = guard();
+  const auto lock = lock_if(is_threaded_, mutex_);
   if (lease.region.bytes() < bytes) {
     free_units_ |= std::exchange(lease.region, {}).units;
     const std::size_t count = divide_rounding_up(bytes, Arena::unit_bytes);
@@ -90,7 +88,7 @@ bool SharedMemory::acquire(Lease& lease, std::size_t bytes) {
 }
 
 void SharedMemory::release(Lease& lease) {
-  const auto lock = guard();
+  const auto lock = lock_if(is_threaded_, mutex_);
   lease.is_in_use = false;
 }
 

@@ -82,7 +82,6 @@ class SharedMemory {
   [[nodiscard]] const Peer& peer(int job_rank) const {
     return peers_[static_cast<std::size_t>(job_rank)];
   }
-  std::unique_lock<std::mutex> guard();
   Region take_units(std::size_t count);
   void reclaim_regions();
 

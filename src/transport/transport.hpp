@@ -36,7 +36,9 @@ class Transport {
   virtual void receive(Transfer& transfer) = 0;
   /// Moves messages along. A waiter calls it once, then tests each of its transfers.
   virtual void progress() = 0;
-  [[nodiscard]] virtual bool test(Transfer& transfer) = 0;
+  [[nodiscard]] static bool test(const Transfer& transfer) {
+    return transfer.done.load(std::memory_order_acquire);
+  }
 };
 
 /// Some ranks of the job, and the host MPI's help in setting up among them.

@@ -60,7 +60,7 @@ bool probe(std::string_view pick) {
 Job::Job(const Settings& settings)
     : layout(find_layout(settings.topology)),
       is_wire_forced(settings.transport != TransportSetting::automatic),
-      is_oversubscribed(tutti::is_oversubscribed(from_all_ranks(find_whereabouts()))) {
+      ranks_per_processor(most_ranks_per_processor(from_all_ranks(find_whereabouts()))) {
   if (!probe("ring")) {
     throw InputError{
         "Tutti is standing aside in this job, so there is nothing to calibrate; unset "
@@ -79,7 +79,7 @@ Setting Job::setting(const Table& table) const {
           {.table = &table,
            .wire = wire,
            .is_wire_forced = is_wire_forced,
-           .is_oversubscribed = is_oversubscribed,
+           .ranks_per_processor = ranks_per_processor,
            .can_read_peers = can_read_peers,
            .costs = &costs},
           has_shared_memory};

@@ -19,7 +19,7 @@ struct Job {
   Wire wire = Wire::none;
   bool is_wire_forced = false;
   bool has_shared_memory = true;
-  bool is_oversubscribed = false;
+  int ranks_per_processor = 1;
   bool can_read_peers = false;
   mutable CostBook costs;
 

@@ -91,7 +91,7 @@ Table measure_machine(const Job& job, double budget_seconds) {
   const LinkModel& model = table.link(widest, job.wire).model;
   const double ts = model.pieces.front().ts;
   if (const LinkEntry& nearest = table.link(Link::cache, job.wire);
-      job.is_oversubscribed && !nearest.is_built_in) {
+      job.ranks_per_processor > 1 && !nearest.is_built_in) {
     table.costs.yield = nearest.model.pieces.front().ts;
   }
   table.postal = {measure_ports(job, model, budget_seconds),

@@ -53,9 +53,6 @@ class Protocol final : public Transport, private Courier::Recipient {
   void send(Transfer& transfer) override;
   void receive(Transfer& transfer) override;
   void progress() override;
-  [[nodiscard]] bool test(Transfer& transfer) override {
-    return transfer.done.load(std::memory_order_acquire);
-  }
 
  private:
   struct Peer {

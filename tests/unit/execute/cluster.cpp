@@ -18,7 +18,6 @@ class Line final : public Transport {
   void send(Transfer& transfer) override { board_.offer(rank_, transfer.peer, true, transfer); }
   void receive(Transfer& transfer) override { board_.offer(transfer.peer, rank_, false, transfer); }
   void progress() override {}
-  [[nodiscard]] bool test(Transfer& transfer) override { return transfer.done; }
 
  private:
   Switchboard& board_;
