@@ -48,7 +48,7 @@ if mpi_found.keys().length() == 0
         'load its module, or name its compiler wrapper with -Dmpicc=PATH.')
 endif
 
-subdir('backend')
+subdir('mpi')
 
 mpi_families = {}
 backends = []

@@ -4,10 +4,10 @@
 #include <atomic>
 
 #include "back_end.h"
-#include "backend/repeat.hpp"
-#include "backend/serve.hpp"
 #include "entry/fortran.hpp"
 #include "entry/signatures.hpp"
+#include "mpi/repeat.hpp"
+#include "mpi/serve.hpp"
 
 namespace tutti::mpi {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <mpi.h>
 
-#include "backend/serve.hpp"
+#include "mpi/serve.hpp"
 
 namespace tutti::mpi {
 

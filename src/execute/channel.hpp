@@ -4,7 +4,7 @@
 
 #include "execute/plan.hpp"
 #include "execute/waiter.hpp"
-#include "transport/neighbourhood.hpp"
+#include "transport/shm/neighbourhood.hpp"
 #include "transport/transport.hpp"
 
 namespace tutti {

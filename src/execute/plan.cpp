@@ -1,6 +1,6 @@
 #include "execute/plan.hpp"
 
-#include "transport/tray.hpp"
+#include "transport/shm/tray.hpp"
 
 namespace tutti {
 namespace {

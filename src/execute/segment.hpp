@@ -5,7 +5,7 @@
 
 #include "execute/cells.hpp"
 #include "execute/channel.hpp"
-#include "transport/tray.hpp"
+#include "transport/shm/tray.hpp"
 
 namespace tutti {
 

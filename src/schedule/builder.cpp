@@ -3,7 +3,7 @@
 namespace tutti {
 
 Builder::Builder(Collective collective, int rank_count, int own_rank)
-    : everyone_(Team::everyone(rank_count, own_rank)) {
+    : everyone_(Subgroup::everyone(rank_count, own_rank)) {
   if (collective != Collective::barrier) {
     schedule_.input_cells = sends_to_each(collective) ? rank_count : 1;
     schedule_.output_cells = receives_from_each(collective) ? rank_count : 1;
@@ -48,20 +48,20 @@ void Builder::send(int to_rank, const Slice& data) {
   add({.action = Action::send, .ordinal = sent_[to_rank]++, .peer = to_rank, .left = data});
 }
 
-void Builder::publish(const Team& team, const Slice& data) {
-  if (team.size() == 1) {
+void Builder::publish(const Subgroup& subgroup, const Slice& data) {
+  if (subgroup.size() == 1) {
     return;
   }
   std::vector<int> readers;
-  for (int distance = 1; distance < team.size(); ++distance) {
-    readers.push_back(team.rank(team.ahead(distance)));
+  for (int distance = 1; distance < subgroup.size(); ++distance) {
+    readers.push_back(subgroup.rank(subgroup.ahead(distance)));
   }
   if (schedule_.audiences.empty() || schedule_.audiences.back() != readers) {
     schedule_.audiences.push_back(std::move(readers));
   }
   add({.action = Action::publish,
-       .channel = team.channel(),
-       .ordinal = published_.at(team.channel())++,
+       .channel = subgroup.channel(),
+       .ordinal = published_.at(subgroup.channel())++,
        .peer = static_cast<int>(schedule_.audiences.size()) - 1,
        .left = data});
 }

@@ -4,22 +4,22 @@
 
 #include "common/collective.hpp"
 #include "schedule/schedule.hpp"
-#include "schedule/team.hpp"
+#include "schedule/subgroup.hpp"
 
 namespace tutti {
 
 /// Where a message stands in the reduction that takes it in.
 enum class Side : std::uint8_t { left, right };
 
-/// Where a message comes from: a rank's send, or its next publication on a team's channel.
+/// Where a message comes from: a rank's send, or its next publication on a subgroup's channel.
 struct Source {
   int rank;
   std::uint8_t channel = 0;
 };
 
-inline Source sent_by(const Team& team, int member) { return {team.rank(member)}; }
-inline Source published_by(const Team& team, int member) {
-  return {team.rank(member), team.channel()};
+inline Source sent_by(const Subgroup& subgroup, int member) { return {subgroup.rank(member)}; }
+inline Source published_by(const Subgroup& subgroup, int member) {
+  return {subgroup.rank(member), subgroup.channel()};
 }
 
 /// Takes down one rank's steps as a plain sequential program. Dependencies follow from the cells
@@ -32,7 +32,7 @@ class Builder {
  public:
   Builder(Collective collective, int rank_count, int own_rank);
 
-  [[nodiscard]] const Team& everyone() const { return everyone_; }
+  [[nodiscard]] const Subgroup& everyone() const { return everyone_; }
   [[nodiscard]] int rank() const { return everyone_.me(); }
 
   /// Cuts each segment of a vector into chunks. All ranks do so alike, before their first step.
@@ -50,12 +50,13 @@ class Builder {
   /// Logical time, for counts and costs. A message counts in the round in which it is sent, so
   /// ranks that sit a round out must still advance.
   void next_round(int rounds = 1) { round_ += rounds; }
-  /// Moves to a round after all of the last phase's, however many each rank's team went through.
+  /// Moves to a round after all of the last phase's, however many each rank's subgroup went
+  /// through.
   void next_phase();
 
   void send(int to_rank, const Slice& data = {});
-  /// Every other member of the team must receive it, with `published_by`.
-  void publish(const Team& team, const Slice& data = {});
+  /// Every other member of the subgroup must receive it, with `published_by`.
+  void publish(const Subgroup& subgroup, const Slice& data = {});
   void receive(Source from, const Slice& into = {});
   void receive_reduce(Source from, Side message_side, const Slice& operand, const Slice& out);
   /// Adds no step if the two are the same cells. They must not overlap otherwise.
@@ -71,7 +72,7 @@ class Builder {
   void add(Step step);
   void add_incoming(Source from, Step step);
 
-  Team everyone_;
+  Subgroup everyone_;
   Schedule schedule_;
   int round_ = 0;
   std::unordered_map<int, int> sent_;

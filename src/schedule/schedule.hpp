@@ -60,9 +60,9 @@ struct Slice {
 };
 
 enum class Action : std::uint8_t {
-  send,            ///< `left` goes to `peer`. With no cells, it is a bare signal.
-  publish,         ///< `left` goes to all the other members of a team; within a host, by one copy.
-  receive,         ///< A message from `peer` lands in `out`.
+  send,     ///< `left` goes to `peer`. With no cells, it is a bare signal.
+  publish,  ///< `left` goes to all the other members of a subgroup; within a host, by one copy.
+  receive,  ///< A message from `peer` lands in `out`.
   receive_reduce,  ///< out = left op right, where the operand with no cells is the message.
   copy,            ///< out = left
   reduce,          ///< out = left op right
@@ -73,7 +73,7 @@ enum class Action : std::uint8_t {
 /// A send matches the receive with the same two ranks, `channel` and `ordinal`.
 struct Step {
   Action action = Action::fence;
-  std::uint8_t channel = 0;  ///< 0 between two ranks; for a publication, its team's channel.
+  std::uint8_t channel = 0;  ///< 0 between two ranks; for a publication, its subgroup's channel.
   int ordinal = 0;           ///< How many such messages came before it.
   int peer = 0;              ///< A rank; for a publication, an index into `Schedule::audiences`.
   int round = 0;             ///< Logical time, only for counting. No step waits for a round.

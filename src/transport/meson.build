@@ -1,5 +1,5 @@
 subdir('fabric')
 
 transport = declare_dependency(dependencies: [common, fabric],
-  link_with: static_library('transport', 'crates.cpp', 'neighbourhood.cpp', 'shared_memory.cpp',
-                            'shared_memory_connect.cpp', 'tray.cpp', dependencies: common))
+  link_with: static_library('transport', 'shm/crates.cpp', 'shm/neighbourhood.cpp', 'shm/shared_memory.cpp',
+                            'shm/shared_memory_connect.cpp', 'shm/tray.cpp', dependencies: common))

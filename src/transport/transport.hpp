@@ -42,9 +42,9 @@ class Transport {
 };
 
 /// Some ranks of the job, and the host MPI's help in setting up among them.
-class Group {
+class Bootstrap {
  public:
-  virtual ~Group() = default;
+  virtual ~Bootstrap() = default;
 
   /// The members' ranks in the job.
   [[nodiscard]] virtual std::span<const int> members() const = 0;
@@ -58,7 +58,7 @@ class Group {
 };
 
 template <typename Record>
-std::vector<Record> all_gather(Group& group, const Record& own,
+std::vector<Record> all_gather(Bootstrap& group, const Record& own,
                                const std::function<void()>& while_waiting = {}) {
   std::vector<Record> all(group.members().size());
   group.all_gather(&own, all.data(), sizeof own, while_waiting);

@@ -21,7 +21,7 @@ inline void require(bool holds, const std::string& claim) {
 }
 
 /// All ranks of a communicator.
-class MpiGroup final : public tutti::Group {
+class MpiGroup final : public tutti::Bootstrap {
  public:
   explicit MpiGroup(MPI_Comm comm) : comm_(comm) {
     int size = 0;

@@ -25,7 +25,7 @@ struct Job {
                 .is_forced = true,
                 .is_threaded = is_threaded}) {}
 
-  tutti::Transport& join(tutti::Group& group) {
+  tutti::Transport& join(tutti::Bootstrap& group) {
     const tutti::Fabric::Joined joined = fabric.join(group);
     require(joined.transport != nullptr, "libfabric serves: " + joined.detail);
     return *joined.transport;

@@ -71,7 +71,7 @@ DigitKernels::Function kernel_at(int position, int lap, int p) {
 }
 
 void build_digits(Builder& builder, const Problem& problem, const Parameters&) {
-  const Team& ring = builder.everyone();
+  const Subgroup& ring = builder.everyone();
   const int p = ring.size();
   const int rounds = round_count(problem);
   builder.split(p);

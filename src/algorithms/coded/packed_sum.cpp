@@ -52,39 +52,39 @@ Cost packed_cost(const Problem& problem, const Parameters& parameters) {
 class PackedSum {
  public:
   PackedSum(Builder& builder, int bits)
-      : builder_(builder), team_(builder.everyone()), bits_(bits) {
-    builder.split(team_.size());
-    for (int chunk = 0; chunk < team_.size(); ++chunk) {
+      : builder_(builder), subgroup_(builder.everyone()), bits_(bits) {
+    builder.split(subgroup_.size());
+    for (int chunk = 0; chunk < subgroup_.size(); ++chunk) {
       outgoing_.push_back(builder.coded(chunk, bits));
     }
   }
 
   void sum_round_ring() {
-    for (int step = 1; step < team_.size(); ++step, builder_.next_round()) {
-      const int sent = team_.behind(step);
-      send(team_.ahead(1), sent, step == 1 ? input(sent) : output(sent));
-      add(team_.behind(1), team_.behind(step + 1), input(team_.behind(step + 1)));
+    for (int step = 1; step < subgroup_.size(); ++step, builder_.next_round()) {
+      const int sent = subgroup_.behind(step);
+      send(subgroup_.ahead(1), sent, step == 1 ? input(sent) : output(sent));
+      add(subgroup_.behind(1), subgroup_.behind(step + 1), input(subgroup_.behind(step + 1)));
     }
   }
 
   void sum_at_owners() {
-    const int own = team_.me();
-    for (int step = 1; step < team_.size(); ++step, builder_.next_round()) {
-      send(team_.ahead(step), team_.ahead(step), input(team_.ahead(step)));
-      add(team_.behind(step), own, step == 1 ? input(own) : output(own));
+    const int own = subgroup_.me();
+    for (int step = 1; step < subgroup_.size(); ++step, builder_.next_round()) {
+      send(subgroup_.ahead(step), subgroup_.ahead(step), input(subgroup_.ahead(step)));
+      add(subgroup_.behind(step), own, step == 1 ? input(own) : output(own));
       builder_.fence();
     }
   }
 
   void share_results() {
-    pack(team_.me(), output(team_.me()));
-    for (int step = 1; step < team_.size(); ++step, builder_.next_round()) {
-      const int arriving = team_.behind(step);
-      builder_.send(team_.rank(team_.ahead(1)), outgoing(team_.behind(step - 1)));
-      builder_.receive(sent_by(team_, team_.behind(1)), outgoing(arriving));
+    pack(subgroup_.me(), output(subgroup_.me()));
+    for (int step = 1; step < subgroup_.size(); ++step, builder_.next_round()) {
+      const int arriving = subgroup_.behind(step);
+      builder_.send(subgroup_.rank(subgroup_.ahead(1)), outgoing(subgroup_.behind(step - 1)));
+      builder_.receive(sent_by(subgroup_, subgroup_.behind(1)), outgoing(arriving));
     }
-    for (int step = 1; step < team_.size(); ++step) {
-      unpack(team_.behind(step), outgoing(team_.behind(step)), {});
+    for (int step = 1; step < subgroup_.size(); ++step) {
+      unpack(subgroup_.behind(step), outgoing(subgroup_.behind(step)), {});
     }
   }
 
@@ -105,17 +105,17 @@ class PackedSum {
 
   void send(int member, int chunk, const Slice& values) {
     pack(chunk, values);
-    builder_.send(team_.rank(member), outgoing(chunk));
+    builder_.send(subgroup_.rank(member), outgoing(chunk));
   }
 
   void add(int member, int chunk, const Slice& addend) {
     const Slice message = builder_.coded(chunk, bits_);
-    builder_.receive(sent_by(team_, member), message);
+    builder_.receive(sent_by(subgroup_, member), message);
     unpack(chunk, message, addend);
   }
 
   Builder& builder_;
-  const Team& team_;
+  const Subgroup& subgroup_;
   int bits_;
   std::vector<Slice> outgoing_;
 };

@@ -19,7 +19,7 @@ class Across {
   [[nodiscard]] std::string_view name() const { return entry_->name; }
   [[nodiscard]] const Parameters& parameters() const { return parameters_; }
   /// Whether the reproducible order's subtrees straddle hosts, which then have several parts to
-  /// send. Only `direct` and the trees can carry those, and only by their team-level functions.
+  /// send. Only `direct` and the trees can carry those, and only by their subgroup-level functions.
   [[nodiscard]] bool has_parts() const { return has_parts_; }
 
   [[nodiscard]] Schedule schedule(int host) const;

@@ -26,25 +26,25 @@ void for_each_message(int size, int radix, Transfer transfer, EndRound end_round
 
 }  // namespace
 
-void bruck_allgather(Builder& builder, const Team& team, int radix, const Slice& own,
+void bruck_allgather(Builder& builder, const Subgroup& subgroup, int radix, const Slice& own,
                      const Slice& out) {
-  const Slice held = rotated_scratch(builder, out, team.me());
+  const Slice held = rotated_scratch(builder, out, subgroup.me());
   builder.copy(own, held.cell(0));
   std::vector<std::pair<int, int>> arrivals;
   const auto send = [&](int distance, int cells) {
-    builder.send(team.rank(team.behind(distance)), cells == 1 ? own : held.part(0, cells));
+    builder.send(subgroup.rank(subgroup.behind(distance)), cells == 1 ? own : held.part(0, cells));
     arrivals.emplace_back(distance, cells);
   };
   const auto receive_all = [&] {
     for (const auto& [distance, cells] : std::exchange(arrivals, {})) {
-      builder.receive(sent_by(team, team.ahead(distance)), held.part(distance, cells));
+      builder.receive(sent_by(subgroup, subgroup.ahead(distance)), held.part(distance, cells));
     }
     builder.next_round();
   };
-  for_each_message(team.size(), radix, send, receive_all);
-  const int to_end = team.size() - team.me();
-  builder.copy(held.part(0, to_end), out.part(team.me(), to_end));
-  builder.copy(held.part(to_end, team.me()), out.part(0, team.me()));
+  for_each_message(subgroup.size(), radix, send, receive_all);
+  const int to_end = subgroup.size() - subgroup.me();
+  builder.copy(held.part(0, to_end), out.part(subgroup.me(), to_end));
+  builder.copy(held.part(to_end, subgroup.me()), out.part(0, subgroup.me()));
 }
 
 void count_bruck_allgather(Tally& tally, int radix) {
@@ -61,14 +61,15 @@ void build_bruck_allgather(Builder& builder, const Problem& problem, const Param
 }
 
 void build_bruck_bcast(Builder& builder, const Problem& problem, const Parameters& parameters) {
-  const Team& team = builder.everyone();
-  const int radix = radix_of(parameters, team.size());
-  const bool is_root = team.me() == problem.root;
-  builder.split(team.size());
+  const Subgroup& subgroup = builder.everyone();
+  const int radix = radix_of(parameters, subgroup.size());
+  const bool is_root = subgroup.me() == problem.root;
+  builder.split(subgroup.size());
   const Slice vector = is_root ? builder.input() : builder.output();
-  const Slice own = is_root ? vector.cell(team.me()) : builder.scratch_like(vector.cell(team.me()));
-  tree_scatter(builder, team, {radix, problem.root}, vector, own);
-  bruck_allgather(builder, team, radix, own, is_root ? builder.scratch_like(vector) : vector);
+  const Slice own =
+      is_root ? vector.cell(subgroup.me()) : builder.scratch_like(vector.cell(subgroup.me()));
+  tree_scatter(builder, subgroup, {radix, problem.root}, vector, own);
+  bruck_allgather(builder, subgroup, radix, own, is_root ? builder.scratch_like(vector) : vector);
 }
 
 Cost bruck_allgather_cost(const Problem& problem, const Parameters& parameters) {

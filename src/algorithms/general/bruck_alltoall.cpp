@@ -28,27 +28,27 @@ std::vector<std::vector<Slice>> plan_moves(int size, int radix) {
 }
 
 void build_bruck_alltoall(Builder& builder, const Problem& problem, const Parameters& parameters) {
-  const Team& team = builder.everyone();
+  const Subgroup& subgroup = builder.everyone();
   const int p = problem.rank_count();
   // The first scratch cells, so that a cell's index is its block's distance.
   const Slice held = builder.scratch(p);
-  const int to_end = p - team.me();
-  builder.copy(builder.input().part(team.me(), to_end), held.part(0, to_end));
-  builder.copy(builder.input().part(0, team.me()), held.part(to_end, team.me()));
+  const int to_end = p - subgroup.me();
+  builder.copy(builder.input().part(subgroup.me(), to_end), held.part(0, to_end));
+  builder.copy(builder.input().part(0, subgroup.me()), held.part(to_end, subgroup.me()));
   for (const std::vector<Slice>& moves : plan_moves(p, radix_of(parameters, p))) {
     for (const Slice& move : moves) {
       // Packing frees the cells for what arrives, without waiting for the send.
       const Slice packed = builder.scratch(move.count);
       builder.copy(move, packed);
-      builder.send(team.ahead(move.first), packed);
+      builder.send(subgroup.ahead(move.first), packed);
     }
     for (const Slice& move : moves) {
-      builder.receive(sent_by(team, team.behind(move.first)), move);
+      builder.receive(sent_by(subgroup, subgroup.behind(move.first)), move);
     }
     builder.next_round();
   }
   for (int distance = 0; distance < p; ++distance) {
-    builder.copy(held.cell(distance), builder.output().cell(team.behind(distance)));
+    builder.copy(held.cell(distance), builder.output().cell(subgroup.behind(distance)));
   }
 }
 

@@ -10,13 +10,13 @@
 namespace tutti {
 namespace {
 
-/// Where a member stands in a chain over a team that starts at member `head`.
+/// Where a member stands in a chain over a subgroup that starts at member `head`.
 struct Stop {
-  Stop(const Team& team, int head)
-      : position(team.behind(head)),
-        is_last(position == team.size() - 1),
-        previous(sent_by(team, team.behind(1))),
-        next_rank(team.rank(team.ahead(1))) {}
+  Stop(const Subgroup& subgroup, int head)
+      : position(subgroup.behind(head)),
+        is_last(position == subgroup.size() - 1),
+        previous(sent_by(subgroup, subgroup.behind(1))),
+        next_rank(subgroup.rank(subgroup.ahead(1))) {}
 
   int position;
   bool is_last;
@@ -42,12 +42,12 @@ Slice add_and_pass_on(Builder& builder, const Stop& stop, const Slice& out) {
 }
 
 Stop stop_after_root(const Builder& builder, const Problem& problem, int head_distance) {
-  const Team team = team_by_host(*problem.layout, builder.rank());
+  const Subgroup subgroup = everyone_by_host(*problem.layout, builder.rank());
   int root = 0;
-  while (team.rank(root) != problem.root) {
+  while (subgroup.rank(root) != problem.root) {
     ++root;
   }
-  return {team, root + head_distance};
+  return {subgroup, root + head_distance};
 }
 
 void build_chain_bcast(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {

@@ -11,17 +11,17 @@
 namespace tutti {
 namespace {
 
-void circulant_reduce_scatter(Builder& builder, const Team& team, const Slice& in,
+void circulant_reduce_scatter(Builder& builder, const Subgroup& subgroup, const Slice& in,
                               const Slice& out) {
-  const Slice partial = rotated_scratch(builder, in, team.me());
-  const int to_end = team.size() - team.me();
-  builder.copy(in.part(team.me(), to_end), partial.part(0, to_end));
-  builder.copy(in.part(0, team.me()), partial.part(to_end, team.me()));
-  for (int held = team.size(); held > 1;) {
+  const Slice partial = rotated_scratch(builder, in, subgroup.me());
+  const int to_end = subgroup.size() - subgroup.me();
+  builder.copy(in.part(subgroup.me(), to_end), partial.part(0, to_end));
+  builder.copy(in.part(0, subgroup.me()), partial.part(to_end, subgroup.me()));
+  for (int held = subgroup.size(); held > 1;) {
     const int skip = divide_rounding_up(held, 2);
     const Slice nearer = partial.part(0, held - skip);
-    builder.send(team.rank(team.ahead(skip)), partial.part(skip, held - skip));
-    builder.receive_reduce(sent_by(team, team.behind(skip)), Side::left, nearer,
+    builder.send(subgroup.rank(subgroup.ahead(skip)), partial.part(skip, held - skip));
+    builder.receive_reduce(sent_by(subgroup, subgroup.behind(skip)), Side::left, nearer,
                            skip == 1 ? out : nearer);
     builder.next_round();
     held = skip;
@@ -29,19 +29,19 @@ void circulant_reduce_scatter(Builder& builder, const Team& team, const Slice& i
 }
 
 void build_circulant(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
-  const Team& team = builder.everyone();
+  const Subgroup& subgroup = builder.everyone();
   if (!is_vector(problem.collective)) {
-    circulant_reduce_scatter(builder, team, builder.input(), builder.output());
+    circulant_reduce_scatter(builder, subgroup, builder.input(), builder.output());
     return;
   }
-  builder.split(team.size());
-  const Slice own = builder.scratch_like(builder.input().cell(team.me()));
-  circulant_reduce_scatter(builder, team, builder.input(), own);
+  builder.split(subgroup.size());
+  const Slice own = builder.scratch_like(builder.input().cell(subgroup.me()));
+  circulant_reduce_scatter(builder, subgroup, builder.input(), own);
   if (problem.collective == Collective::allreduce) {
-    bruck_allgather(builder, team, 2, own, builder.output());
+    bruck_allgather(builder, subgroup, 2, own, builder.output());
   } else {
-    tree_gather(builder, team, {2, problem.root}, own,
-                team.me() == problem.root ? builder.output() : builder.input());
+    tree_gather(builder, subgroup, {2, problem.root}, own,
+                subgroup.me() == problem.root ? builder.output() : builder.input());
   }
 }
 

@@ -21,61 +21,61 @@ Slice chunk_of_parts(const Slice& parts, int chunk, int chunks) {
 
 }  // namespace
 
-void direct_reduce_scatter(Builder& builder, const Team& team, const Grouping& grouping, int ports,
-                           const BlockOf& own, const Slice& out) {
-  const Slice kept = own(team.me());
+void direct_reduce_scatter(Builder& builder, const Subgroup& subgroup, const Grouping& grouping,
+                           int ports, const BlockOf& own, const Slice& out) {
+  const Slice kept = own(subgroup.me());
   const Slice model = leading(kept, out.count);
-  std::vector<Term> terms(static_cast<std::size_t>(team.size()));
-  terms[static_cast<std::size_t>(team.me())] = {{team.me(), team.me() + 1}, kept};
+  std::vector<Term> terms(static_cast<std::size_t>(subgroup.size()));
+  terms[static_cast<std::size_t>(subgroup.me())] = {{subgroup.me(), subgroup.me() + 1}, kept};
   const auto send = [&](int member) {
     if (const Slice block = own(member); block.count > 0) {
-      builder.send(team.rank(member), block);
+      builder.send(subgroup.rank(member), block);
     }
   };
   const auto receive = [&](int member) {
     if (kept.count > 0) {
       const Span members{member, member + 1};
       const Slice landing = builder.scratch_like(model, grouping.part_count(members));
-      builder.receive(sent_by(team, member), landing);
+      builder.receive(sent_by(subgroup, member), landing);
       terms[static_cast<std::size_t>(member)] = {members, landing};
     }
   };
-  in_pairwise_rounds(builder, team, ports, send, receive);
+  in_pairwise_rounds(builder, subgroup, ports, send, receive);
   if (kept.count > 0) {
     grouping.combine(builder, terms, model, out);
   }
 }
 
-void direct_allreduce(Builder& builder, const Team& team, const Grouping& grouping, int ports,
-                      const Slice& own, const Slice& out) {
-  const Slice result = out.cell(team.me());
+void direct_allreduce(Builder& builder, const Subgroup& subgroup, const Grouping& grouping,
+                      int ports, const Slice& own, const Slice& out) {
+  const Slice result = out.cell(subgroup.me());
   direct_reduce_scatter(
-      builder, team, grouping, ports,
-      [&](int member) { return chunk_of_parts(own, member, team.size()); }, result);
+      builder, subgroup, grouping, ports,
+      [&](int member) { return chunk_of_parts(own, member, subgroup.size()); }, result);
   if (ports == 1) {
-    ring_allgather(builder, team, result, [&](int member) { return out.cell(member); });
+    ring_allgather(builder, subgroup, result, [&](int member) { return out.cell(member); });
     return;
   }
   in_pairwise_rounds(
-      builder, team, ports, [&](int member) { builder.send(team.rank(member), result); },
-      [&](int member) { builder.receive(sent_by(team, member), out.cell(member)); });
+      builder, subgroup, ports, [&](int member) { builder.send(subgroup.rank(member), result); },
+      [&](int member) { builder.receive(sent_by(subgroup, member), out.cell(member)); });
 }
 
-void direct_reduce(Builder& builder, const Team& team, const Grouping& grouping, int ports,
+void direct_reduce(Builder& builder, const Subgroup& subgroup, const Grouping& grouping, int ports,
                    int root, const Slice& own, const Slice& out) {
   const auto chunk_of = [&](int member) { return member > root ? member - 1 : member; };
   const BlockOf block_of = [&](int member) {
-    return member == root ? Slice{} : chunk_of_parts(own, chunk_of(member), team.size() - 1);
+    return member == root ? Slice{} : chunk_of_parts(own, chunk_of(member), subgroup.size() - 1);
   };
-  const bool is_root = team.me() == root;
-  const Slice result = is_root ? Slice{} : builder.scratch_like(own.cell(chunk_of(team.me())));
-  direct_reduce_scatter(builder, team, grouping, ports, block_of, result);
+  const bool is_root = subgroup.me() == root;
+  const Slice result = is_root ? Slice{} : builder.scratch_like(own.cell(chunk_of(subgroup.me())));
+  direct_reduce_scatter(builder, subgroup, grouping, ports, block_of, result);
   if (!is_root) {
-    builder.send(team.rank(root), result);
+    builder.send(subgroup.rank(root), result);
   }
-  for (int distance = 1; is_root && distance < team.size(); ++distance) {
-    const int member = team.ahead(distance);
-    builder.receive(sent_by(team, member), out.cell(chunk_of(member)));
+  for (int distance = 1; is_root && distance < subgroup.size(); ++distance) {
+    const int member = subgroup.ahead(distance);
+    builder.receive(sent_by(subgroup, member), out.cell(chunk_of(member)));
   }
   builder.next_round();
 }
@@ -90,19 +90,19 @@ int chunks_in(const Problem& problem) {
 }
 
 void build_direct_exchange(Builder& builder, const Problem& problem, const Parameters& parameters) {
-  const Team& team = builder.everyone();
+  const Subgroup& subgroup = builder.everyone();
   const Grouping grouping{problem};
-  const int ports = ports_of(parameters, team.size());
+  const int ports = ports_of(parameters, subgroup.size());
   if (is_vector(problem.collective)) {
     builder.split(chunks_in(problem));
   }
   const Slice in = builder.input();
   if (problem.collective == Collective::allreduce) {
-    direct_allreduce(builder, team, grouping, ports, in, builder.output());
+    direct_allreduce(builder, subgroup, grouping, ports, in, builder.output());
   } else if (problem.collective == Collective::reduce) {
-    direct_reduce(builder, team, grouping, ports, problem.root, in, builder.output());
+    direct_reduce(builder, subgroup, grouping, ports, problem.root, in, builder.output());
   } else {
-    direct_reduce_scatter(builder, team, grouping, ports, cells_by_rank(team, in),
+    direct_reduce_scatter(builder, subgroup, grouping, ports, cells_by_rank(subgroup, in),
                           builder.output());
   }
 }

@@ -10,15 +10,15 @@
 
 namespace tutti {
 
-void doubling_scan(Builder& builder, const Team& team, const Slice& own, const Slice& out) {
+void doubling_scan(Builder& builder, const Subgroup& subgroup, const Slice& own, const Slice& out) {
   Slice sum = own;
-  for (int distance = 1; distance < team.size(); distance *= 2) {
-    if (team.me() + distance < team.size()) {
-      builder.send(team.rank(team.me() + distance), sum);
+  for (int distance = 1; distance < subgroup.size(); distance *= 2) {
+    if (subgroup.me() + distance < subgroup.size()) {
+      builder.send(subgroup.rank(subgroup.me() + distance), sum);
     }
-    if (team.me() >= distance) {
-      const Slice wider = team.me() < 2 * distance ? out : builder.scratch_like(own);
-      builder.receive_reduce(sent_by(team, team.me() - distance), Side::left, sum, wider);
+    if (subgroup.me() >= distance) {
+      const Slice wider = subgroup.me() < 2 * distance ? out : builder.scratch_like(own);
+      builder.receive_reduce(sent_by(subgroup, subgroup.me() - distance), Side::left, sum, wider);
       sum = wider;
     }
     builder.next_round();
@@ -26,20 +26,21 @@ void doubling_scan(Builder& builder, const Team& team, const Slice& own, const S
   builder.copy(sum, out);
 }
 
-void doubling_exscan(Builder& builder, const Team& team, const Slice& own, const Slice& out) {
+void doubling_exscan(Builder& builder, const Subgroup& subgroup, const Slice& own,
+                     const Slice& out) {
   Slice inclusive = own;
-  for (int distance = 1; distance < team.size(); distance *= 2) {
-    if (team.me() + distance < team.size()) {
-      builder.send(team.rank(team.me() + distance), inclusive);
+  for (int distance = 1; distance < subgroup.size(); distance *= 2) {
+    if (subgroup.me() + distance < subgroup.size()) {
+      builder.send(subgroup.rank(subgroup.me() + distance), inclusive);
     }
-    if (team.me() >= distance) {
-      const Source source = sent_by(team, team.me() - distance);
+    if (subgroup.me() >= distance) {
+      const Source source = sent_by(subgroup, subgroup.me() - distance);
       if (distance == 1) {
         builder.receive(source, out);
       } else {
         builder.receive_reduce(source, Side::left, out, out);
       }
-      if (team.me() + 2 * distance < team.size()) {
+      if (subgroup.me() + 2 * distance < subgroup.size()) {
         inclusive = builder.scratch_like(own);
         builder.reduce(out, own, inclusive);
       }

@@ -34,18 +34,18 @@ class Embedding {
     }
   }
 
-  void add(const Step& step, const Team& team) {
+  void add(const Step& step, const Subgroup& subgroup) {
     const Slice left = mapped(step.left);
     const Slice right = mapped(step.right);
     const Slice out = mapped(step.out);
     switch (step.action) {
       case Action::send:
       case Action::publish:
-        return builder_.send(team.rank(step.peer), left);
+        return builder_.send(subgroup.rank(step.peer), left);
       case Action::receive:
-        return builder_.receive(sent_by(team, step.peer), out);
+        return builder_.receive(sent_by(subgroup, step.peer), out);
       case Action::receive_reduce:
-        return builder_.receive_reduce(sent_by(team, step.peer),
+        return builder_.receive_reduce(sent_by(subgroup, step.peer),
                                        left.count == 0 ? Side::left : Side::right,
                                        left.count == 0 ? right : left, out);
       case Action::copy:
@@ -103,7 +103,7 @@ class Embedding {
 
 }  // namespace
 
-void embed(Builder& builder, const Team& team, Schedule inner, StandIn in, StandIn out) {
+void embed(Builder& builder, const Subgroup& subgroup, Schedule inner, StandIn in, StandIn out) {
   if (!inner.audiences.empty()) {
     inner = lowered(inner, [](int) { return true; });
   }
@@ -111,7 +111,7 @@ void embed(Builder& builder, const Team& team, Schedule inner, StandIn in, Stand
   int round = 0;
   for (const Step& step : inner.steps) {
     builder.next_round(step.round - std::exchange(round, step.round));
-    embedding.add(step, team);
+    embedding.add(step, subgroup);
   }
   builder.next_round(-round);
 }

@@ -15,8 +15,8 @@ struct StandIn {
   std::vector<int> starts = {};
 };
 
-/// Adds `inner`'s steps, with its rank i as the team's member i. The round is left as it was.
+/// Adds `inner`'s steps, with its rank i as the subgroup's member i. The round is left as it was.
 /// If `inner` has transforms, `out` must be chunks of the output.
-void embed(Builder& builder, const Team& team, Schedule inner, StandIn in, StandIn out);
+void embed(Builder& builder, const Subgroup& subgroup, Schedule inner, StandIn in, StandIn out);
 
 }  // namespace tutti

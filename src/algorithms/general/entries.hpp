@@ -33,7 +33,7 @@ Entries flat_algorithms();
 inline constexpr std::array<Parameter, 1> takes_radix = {{{Key::radix, 2, 4096}}};
 inline constexpr std::array<Parameter, 1> takes_ports = {{{Key::ports, 1, 1 << 20}}};
 
-/// The radix, 2 unless set, and the peers served at once, 1 unless set, for a team of `size`.
+/// The radix, 2 unless set, and the peers served at once, 1 unless set, for a subgroup of `size`.
 int radix_of(const Parameters& parameters, int size);
 int ports_of(const Parameters& parameters, int size);
 

@@ -31,7 +31,7 @@ struct Term {
 /// largest subtree that their ranks fill. A partial result holds these *parts* one after another.
 class Grouping {
  public:
-  /// Member i of the team is rank `first_rank` + i.
+  /// Member i of the subgroup is rank `first_rank` + i.
   explicit Grouping(const Problem& problem, int first_rank = 0)
       : is_tree_(problem.order == Order::tree),
         rank_count_(problem.rank_count()),

@@ -52,7 +52,7 @@ Slice room_for_crew(Builder& builder, const Levels& levels, const Slice& own, co
 
 /// Returns the crew's blocks at its leader.
 Slice collect_crew(Builder& builder, const Levels& levels) {
-  const Team& host = levels.host();
+  const Subgroup& host = levels.host();
   if (!levels.is_leader()) {
     builder.send(host.rank(levels.leader(levels.own_crew())), builder.input());
     return {};
@@ -93,7 +93,7 @@ void build_hierarchy_allgather(Builder& builder, const Problem& problem,
 void build_hierarchy_reduce_scatter(Builder& builder, const Problem& problem,
                                     const Parameters& parameters) {
   Levels levels{builder, problem, parameters};
-  const Team& host = levels.host();
+  const Subgroup& host = levels.host();
   const Slice partial = levels.reduce_on_host([&](int crew) {
     return CellList{Buffer::input, Roster{*problem.layout, levels, crew}.ranks}.packed(builder);
   });
@@ -104,10 +104,10 @@ void build_hierarchy_reduce_scatter(Builder& builder, const Problem& problem,
   const Roster roster{*problem.layout, levels, levels.own_crew()};
   const Slice results = room_for_crew(builder, levels, builder.output(), builder.input());
   if (levels.across().has_parts()) {
-    const Team team = levels.fellow_leaders();
+    const Subgroup subgroup = levels.fellow_leaders();
     direct_reduce_scatter(
-        builder, team, Grouping::of_hosts(problem),
-        ports_of(levels.across().parameters(), team.size()),
+        builder, subgroup, Grouping::of_hosts(problem),
+        ports_of(levels.across().parameters(), subgroup.size()),
         [&](int other) { return roster.on_host(other, partial); }, results);
   } else {
     levels.cross({partial, roster.starts}, {results});
@@ -153,7 +153,7 @@ CellList senders_by_host(const Layout& layout) {
 
 /// Returns the blocks for this leader itself.
 Slice relay_blocks(Builder& builder, Levels& levels, const Relay& relay, const Slice& own) {
-  const Team& host = levels.host();
+  const Subgroup& host = levels.host();
   const Slice outgoing = builder.scratch(relay.cells());
   const Slice incoming = builder.scratch(relay.cells());
   for (int sender = 0; sender < relay.senders; ++sender) {
@@ -174,7 +174,7 @@ Slice relay_blocks(Builder& builder, Levels& levels, const Relay& relay, const S
 void build_hierarchy_alltoall(Builder& builder, const Problem& problem,
                               const Parameters& parameters) {
   Levels levels{builder, problem, parameters};
-  const Team& host = levels.host();
+  const Subgroup& host = levels.host();
   const Relay relay{*problem.layout, levels.crew_count()};
   Slice own;
   for (int distance = 1; distance <= levels.crew_count(); ++distance) {

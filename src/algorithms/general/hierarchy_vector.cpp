@@ -45,23 +45,23 @@ void publish_slices(Builder& builder, const Levels& levels, const Slices& slices
 /// Reduces among leaders whose partial results have several parts.
 void cross_with_parts(Builder& builder, const Problem& problem, const Levels& levels,
                       const Slice& own, const Slice& out) {
-  const Team team = levels.fellow_leaders();
+  const Subgroup subgroup = levels.fellow_leaders();
   const Grouping grouping = Grouping::of_hosts(problem);
   const Across& across = levels.across();
-  const int ports = ports_of(across.parameters(), team.size());
+  const int ports = ports_of(across.parameters(), subgroup.size());
   const bool is_for_all = problem.collective == Collective::allreduce;
-  const TreeShape shape{radix_of(across.parameters(), team.size()),
+  const TreeShape shape{radix_of(across.parameters(), subgroup.size()),
                         is_for_all ? 0 : problem.layout->host_of(problem.root)};
   if (across.name() == "direct" && is_for_all) {
-    direct_allreduce(builder, team, grouping, ports, own, out);
+    direct_allreduce(builder, subgroup, grouping, ports, own, out);
   } else if (across.name() == "direct") {
-    direct_reduce(builder, team, grouping, ports, shape.root, own, out);
+    direct_reduce(builder, subgroup, grouping, ports, shape.root, own, out);
   } else if (across.name() == "recursive-multiplying") {
-    recursive_multiplying(builder, team, grouping, shape.radix, own, out);
+    recursive_multiplying(builder, subgroup, grouping, shape.radix, own, out);
   } else {
-    tree_reduce(builder, team, grouping, shape, own, out);
+    tree_reduce(builder, subgroup, grouping, shape, own, out);
     if (is_for_all) {
-      tree_bcast(builder, team, shape, out);
+      tree_bcast(builder, subgroup, shape, out);
     }
   }
 }
@@ -126,7 +126,7 @@ void build_hierarchy_bcast(Builder& builder, const Problem& problem, const Param
 
 void build_prefix_sum(Builder& builder, const Problem& problem, const Parameters& parameters) {
   Levels levels{builder, problem, parameters};
-  const Team& host = levels.host();
+  const Subgroup& host = levels.host();
   const Slice own = builder.input();
   const bool is_inclusive = problem.collective == Collective::scan;
   const bool is_first_host = levels.own_host() == 0;

@@ -42,7 +42,7 @@ int Levels::leader_on(int crew_number, int host) const {
   return (first + crew(crew_number, host).first) % ranks;
 }
 
-Team Levels::fellow_leaders() const {
+Subgroup Levels::fellow_leaders() const {
   const Layout& layout = *problem_.layout;
   std::vector<int> ranks;
   ranks.reserve(static_cast<std::size_t>(layout.host_count()));

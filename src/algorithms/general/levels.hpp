@@ -22,15 +22,15 @@ class Levels {
   [[nodiscard]] int crew_count() const { return across_.leaders(); }
   [[nodiscard]] int own_host() const { return own_host_; }
   /// The ranks of this host.
-  [[nodiscard]] const Team& host() const { return host_; }
+  [[nodiscard]] const Subgroup& host() const { return host_; }
 
-  /// As members of their host's team.
+  /// As members of their host's subgroup.
   [[nodiscard]] Span crew(int number, int host) const;
   [[nodiscard]] int leader(int crew) const { return leader_on(crew, own_host_); }
   [[nodiscard]] int own_crew() const { return own_crew_; }
   [[nodiscard]] bool is_leader() const { return leader(own_crew_) == host_.me(); }
   /// The leaders of this rank's crew on all hosts.
-  [[nodiscard]] Team fellow_leaders() const;
+  [[nodiscard]] Subgroup fellow_leaders() const;
 
   /// Gives each leader the host's partial result for the cells that `share_of` its crew names.
   /// Returns it, in adjacent cells; no cells elsewhere.
@@ -48,7 +48,7 @@ class Levels {
   const Problem& problem_;
   Across across_;
   int own_host_;
-  Team host_;
+  Subgroup host_;
   int own_crew_ = 0;
 };
 

@@ -11,15 +11,17 @@ namespace tutti {
 namespace {
 
 void build_pairwise(Builder& builder, const Problem& problem, const Parameters& parameters) {
-  const Team& team = builder.everyone();
+  const Subgroup& subgroup = builder.everyone();
   const auto block_for = [&](int member) {
     return builder.input().cell(sends_to_each(problem.collective) ? member : 0);
   };
   in_pairwise_rounds(
-      builder, team, ports_of(parameters, team.size()),
+      builder, subgroup, ports_of(parameters, subgroup.size()),
       [&](int member) { builder.send(member, block_for(member)); },
-      [&](int member) { builder.receive(sent_by(team, member), builder.output().cell(member)); });
-  builder.copy(block_for(team.me()), builder.output().cell(team.me()));
+      [&](int member) {
+        builder.receive(sent_by(subgroup, member), builder.output().cell(member));
+      });
+  builder.copy(block_for(subgroup.me()), builder.output().cell(subgroup.me()));
 }
 
 Cost pairwise_cost(const Problem& problem, const Parameters& parameters) {

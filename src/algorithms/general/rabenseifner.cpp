@@ -15,25 +15,26 @@ namespace {
 
 int seats_for(int size) { return static_cast<int>(std::bit_floor(static_cast<unsigned>(size))); }
 
-/// The team's size is a power of two, and the slices have a cell for each member.
-void halve_and_double(Builder& builder, const Team& team, const Slice& own, const Slice& out) {
+/// The subgroup's size is a power of two, and the slices have a cell for each member.
+void halve_and_double(Builder& builder, const Subgroup& subgroup, const Slice& own,
+                      const Slice& out) {
   Slice partial = own;
   int first = 0;
-  for (int bit = 1; bit < team.size(); bit *= 2) {
+  for (int bit = 1; bit < subgroup.size(); bit *= 2) {
     const int half = partial.count / 2;
-    const bool is_upper = (team.me() & bit) != 0;
+    const bool is_upper = (subgroup.me() & bit) != 0;
     const Slice kept = partial.part(is_upper ? half : 0, half);
-    builder.send(team.rank(team.me() ^ bit), partial.part(is_upper ? 0 : half, half));
+    builder.send(subgroup.rank(subgroup.me() ^ bit), partial.part(is_upper ? 0 : half, half));
     first += is_upper ? half : 0;
     partial = half == 1 ? out.cell(first) : bit == 1 ? builder.scratch_like(kept) : kept;
-    builder.receive_reduce(sent_by(team, team.me() ^ bit), is_upper ? Side::left : Side::right,
-                           kept, partial);
+    builder.receive_reduce(sent_by(subgroup, subgroup.me() ^ bit),
+                           is_upper ? Side::left : Side::right, kept, partial);
     builder.next_round();
   }
-  for (int cells = 1; cells < team.size(); cells *= 2) {
-    const int partner = team.me() ^ (team.size() / 2 / cells);
-    builder.send(team.rank(partner), out.part(first, cells));
-    builder.receive(sent_by(team, partner), out.part(first ^ cells, cells));
+  for (int cells = 1; cells < subgroup.size(); cells *= 2) {
+    const int partner = subgroup.me() ^ (subgroup.size() / 2 / cells);
+    builder.send(subgroup.rank(partner), out.part(first, cells));
+    builder.receive(sent_by(subgroup, partner), out.part(first ^ cells, cells));
     first &= ~cells;
     builder.next_round();
   }

@@ -63,21 +63,21 @@ Rounds plan_rounds(int size, int radix) {
 
 }  // namespace
 
-void recursive_multiplying(Builder& builder, const Team& team, const Grouping& grouping, int radix,
-                           const Slice& own, const Slice& out) {
-  const Rounds rounds = plan_rounds(team.size(), radix);
+void recursive_multiplying(Builder& builder, const Subgroup& subgroup, const Grouping& grouping,
+                           int radix, const Slice& own, const Slice& out) {
+  const Rounds rounds = plan_rounds(subgroup.size(), radix);
   const Pairs& pairs = rounds.pairs;
-  const int me = team.me();
+  const int me = subgroup.me();
   if (pairs.sits_out(me)) {
-    builder.send(team.rank(me - 1), own);
-    builder.receive(sent_by(team, me - 1), out);
+    builder.send(subgroup.rank(me - 1), own);
+    builder.receive(sent_by(subgroup, me - 1), out);
     builder.next_round(static_cast<int>(rounds.radices.size()) + 2);
     return;
   }
   Slice partial = own;
   if (pairs.includes(me)) {
     partial = grouping.combine(
-        builder, {{{me, me + 1}, own}, {{me + 1, me + 2}, {}, sent_by(team, me + 1)}}, out);
+        builder, {{{me, me + 1}, own}, {{me + 1, me + 2}, {}, sent_by(subgroup, me + 1)}}, out);
   }
   builder.next_round();
 
@@ -86,23 +86,23 @@ void recursive_multiplying(Builder& builder, const Team& team, const Grouping& g
   for (const int members : rounds.radices) {
     const Circle circle{members, stride};
     for (int distance = 1; distance < members; ++distance) {
-      builder.send(team.rank(pairs.member_at(circle.ahead(seat, distance))), partial);
+      builder.send(subgroup.rank(pairs.member_at(circle.ahead(seat, distance))), partial);
     }
     std::vector<Term> terms;
     for (int index = 0; index < members; ++index) {
       const int other = circle.seat_at(index, seat);
       const Span span = rounds.members_at(other - other % stride, stride);
       terms.push_back(other == seat ? Term{span, partial}
-                                    : Term{span, {}, sent_by(team, pairs.member_at(other))});
+                                    : Term{span, {}, sent_by(subgroup, pairs.member_at(other))});
     }
     stride *= members;
-    const bool is_last = stride == team.size() - pairs.count;
+    const bool is_last = stride == subgroup.size() - pairs.count;
     partial = grouping.combine(builder, terms, out, is_last ? out : Slice{});
     builder.next_round();
   }
 
   if (pairs.includes(me)) {
-    builder.send(team.rank(me + 1), out);
+    builder.send(subgroup.rank(me + 1), out);
   }
   builder.next_round();
 }

@@ -10,7 +10,7 @@
 
 namespace tutti {
 
-Team team_by_host(const Layout& layout, int own_rank) {
+Subgroup everyone_by_host(const Layout& layout, int own_rank) {
   std::vector<int> ranks;
   ranks.reserve(static_cast<std::size_t>(layout.rank_count()));
   for (int host = 0; host < layout.host_count(); ++host) {
@@ -20,39 +20,42 @@ Team team_by_host(const Layout& layout, int own_rank) {
   return {std::move(ranks), me};
 }
 
-void ring_allgather(Builder& builder, const Team& team, const Slice& own, const BlockOf& out) {
-  for (int round = 0; round < team.size() - 1; ++round) {
-    builder.send(team.rank(team.ahead(1)), round == 0 ? own : out(team.behind(round)));
-    builder.receive(sent_by(team, team.behind(1)), out(team.behind(round + 1)));
+void ring_allgather(Builder& builder, const Subgroup& subgroup, const Slice& own,
+                    const BlockOf& out) {
+  for (int round = 0; round < subgroup.size() - 1; ++round) {
+    builder.send(subgroup.rank(subgroup.ahead(1)), round == 0 ? own : out(subgroup.behind(round)));
+    builder.receive(sent_by(subgroup, subgroup.behind(1)), out(subgroup.behind(round + 1)));
     builder.next_round();
   }
-  builder.copy(own, out(team.me()));
+  builder.copy(own, out(subgroup.me()));
 }
 
 namespace {
 
-void ring_reduce_scatter(Builder& builder, const Team& team, const BlockOf& in, const Slice& out) {
-  Slice partial = in(team.behind(1));
-  for (int round = 0; round < team.size() - 1; ++round) {
-    builder.send(team.rank(team.ahead(1)), partial);
-    const int owner = team.behind(round + 2);
-    partial = owner == team.me() ? out : builder.scratch_like(in(owner));
-    builder.receive_reduce(sent_by(team, team.behind(1)), Side::left, in(owner), partial);
+void ring_reduce_scatter(Builder& builder, const Subgroup& subgroup, const BlockOf& in,
+                         const Slice& out) {
+  Slice partial = in(subgroup.behind(1));
+  for (int round = 0; round < subgroup.size() - 1; ++round) {
+    builder.send(subgroup.rank(subgroup.ahead(1)), partial);
+    const int owner = subgroup.behind(round + 2);
+    partial = owner == subgroup.me() ? out : builder.scratch_like(in(owner));
+    builder.receive_reduce(sent_by(subgroup, subgroup.behind(1)), Side::left, in(owner), partial);
     builder.next_round();
   }
 }
 
 void build_ring(Builder& builder, const Problem& problem, const Parameters& /*parameters*/) {
-  const Team team = team_by_host(*problem.layout, builder.rank());
+  const Subgroup subgroup = everyone_by_host(*problem.layout, builder.rank());
   if (problem.collective == Collective::allreduce) {
-    builder.split(team.size());
+    builder.split(subgroup.size());
     const Slice own = builder.output().cell(builder.rank());
-    ring_reduce_scatter(builder, team, cells_by_rank(team, builder.input()), own);
-    ring_allgather(builder, team, own, cells_by_rank(team, builder.output()));
+    ring_reduce_scatter(builder, subgroup, cells_by_rank(subgroup, builder.input()), own);
+    ring_allgather(builder, subgroup, own, cells_by_rank(subgroup, builder.output()));
   } else if (reduces(problem.collective)) {
-    ring_reduce_scatter(builder, team, cells_by_rank(team, builder.input()), builder.output());
+    ring_reduce_scatter(builder, subgroup, cells_by_rank(subgroup, builder.input()),
+                        builder.output());
   } else {
-    ring_allgather(builder, team, builder.input(), cells_by_rank(team, builder.output()));
+    ring_allgather(builder, subgroup, builder.input(), cells_by_rank(subgroup, builder.output()));
   }
 }
 

@@ -13,12 +13,12 @@ namespace {
 
 /// Returns where each rank's vector is.
 BlockOf circulate(Builder& builder) {
-  const Team& team = builder.everyone();
-  const Slice arrivals = builder.scratch_like(builder.input(), team.size() - 1);
-  BlockOf vector_of = [&team, arrivals, own = builder.input()](int member) {
-    return member == team.me() ? own : arrivals.cell(team.behind(member + 1));
+  const Subgroup& subgroup = builder.everyone();
+  const Slice arrivals = builder.scratch_like(builder.input(), subgroup.size() - 1);
+  BlockOf vector_of = [&subgroup, arrivals, own = builder.input()](int member) {
+    return member == subgroup.me() ? own : arrivals.cell(subgroup.behind(member + 1));
   };
-  ring_allgather(builder, team, builder.input(), vector_of);
+  ring_allgather(builder, subgroup, builder.input(), vector_of);
   return vector_of;
 }
 

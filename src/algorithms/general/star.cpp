@@ -21,43 +21,43 @@ bool calls_for_blocks(const Problem& problem, int ports) {
 }
 
 void build_star_gather(Builder& builder, const Problem& problem, const Parameters& parameters) {
-  const Team& team = builder.everyone();
+  const Subgroup& subgroup = builder.everyone();
   const int ports = ports_in(problem, parameters);
   const bool calls = calls_for_blocks(problem, ports);
-  if (team.me() != problem.root) {
+  if (subgroup.me() != problem.root) {
     if (calls) {
-      builder.receive(sent_by(team, problem.root));
+      builder.receive(sent_by(subgroup, problem.root));
       builder.fence();
-      builder.next_round((team.behind(problem.root) - 1) / ports * 2 + 1);
+      builder.next_round((subgroup.behind(problem.root) - 1) / ports * 2 + 1);
     }
     builder.send(problem.root, builder.input());
     return;
   }
-  for (int first = 1; first < team.size(); first += ports) {
-    const int end = std::min(first + ports, team.size());
+  for (int first = 1; first < subgroup.size(); first += ports) {
+    const int end = std::min(first + ports, subgroup.size());
     builder.fence();
     for (int distance = first; calls && distance < end; ++distance) {
-      builder.send(team.ahead(distance));
+      builder.send(subgroup.ahead(distance));
     }
     for (int distance = first; distance < end; ++distance) {
-      const int member = team.ahead(distance);
-      builder.receive(sent_by(team, member), builder.output().cell(member));
+      const int member = subgroup.ahead(distance);
+      builder.receive(sent_by(subgroup, member), builder.output().cell(member));
     }
     builder.next_round(2);
   }
-  builder.copy(builder.input(), builder.output().cell(team.me()));
+  builder.copy(builder.input(), builder.output().cell(subgroup.me()));
 }
 
 void build_star_scatter(Builder& builder, const Problem& problem, const Parameters& parameters) {
-  const Team& team = builder.everyone();
-  if (team.me() != problem.root) {
-    builder.receive(sent_by(team, problem.root), builder.output());
+  const Subgroup& subgroup = builder.everyone();
+  if (subgroup.me() != problem.root) {
+    builder.receive(sent_by(subgroup, problem.root), builder.output());
     return;
   }
   in_pairwise_rounds(
-      builder, team, ports_in(problem, parameters),
+      builder, subgroup, ports_in(problem, parameters),
       [&](int member) { builder.send(member, builder.input().cell(member)); }, [](int) {});
-  builder.copy(builder.input().cell(team.me()), builder.output());
+  builder.copy(builder.input().cell(subgroup.me()), builder.output());
 }
 
 Cost star_cost(const Problem& problem, const Parameters& parameters) {

@@ -1,5 +1,5 @@
-// The team-level pieces that entries are composed from. Each is described in the file that holds
-// it. Where a piece has a `count_` twin, that adds the piece's messages to a tally.
+// The subgroup-level pieces that entries are composed from. Each is described in the file that
+// holds it. Where a piece has a `count_` twin, that adds the piece's messages to a tally.
 #pragma once
 
 #include <algorithm>
@@ -15,12 +15,12 @@ namespace tutti {
 using BlockOf = std::function<Slice(int member)>;
 
 /// Gives each member the cell that has its rank's number.
-inline BlockOf cells_by_rank(const Team& team, const Slice& cells) {
-  return [&team, cells](int member) { return cells.cell(team.rank(member)); };
+inline BlockOf cells_by_rank(const Subgroup& subgroup, const Slice& cells) {
+  return [&subgroup, cells](int member) { return cells.cell(subgroup.rank(member)); };
 }
 
 /// All ranks, host after host, so that a ring or chain over them enters each host once.
-Team team_by_host(const Layout& layout, int own_rank);
+Subgroup everyone_by_host(const Layout& layout, int own_rank);
 
 /// New cells that mirror `model`'s from its `start`-th on, and then those before that.
 inline Slice rotated_scratch(Builder& builder, const Slice& model, int start) {
@@ -32,65 +32,68 @@ inline Slice rotated_scratch(Builder& builder, const Slice& model, int start) {
 /// Calls `send` for the members 1, 2, ... places ahead and `receive` for those as far behind,
 /// `ports` of each in a round. A round starts when the last has ended, so flows do not pile up.
 template <typename Send, typename Receive>
-void in_pairwise_rounds(Builder& builder, const Team& team, int ports, Send send, Receive receive) {
-  for (int first = 1; first < team.size(); first += ports) {
+void in_pairwise_rounds(Builder& builder, const Subgroup& subgroup, int ports, Send send,
+                        Receive receive) {
+  for (int first = 1; first < subgroup.size(); first += ports) {
     if (first > 1) {
       builder.fence();
     }
-    const int end = std::min(first + ports, team.size());
+    const int end = std::min(first + ports, subgroup.size());
     for (int distance = first; distance < end; ++distance) {
-      send(team.ahead(distance));
+      send(subgroup.ahead(distance));
     }
     for (int distance = first; distance < end; ++distance) {
-      receive(team.behind(distance));
+      receive(subgroup.behind(distance));
     }
     builder.next_round();
   }
 }
 
-void ring_allgather(Builder& builder, const Team& team, const Slice& own, const BlockOf& out);
+void ring_allgather(Builder& builder, const Subgroup& subgroup, const Slice& own,
+                    const BlockOf& out);
 
 /// `out` has one cell for each member.
-void bruck_allgather(Builder& builder, const Team& team, int radix, const Slice& own,
+void bruck_allgather(Builder& builder, const Subgroup& subgroup, int radix, const Slice& own,
                      const Slice& out);
 void count_bruck_allgather(Tally& tally, int radix);
 
 /// In the reductions that take a grouping, `own` is this member's partial result, with its parts.
-void recursive_multiplying(Builder& builder, const Team& team, const Grouping& grouping, int radix,
-                           const Slice& own, const Slice& out);
+void recursive_multiplying(Builder& builder, const Subgroup& subgroup, const Grouping& grouping,
+                           int radix, const Slice& own, const Slice& out);
 
 /// `own` gives this member's partial result for each member's block, and no cells for a member
 /// that has no block.
-void direct_reduce_scatter(Builder& builder, const Team& team, const Grouping& grouping, int ports,
-                           const BlockOf& own, const Slice& out);
+void direct_reduce_scatter(Builder& builder, const Subgroup& subgroup, const Grouping& grouping,
+                           int ports, const BlockOf& own, const Slice& out);
 /// Each part of `own` has a cell for each member.
-void direct_allreduce(Builder& builder, const Team& team, const Grouping& grouping, int ports,
-                      const Slice& own, const Slice& out);
+void direct_allreduce(Builder& builder, const Subgroup& subgroup, const Grouping& grouping,
+                      int ports, const Slice& own, const Slice& out);
 /// Each part of `own` has a cell for each member but the root.
-void direct_reduce(Builder& builder, const Team& team, const Grouping& grouping, int ports,
+void direct_reduce(Builder& builder, const Subgroup& subgroup, const Grouping& grouping, int ports,
                    int root, const Slice& own, const Slice& out);
 
-/// The shape of a k-nomial tree over a team.
+/// The shape of a k-nomial tree over a subgroup.
 struct TreeShape {
   int radix = 2;
   int root = 0;
 };
 
 /// Returns where the root has the result: in `out` if that has cells.
-Slice tree_reduce(Builder& builder, const Team& team, const Grouping& grouping, TreeShape shape,
-                  const Slice& own, const Slice& out = {});
+Slice tree_reduce(Builder& builder, const Subgroup& subgroup, const Grouping& grouping,
+                  TreeShape shape, const Slice& own, const Slice& out = {});
 /// `data` is read at the root and written elsewhere.
-void tree_bcast(Builder& builder, const Team& team, TreeShape shape, const Slice& data);
+void tree_bcast(Builder& builder, const Subgroup& subgroup, TreeShape shape, const Slice& data);
 /// `all` has one cell for each member. Away from the root it only gives the cells' lengths.
-void tree_gather(Builder& builder, const Team& team, TreeShape shape, const Slice& own,
+void tree_gather(Builder& builder, const Subgroup& subgroup, TreeShape shape, const Slice& own,
                  const Slice& all);
-void tree_scatter(Builder& builder, const Team& team, TreeShape shape, const Slice& all,
+void tree_scatter(Builder& builder, const Subgroup& subgroup, TreeShape shape, const Slice& all,
                   const Slice& own);
 /// For root 0, whose number of children it returns.
 int count_tree(Tally& tally, int radix, bool carries_blocks);
 
 /// In rank order. Member 0 has no exclusive result.
-void doubling_scan(Builder& builder, const Team& team, const Slice& own, const Slice& out);
-void doubling_exscan(Builder& builder, const Team& team, const Slice& own, const Slice& out);
+void doubling_scan(Builder& builder, const Subgroup& subgroup, const Slice& own, const Slice& out);
+void doubling_exscan(Builder& builder, const Subgroup& subgroup, const Slice& own,
+                     const Slice& out);
 
 }  // namespace tutti

@@ -32,7 +32,7 @@ class Tally {
   /// Closes the current round, which happens `times` times.
   void end_round(int times = 1);
 
-  /// Rounds in which each member of `team_by_host` sends a cell to the next.
+  /// Rounds in which each member of `everyone_by_host` sends a cell to the next.
   void ring(int rounds);
   /// One cell passes along all ranks, host by host or in rank order.
   void chain(bool is_by_host);

@@ -71,58 +71,60 @@ class Holding {
 
 }  // namespace
 
-Slice tree_reduce(Builder& builder, const Team& team, const Grouping& grouping, TreeShape shape,
-                  const Slice& own, const Slice& out) {
-  const Knomial tree{team.size(), shape};
-  const Slice model = leading(own, own.count / grouping.part_count({team.me(), team.me() + 1}));
+Slice tree_reduce(Builder& builder, const Subgroup& subgroup, const Grouping& grouping,
+                  TreeShape shape, const Slice& own, const Slice& out) {
+  const Knomial tree{subgroup.size(), shape};
+  const Slice model =
+      leading(own, own.count / grouping.part_count({subgroup.me(), subgroup.me() + 1}));
   Slice partial = own;
   const auto join = [&](const std::vector<Span>& branches) {
     std::vector<Term> terms;
     for (const Span branch : branches) {
       const int top = tree.top(branch);
-      terms.push_back(top == team.me() ? Term{branch, partial}
-                                       : Term{branch, {}, sent_by(team, top)});
+      terms.push_back(top == subgroup.me() ? Term{branch, partial}
+                                           : Term{branch, {}, sent_by(subgroup, top)});
     }
-    const bool is_last = branches.back().end - branches.front().first == team.size();
+    const bool is_last = branches.back().end - branches.front().first == subgroup.size();
     partial = grouping.combine(builder, terms, model, is_last ? out : Slice{});
   };
-  ascend(builder, tree, team.me(), join,
-         [&](int parent) { builder.send(team.rank(parent), partial); });
+  ascend(builder, tree, subgroup.me(), join,
+         [&](int parent) { builder.send(subgroup.rank(parent), partial); });
   return partial;
 }
 
-void tree_bcast(Builder& builder, const Team& team, TreeShape shape, const Slice& data) {
-  const Knomial tree{team.size(), shape};
+void tree_bcast(Builder& builder, const Subgroup& subgroup, TreeShape shape, const Slice& data) {
+  const Knomial tree{subgroup.size(), shape};
   descend(
-      builder, tree, team.me(), [&](int parent) { builder.receive(sent_by(team, parent), data); },
-      [&](Span branch) { builder.send(team.rank(tree.top(branch)), data); });
+      builder, tree, subgroup.me(),
+      [&](int parent) { builder.receive(sent_by(subgroup, parent), data); },
+      [&](Span branch) { builder.send(subgroup.rank(tree.top(branch)), data); });
 }
 
-void tree_gather(Builder& builder, const Team& team, TreeShape shape, const Slice& own,
+void tree_gather(Builder& builder, const Subgroup& subgroup, TreeShape shape, const Slice& own,
                  const Slice& all) {
-  const Knomial tree{team.size(), shape};
-  const Holding holding{builder, tree, team.me(), own, all};
-  builder.copy(own, holding.of({team.me(), team.me() + 1}));
+  const Knomial tree{subgroup.size(), shape};
+  const Holding holding{builder, tree, subgroup.me(), own, all};
+  builder.copy(own, holding.of({subgroup.me(), subgroup.me() + 1}));
   const auto join = [&](const std::vector<Span>& branches) {
     for (const Span branch : branches) {
-      if (tree.top(branch) != team.me()) {
-        builder.receive(sent_by(team, tree.top(branch)), holding.of(branch));
+      if (tree.top(branch) != subgroup.me()) {
+        builder.receive(sent_by(subgroup, tree.top(branch)), holding.of(branch));
       }
     }
   };
-  ascend(builder, tree, team.me(), join,
-         [&](int parent) { builder.send(team.rank(parent), holding.cells()); });
+  ascend(builder, tree, subgroup.me(), join,
+         [&](int parent) { builder.send(subgroup.rank(parent), holding.cells()); });
 }
 
-void tree_scatter(Builder& builder, const Team& team, TreeShape shape, const Slice& all,
+void tree_scatter(Builder& builder, const Subgroup& subgroup, TreeShape shape, const Slice& all,
                   const Slice& own) {
-  const Knomial tree{team.size(), shape};
-  const Holding holding{builder, tree, team.me(), own, all};
+  const Knomial tree{subgroup.size(), shape};
+  const Holding holding{builder, tree, subgroup.me(), own, all};
   descend(
-      builder, tree, team.me(),
-      [&](int parent) { builder.receive(sent_by(team, parent), holding.cells()); },
-      [&](Span branch) { builder.send(team.rank(tree.top(branch)), holding.of(branch)); });
-  builder.copy(holding.of({team.me(), team.me() + 1}), own);
+      builder, tree, subgroup.me(),
+      [&](int parent) { builder.receive(sent_by(subgroup, parent), holding.cells()); },
+      [&](Span branch) { builder.send(subgroup.rank(tree.top(branch)), holding.of(branch)); });
+  builder.copy(holding.of({subgroup.me(), subgroup.me() + 1}), own);
 }
 
 int count_tree(Tally& tally, int radix, bool carries_blocks) {
@@ -148,21 +150,21 @@ int count_tree(Tally& tally, int radix, bool carries_blocks) {
 namespace {
 
 void build_tree(Builder& builder, const Problem& problem, const Parameters& parameters) {
-  const Team& team = builder.everyone();
-  const TreeShape shape{radix_of(parameters, team.size()),
+  const Subgroup& subgroup = builder.everyone();
+  const TreeShape shape{radix_of(parameters, subgroup.size()),
                         is_rooted(problem.collective) ? problem.root : 0};
   const Slice in = builder.input();
   const Slice out = builder.output();
   if (problem.collective == Collective::bcast) {
-    tree_bcast(builder, team, shape, team.me() == shape.root ? in : out);
+    tree_bcast(builder, subgroup, shape, subgroup.me() == shape.root ? in : out);
   } else if (problem.collective == Collective::gather) {
-    tree_gather(builder, team, shape, in, out);
+    tree_gather(builder, subgroup, shape, in, out);
   } else if (problem.collective == Collective::scatter) {
-    tree_scatter(builder, team, shape, in, out);
+    tree_scatter(builder, subgroup, shape, in, out);
   } else {
-    tree_reduce(builder, team, Grouping{problem}, shape, in, out);
+    tree_reduce(builder, subgroup, Grouping{problem}, shape, in, out);
     if (problem.collective == Collective::allreduce) {
-      tree_bcast(builder, team, shape, out);
+      tree_bcast(builder, subgroup, shape, out);
     }
   }
 }

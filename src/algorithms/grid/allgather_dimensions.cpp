@@ -27,12 +27,12 @@ void build_allgather_by_axes(Builder& builder, const Problem& problem,
   for (int axis = lattice.axis_count() - 1; axis >= 0; --axis) {
     const int nodes = lattice.stride(axis);
     const int first_node = seat.node() - seat.node() % lattice.stride(axis - 1);
-    circulate(builder, seat.line_team(axis), [&](int member) {
+    circulate(builder, seat.line_subgroup(axis), [&](int member) {
       return blocks_of(seat.lane(), first_node + member * nodes, nodes);
     });
   }
   const auto lane_blocks = [&](int lane) { return blocks_of(lane, 0, lattice.node_count()); };
-  share_with_all(builder, seat.node_team(), lane_blocks(seat.lane()), lane_blocks);
+  share_with_all(builder, seat.node_subgroup(), lane_blocks(seat.lane()), lane_blocks);
   if (!is_in_rank_order) {
     copy_to_ranks(builder, lattice, all, builder.output());
   }

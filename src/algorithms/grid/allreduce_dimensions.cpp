@@ -16,7 +16,7 @@ void reduce_from_axis(Builder& builder, const Seat& seat, int axis, const Slice&
   if (axis == seat.lattice().axis_count()) {
     return;
   }
-  const Team ring = seat.line_team(axis);
+  const Subgroup ring = seat.line_subgroup(axis);
   const int chunks = own.count / ring.size();
   const auto own_part = [&](int member) { return own.part(member * chunks, chunks); };
   const auto sum_part = [&](int member) { return result.part(member * chunks, chunks); };

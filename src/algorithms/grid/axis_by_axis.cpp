@@ -16,7 +16,7 @@ int distances_with(int hop, int extent) {
 /// the front, so that the next axis's comes last and, after all axes, the order is as it was.
 class AxisExchange {
  public:
-  AxisExchange(Builder& builder, Pacer& pacer, Team line, int lanes, Cargo::Stage stage)
+  AxisExchange(Builder& builder, Pacer& pacer, Subgroup line, int lanes, Cargo::Stage stage)
       : builder_(builder),
         pacer_(pacer),
         line_(std::move(line)),
@@ -78,7 +78,7 @@ class AxisExchange {
 
   Builder& builder_;
   Pacer& pacer_;
-  Team line_;
+  Subgroup line_;
   int lanes_;
   Cargo::Stage stage_;
   int bundle_cells_;
@@ -98,7 +98,7 @@ int AxisByAxis::step_count() const {
 void AxisByAxis::build(Builder& builder, const Seat& seat, Cargo& cargo, Pacer& pacer) const {
   const Slice spare = builder.scratch(2 * cargo.cells().count);
   for (int axis = lattice_.axis_count() - 1; axis >= 0; --axis) {
-    AxisExchange exchange{builder, pacer, seat.line_team(axis), lattice_.lanes(),
+    AxisExchange exchange{builder, pacer, seat.line_subgroup(axis), lattice_.lanes(),
                           cargo.next_stage(axis == 0)};
     if (hops_ == Hops::single) {
       exchange.shift(spare);

@@ -59,18 +59,19 @@ void Cargo::swap(int axis, int bit, bool is_last) {
 }
 
 void Cargo::exchange_within_node() {
-  const Team& team = seat_.node_team();
+  const Subgroup& subgroup = seat_.node_subgroup();
   const auto of_lane = [&](const Slice& cells, int lane) {
-    return cells.strided(lane, cells.count / team.size(), 1, team.size());
+    return cells.strided(lane, cells.count / subgroup.size(), 1, subgroup.size());
   };
   const Stage stage = next_stage(false);
-  for (int distance = 1; distance < team.size(); ++distance) {
-    builder_.send(team.rank(team.ahead(distance)), of_lane(stage.from, team.ahead(distance)));
+  for (int distance = 1; distance < subgroup.size(); ++distance) {
+    builder_.send(subgroup.rank(subgroup.ahead(distance)),
+                  of_lane(stage.from, subgroup.ahead(distance)));
   }
-  builder_.copy(of_lane(stage.from, team.me()), of_lane(stage.to, team.me()));
-  for (int distance = 1; distance < team.size(); ++distance) {
-    builder_.receive(sent_by(team, team.behind(distance)),
-                     of_lane(stage.to, team.behind(distance)));
+  builder_.copy(of_lane(stage.from, subgroup.me()), of_lane(stage.to, subgroup.me()));
+  for (int distance = 1; distance < subgroup.size(); ++distance) {
+    builder_.receive(sent_by(subgroup, subgroup.behind(distance)),
+                     of_lane(stage.to, subgroup.behind(distance)));
   }
   builder_.next_round();
 }

@@ -6,7 +6,7 @@ namespace tutti {
 
 void allreduce_by_lanes(Builder& builder, const Problem& problem, LaneAllreduce across_nodes) {
   const Seat seat{problem, builder.rank()};
-  const Team& node = seat.node_team();
+  const Subgroup& node = seat.node_subgroup();
   const int lanes = seat.lattice().lanes();
   const int nodes = seat.lattice().node_count();
   builder.split(lanes * nodes);

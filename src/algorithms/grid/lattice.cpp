@@ -128,13 +128,14 @@ int Lattice::node_of(int rank) const {
 Seat::Seat(const Problem& problem, int rank)
     : lattice_(lattice_of(problem)),
       node_(lattice_.node_of(rank)),
-      node_team_(lattice_.is_physical() ? host_team(*problem.layout, rank) : Team{{rank}, 0}) {}
+      node_subgroup_(lattice_.is_physical() ? host_subgroup(*problem.layout, rank)
+                                            : Subgroup{{rank}, 0}) {}
 
 int Seat::rank_along(int axis, int to) const {
   return lattice_.rank_at(node_ + (to - coordinate(axis)) * lattice_.stride(axis), lane());
 }
 
-Team Seat::line_team(int axis) const {
+Subgroup Seat::line_subgroup(int axis) const {
   std::vector<int> ranks(static_cast<std::size_t>(lattice_.extent(axis)));
   for (int member = 0; int& rank : ranks) {
     rank = rank_along(axis, member++);
@@ -142,7 +143,7 @@ Team Seat::line_team(int axis) const {
   return {std::move(ranks), coordinate(axis)};
 }
 
-Team Seat::lane_team() const {
+Subgroup Seat::lane_subgroup() const {
   std::vector<int> ranks(static_cast<std::size_t>(lattice_.node_count()));
   for (int node = 0; int& rank : ranks) {
     rank = lattice_.rank_at(node++, lane());
@@ -150,7 +151,7 @@ Team Seat::lane_team() const {
   return {std::move(ranks), node_};
 }
 
-Team host_team(const Layout& layout, int rank) {
+Subgroup host_subgroup(const Layout& layout, int rank) {
   const std::vector<int>& ranks = layout.ranks_on_host(layout.host_of(rank));
   return {ranks, static_cast<int>(std::ranges::find(ranks, rank) - ranks.begin())};
 }

@@ -64,22 +64,22 @@ class Seat {
 
   [[nodiscard]] const Lattice& lattice() const { return lattice_; }
   [[nodiscard]] int node() const { return node_; }
-  [[nodiscard]] int lane() const { return node_team_.me(); }
+  [[nodiscard]] int lane() const { return node_subgroup_.me(); }
   [[nodiscard]] int coordinate(int axis) const { return lattice_.coordinate(node_, axis); }
 
   /// The rank in this lane whose node differs from ours only along one axis.
   [[nodiscard]] int rank_along(int axis, int coordinate) const;
-  [[nodiscard]] Team line_team(int axis) const;
-  [[nodiscard]] Team lane_team() const;
-  [[nodiscard]] const Team& node_team() const { return node_team_; }
+  [[nodiscard]] Subgroup line_subgroup(int axis) const;
+  [[nodiscard]] Subgroup lane_subgroup() const;
+  [[nodiscard]] const Subgroup& node_subgroup() const { return node_subgroup_; }
 
  private:
   Lattice lattice_;
   int node_;
-  Team node_team_;
+  Subgroup node_subgroup_;
 };
 
-Team host_team(const Layout& layout, int rank);
+Subgroup host_subgroup(const Layout& layout, int rank);
 
 /// The lattice of a problem that has one.
 Lattice lattice_of(const Problem& problem);

@@ -40,7 +40,10 @@ Cost barriers_cost(const Lattice& lattice, long steps, int interval) {
 }
 
 Pacer::Pacer(Builder& builder, const Seat& seat, int interval)
-    : builder_(builder), lane_(seat.lane_team()), plan_(lane_.size(), 1, 1), interval_(interval) {}
+    : builder_(builder),
+      lane_(seat.lane_subgroup()),
+      plan_(lane_.size(), 1, 1),
+      interval_(interval) {}
 
 void Pacer::go_to(long step) {
   while (step_ < step) {

@@ -28,7 +28,7 @@ class Pacer {
 
  private:
   Builder& builder_;
-  Team lane_;
+  Subgroup lane_;
   PostalPlan plan_;
   int interval_;
   long step_ = -1;

@@ -26,8 +26,9 @@ void end_round(Builder& builder, const PostalPlan& plan, int round) {
 }
 
 /// Returns the members' inputs, from this member's on, round the ring.
-Slice concatenate(Builder& builder, const Team& team, const PostalPlan& plan, const Slice& own) {
-  const Slice inputs = builder.scratch_like(own, team.size());
+Slice concatenate(Builder& builder, const Subgroup& subgroup, const PostalPlan& plan,
+                  const Slice& own) {
+  const Slice inputs = builder.scratch_like(own, subgroup.size());
   const auto cells_of = [&](const Message& message, int sender) {
     return inputs.part((sender + (message.has_own ? 0 : 1)) * own.count,
                        message.inputs() * own.count);
@@ -35,11 +36,11 @@ Slice concatenate(Builder& builder, const Team& team, const PostalPlan& plan, co
   builder.copy(own, inputs.part(0, own.count));
   for (int round = 1; round <= plan.round_count(); ++round) {
     for (const Message& message : plan.sent_in(round)) {
-      builder.send(team.rank(team.behind(message.distance)),
+      builder.send(subgroup.rank(subgroup.behind(message.distance)),
                    message.window == 0 ? own : cells_of(message, 0));
     }
     for (const Message& message : plan.arriving_in(round)) {
-      builder.receive(sent_by(team, team.ahead(message.distance)),
+      builder.receive(sent_by(subgroup, subgroup.ahead(message.distance)),
                       cells_of(message, message.distance));
     }
     end_round(builder, plan, round);
@@ -47,15 +48,16 @@ Slice concatenate(Builder& builder, const Team& team, const PostalPlan& plan, co
   return inputs;
 }
 
-void gather_then_add(Builder& builder, const Team& team, const PostalPlan& plan, const Slice& own,
-                     const Slice& result) {
-  const Slice inputs = concatenate(builder, team, plan, own);
+void gather_then_add(Builder& builder, const Subgroup& subgroup, const PostalPlan& plan,
+                     const Slice& own, const Slice& result) {
+  const Slice inputs = concatenate(builder, subgroup, plan, own);
   const auto of = [&](int member) {
-    return inputs.part(wrapped(member - team.me(), team.size()) * own.count, own.count);
+    return inputs.part(wrapped(member - subgroup.me(), subgroup.size()) * own.count, own.count);
   };
-  for (int span = 1; span < team.size(); span *= 2) {
-    for (int member = 0; member + span < team.size(); member += 2 * span) {
-      builder.reduce(of(member), of(member + span), 2 * span < team.size() ? of(member) : result);
+  for (int span = 1; span < subgroup.size(); span *= 2) {
+    for (int member = 0; member + span < subgroup.size(); member += 2 * span) {
+      builder.reduce(of(member), of(member + span),
+                     2 * span < subgroup.size() ? of(member) : result);
     }
   }
 }
@@ -76,7 +78,7 @@ bool adds_own(const PostalPlan& plan, int round, int joining_round) {
          (sent.front().has_own || round == joining_round);
 }
 
-void combine(Builder& builder, const Team& team, const PostalPlan& plan, const Slice& own,
+void combine(Builder& builder, const Subgroup& subgroup, const PostalPlan& plan, const Slice& own,
              const Slice& result) {
   const int joining_round = last_round_without_own(plan);
   auto arrivals_left = static_cast<int>(plan.traffic().messages);
@@ -88,13 +90,14 @@ void combine(Builder& builder, const Team& team, const PostalPlan& plan, const S
       builder.reduce(own, window, with_own);
     }
     for (const Message& message : plan.sent_in(round)) {
-      builder.send(team.rank(team.behind(message.distance)), message.has_own ? with_own : window);
+      builder.send(subgroup.rank(subgroup.behind(message.distance)),
+                   message.has_own ? with_own : window);
     }
     window = round == joining_round ? with_own : window;
     // New cells each round, as the old ones may still be on their way out.
     const Slice grown = plan.arriving_in(round).empty() ? Slice{} : builder.scratch_like(own);
     for (const Message& message : plan.arriving_in(round)) {
-      const Source source = sent_by(team, team.ahead(message.distance));
+      const Source source = sent_by(subgroup, subgroup.ahead(message.distance));
       const Slice out = --arrivals_left == 0 ? result : grown;
       if (window.count == 0) {
         builder.receive(source, out);
@@ -206,7 +209,7 @@ void build_barrier(Builder& builder, const Problem& problem, const Parameters& p
     postal_barrier(builder, builder.everyone(), plan);
     return;
   }
-  const Team host = host_team(layout, builder.rank());
+  const Subgroup host = host_subgroup(layout, builder.rank());
   if (host.me() != 0) {
     builder.send(host.rank(0));
     builder.receive(published_by(host, 0));
@@ -227,33 +230,33 @@ void build_barrier(Builder& builder, const Problem& problem, const Parameters& p
 
 }  // namespace
 
-void postal_barrier(Builder& builder, const Team& team, const PostalPlan& plan) {
+void postal_barrier(Builder& builder, const Subgroup& subgroup, const PostalPlan& plan) {
   for (int round = 1; round <= plan.round_count(); ++round) {
     if (round == 1 || !plan.arriving_in(round - 1).empty()) {
       builder.fence();
     }
     for (const Message& message : plan.sent_in(round)) {
-      builder.send(team.rank(team.behind(message.distance)));
+      builder.send(subgroup.rank(subgroup.behind(message.distance)));
     }
     for (const Message& message : plan.arriving_in(round)) {
-      builder.receive(sent_by(team, team.ahead(message.distance)));
+      builder.receive(sent_by(subgroup, subgroup.ahead(message.distance)));
     }
     end_round(builder, plan, round);
   }
   builder.fence();
 }
 
-void postal_allgather(Builder& builder, const Team& team, const PostalPlan& plan, const Slice& own,
-                      const Slice& all) {
-  const Slice inputs = concatenate(builder, team, plan, own);
-  const int before = team.me() * own.count;
+void postal_allgather(Builder& builder, const Subgroup& subgroup, const PostalPlan& plan,
+                      const Slice& own, const Slice& all) {
+  const Slice inputs = concatenate(builder, subgroup, plan, own);
+  const int before = subgroup.me() * own.count;
   builder.copy(inputs.part(0, all.count - before), all.part(before, all.count - before));
   builder.copy(inputs.part(all.count - before, before), all.part(0, before));
 }
 
-void postal_allreduce(Builder& builder, const Team& team, const PostalPlan& plan, Order order,
-                      const Slice& own, const Slice& result) {
-  (order == Order::any ? combine : gather_then_add)(builder, team, plan, own, result);
+void postal_allreduce(Builder& builder, const Subgroup& subgroup, const PostalPlan& plan,
+                      Order order, const Slice& own, const Slice& result) {
+  (order == Order::any ? combine : gather_then_add)(builder, subgroup, plan, own, result);
 }
 
 Algorithm postal_barrier_entry() {

@@ -6,31 +6,31 @@ namespace tutti {
 namespace {
 
 void signal_all(Builder& builder) {
-  const Team& team = builder.everyone();
-  builder.publish(team);
-  for (int distance = 1; distance < team.size(); ++distance) {
-    builder.receive(published_by(team, team.behind(distance)));
+  const Subgroup& subgroup = builder.everyone();
+  builder.publish(subgroup);
+  for (int distance = 1; distance < subgroup.size(); ++distance) {
+    builder.receive(published_by(subgroup, subgroup.behind(distance)));
   }
 }
 
 /// Moves blocks from each rank that `sends` picks to each that `receives` picks.
 template <typename Sends, typename Receives>
 void move_blocks(Builder& builder, Sends sends, Receives receives) {
-  const Team& team = builder.everyone();
-  const int me = team.me();
+  const Subgroup& subgroup = builder.everyone();
+  const int me = subgroup.me();
   const auto block = [](const Slice& buffer, int rank) {
     return buffer.cell(buffer.count == 1 ? 0 : rank);
   };
-  for (int distance = 1; sends(me) && distance < team.size(); ++distance) {
-    if (const int to = team.ahead(distance); receives(to)) {
+  for (int distance = 1; sends(me) && distance < subgroup.size(); ++distance) {
+    if (const int to = subgroup.ahead(distance); receives(to)) {
       builder.send(to, block(builder.input(), to));
     }
   }
   if (sends(me) && receives(me)) {
     builder.copy(block(builder.input(), me), block(builder.output(), me));
   }
-  for (int distance = 1; receives(me) && distance < team.size(); ++distance) {
-    if (const int from = team.behind(distance); sends(from)) {
+  for (int distance = 1; receives(me) && distance < subgroup.size(); ++distance) {
+    if (const int from = subgroup.behind(distance); sends(from)) {
       builder.receive({from}, block(builder.output(), from));
     }
   }
@@ -57,7 +57,7 @@ void prefix(Builder& builder, bool includes_own) {
 }  // namespace
 
 void build_direct(Builder& builder, const Problem& problem) {
-  const Team& team = builder.everyone();
+  const Subgroup& subgroup = builder.everyone();
   const Slice input = builder.input();
   const Slice output = builder.output();
   const auto is_root = [&](int rank) { return rank == problem.root; };
@@ -67,14 +67,14 @@ void build_direct(Builder& builder, const Problem& problem) {
     case barrier:
       return signal_all(builder);
     case allreduce:
-      return reduce_everywhere(builder, team, input, output);
+      return reduce_everywhere(builder, subgroup, input, output);
     case reduce:
-      return fan_in(builder, team, problem.order, problem.root, input, output);
+      return fan_in(builder, subgroup, problem.order, problem.root, input, output);
     case bcast:
-      return fan_out(builder, team, problem.root, is_root(team.me()) ? input : output);
+      return fan_out(builder, subgroup, problem.root, is_root(subgroup.me()) ? input : output);
     case allgather:
     case allgatherv:
-      return share_with_all(builder, team, input, [&](int rank) { return output.cell(rank); });
+      return share_with_all(builder, subgroup, input, [&](int rank) { return output.cell(rank); });
     case alltoall:
     case alltoallv:
       return move_blocks(builder, anyone, anyone);
@@ -87,7 +87,7 @@ void build_direct(Builder& builder, const Problem& problem) {
     case reduce_scatter:
     case reduce_scatter_block:
       return scatter_and_reduce(
-          builder, team, problem.order, [&](int rank) { return input.cell(rank); }, output);
+          builder, subgroup, problem.order, [&](int rank) { return input.cell(rank); }, output);
     case scan:
     case exscan:
       return prefix(builder, problem.collective == scan);

@@ -10,14 +10,14 @@ namespace {
 /// Reduces a message from each other member, and the rank's own operand, in the tree order.
 class TreeReduction {
  public:
-  TreeReduction(Builder& builder, const Team& team, bool is_published, const Slice& own)
-      : builder_(builder), team_(team), is_published_(is_published), own_(own) {}
+  TreeReduction(Builder& builder, const Subgroup& subgroup, bool is_published, const Slice& own)
+      : builder_(builder), subgroup_(subgroup), is_published_(is_published), own_(own) {}
 
-  void into(const Slice& out) { combine(0, team_.size(), out, 0); }
+  void into(const Slice& out) { combine(0, subgroup_.size(), out, 0); }
 
  private:
   [[nodiscard]] Source source(int member) const {
-    return is_published_ ? published_by(team_, member) : sent_by(team_, member);
+    return is_published_ ? published_by(subgroup_, member) : sent_by(subgroup_, member);
   }
 
   Slice temporary(std::size_t depth) {
@@ -30,7 +30,7 @@ class TreeReduction {
   /// Where the subtree's value lies; nowhere yet, if it is one message.
   std::optional<Slice> evaluate(int first, int count, std::size_t depth) {
     if (count == 1) {
-      return first == team_.me() ? std::optional{own_} : std::nullopt;
+      return first == subgroup_.me() ? std::optional{own_} : std::nullopt;
     }
     combine(first, count, temporary(depth), depth);
     return temporary(depth);
@@ -54,7 +54,7 @@ class TreeReduction {
   }
 
   Builder& builder_;
-  const Team& team_;
+  const Subgroup& subgroup_;
   bool is_published_;
   Slice own_;
   std::vector<Slice> temporaries_;
@@ -62,69 +62,72 @@ class TreeReduction {
 
 }  // namespace
 
-void reduce_arrivals(Builder& builder, const Team& team, Order order, const Slice& own,
+void reduce_arrivals(Builder& builder, const Subgroup& subgroup, Order order, const Slice& own,
                      const Slice& out) {
-  if (team.size() == 1) {
+  if (subgroup.size() == 1) {
     builder.copy(own, out);
     return;
   }
   if (order == Order::tree) {
-    TreeReduction{builder, team, false, own}.into(out);
+    TreeReduction{builder, subgroup, false, own}.into(out);
     return;
   }
   // Growing outwards from the own operand keeps rank order, and no message is copied first.
   Slice so_far = own;
-  for (int member = team.me() - 1; member >= 0; --member, so_far = out) {
-    builder.receive_reduce(sent_by(team, member), Side::left, so_far, out);
+  for (int member = subgroup.me() - 1; member >= 0; --member, so_far = out) {
+    builder.receive_reduce(sent_by(subgroup, member), Side::left, so_far, out);
   }
-  for (int member = team.me() + 1; member < team.size(); ++member, so_far = out) {
-    builder.receive_reduce(sent_by(team, member), Side::right, so_far, out);
+  for (int member = subgroup.me() + 1; member < subgroup.size(); ++member, so_far = out) {
+    builder.receive_reduce(sent_by(subgroup, member), Side::right, so_far, out);
   }
 }
 
-void reduce_everywhere(Builder& builder, const Team& team, const Slice& own, const Slice& out) {
-  if (team.size() == 1) {
+void reduce_everywhere(Builder& builder, const Subgroup& subgroup, const Slice& own,
+                       const Slice& out) {
+  if (subgroup.size() == 1) {
     builder.copy(own, out);
     return;
   }
-  builder.publish(team, own);
-  TreeReduction{builder, team, true, own}.into(out);
+  builder.publish(subgroup, own);
+  TreeReduction{builder, subgroup, true, own}.into(out);
   builder.next_round();
 }
 
-void fan_in(Builder& builder, const Team& team, Order order, int root, const Slice& own,
+void fan_in(Builder& builder, const Subgroup& subgroup, Order order, int root, const Slice& own,
             const Slice& out) {
-  if (team.me() == root) {
-    reduce_arrivals(builder, team, order, own, out);
+  if (subgroup.me() == root) {
+    reduce_arrivals(builder, subgroup, order, own, out);
   } else {
-    builder.send(team.rank(root), own);
+    builder.send(subgroup.rank(root), own);
   }
   builder.next_round();
 }
 
-void fan_out(Builder& builder, const Team& team, int root, const Slice& cells) {
-  if (team.me() == root) {
-    builder.publish(team, cells);
+void fan_out(Builder& builder, const Subgroup& subgroup, int root, const Slice& cells) {
+  if (subgroup.me() == root) {
+    builder.publish(subgroup, cells);
   } else {
-    builder.receive(published_by(team, root), cells);
+    builder.receive(published_by(subgroup, root), cells);
   }
   builder.next_round();
 }
 
-void scatter_and_reduce(Builder& builder, const Team& team, Order order, const SliceOf& part_for,
-                        const Slice& out) {
-  for (int distance = 1; distance < team.size(); ++distance) {
-    builder.send(team.rank(team.ahead(distance)), part_for(team.ahead(distance)));
+void scatter_and_reduce(Builder& builder, const Subgroup& subgroup, Order order,
+                        const SliceOf& part_for, const Slice& out) {
+  for (int distance = 1; distance < subgroup.size(); ++distance) {
+    builder.send(subgroup.rank(subgroup.ahead(distance)), part_for(subgroup.ahead(distance)));
   }
-  reduce_arrivals(builder, team, order, part_for(team.me()), out);
+  reduce_arrivals(builder, subgroup, order, part_for(subgroup.me()), out);
   builder.next_round();
 }
 
-void share_with_all(Builder& builder, const Team& team, const Slice& own, const SliceOf& place_of) {
-  builder.publish(team, own);
-  builder.copy(own, place_of(team.me()));
-  for (int distance = 1; distance < team.size(); ++distance) {
-    builder.receive(published_by(team, team.behind(distance)), place_of(team.behind(distance)));
+void share_with_all(Builder& builder, const Subgroup& subgroup, const Slice& own,
+                    const SliceOf& place_of) {
+  builder.publish(subgroup, own);
+  builder.copy(own, place_of(subgroup.me()));
+  for (int distance = 1; distance < subgroup.size(); ++distance) {
+    builder.receive(published_by(subgroup, subgroup.behind(distance)),
+                    place_of(subgroup.behind(distance)));
   }
   builder.next_round();
 }

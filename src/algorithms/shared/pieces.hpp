@@ -8,28 +8,30 @@
 
 namespace tutti {
 
-/// The cells that belong to a member of a team.
+/// The cells that belong to a member of a subgroup.
 using SliceOf = std::function<Slice(int member)>;
 
 /// out = the reduction of `own` and one message sent by each other member, as `order` demands.
-void reduce_arrivals(Builder& builder, const Team& team, Order order, const Slice& own,
+void reduce_arrivals(Builder& builder, const Subgroup& subgroup, Order order, const Slice& own,
                      const Slice& out);
 
 /// Every member publishes `own` and reduces all of them into `out`, in the tree order.
-void reduce_everywhere(Builder& builder, const Team& team, const Slice& own, const Slice& out);
+void reduce_everywhere(Builder& builder, const Subgroup& subgroup, const Slice& own,
+                       const Slice& out);
 
 /// Member `root` gets the reduction of all members' `own` in `out`.
-void fan_in(Builder& builder, const Team& team, Order order, int root, const Slice& own,
+void fan_in(Builder& builder, const Subgroup& subgroup, Order order, int root, const Slice& own,
             const Slice& out);
 
 /// Member `root` publishes its `cells`, and the others receive them in theirs.
-void fan_out(Builder& builder, const Team& team, int root, const Slice& cells);
+void fan_out(Builder& builder, const Subgroup& subgroup, int root, const Slice& cells);
 
 /// Each member gets, in `out`, the reduction of everyone's `part_for` it.
-void scatter_and_reduce(Builder& builder, const Team& team, Order order, const SliceOf& part_for,
-                        const Slice& out);
+void scatter_and_reduce(Builder& builder, const Subgroup& subgroup, Order order,
+                        const SliceOf& part_for, const Slice& out);
 
 /// Each member's `own` ends up in everyone's `place_of` it.
-void share_with_all(Builder& builder, const Team& team, const Slice& own, const SliceOf& place_of);
+void share_with_all(Builder& builder, const Subgroup& subgroup, const Slice& own,
+                    const SliceOf& place_of);
 
 }  // namespace tutti

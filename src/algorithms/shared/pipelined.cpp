@@ -28,23 +28,24 @@ void build_pipelined(Builder& builder, const Problem& problem, const Parameters&
   if (!is_sliced(problem, parameters)) {
     return build_direct(builder, problem);
   }
-  const Team& team = builder.everyone();
-  builder.split(team.size());
+  const Subgroup& subgroup = builder.everyone();
+  builder.split(subgroup.size());
   const Slice input = builder.input();
   const Slice output = builder.output();
-  const bool has_output = problem.collective == Collective::allreduce || team.me() == problem.root;
+  const bool has_output =
+      problem.collective == Collective::allreduce || subgroup.me() == problem.root;
   const Slice own =
-      has_output ? output.cell(team.me()) : builder.scratch_like(input.cell(team.me()));
+      has_output ? output.cell(subgroup.me()) : builder.scratch_like(input.cell(subgroup.me()));
   scatter_and_reduce(
-      builder, team, problem.order, [&](int rank) { return input.cell(rank); }, own);
+      builder, subgroup, problem.order, [&](int rank) { return input.cell(rank); }, own);
   if (problem.collective == Collective::allreduce) {
-    return share_with_all(builder, team, own, [&](int rank) { return output.cell(rank); });
+    return share_with_all(builder, subgroup, own, [&](int rank) { return output.cell(rank); });
   }
   if (!has_output) {
     return builder.send(problem.root, own);
   }
-  for (int distance = 1; distance < team.size(); ++distance) {
-    builder.receive({team.behind(distance)}, output.cell(team.behind(distance)));
+  for (int distance = 1; distance < subgroup.size(); ++distance) {
+    builder.receive({subgroup.behind(distance)}, output.cell(subgroup.behind(distance)));
   }
 }
 

@@ -55,7 +55,7 @@ Refusal shared_tree_refusal(const Problem& problem, const Parameters& parameters
   return {};
 }
 
-void meet(Builder& builder, const Team& group, const std::optional<Team>& leaders) {
+void meet(Builder& builder, const Subgroup& group, const std::optional<Subgroup>& leaders) {
   if (!leaders) {
     builder.send(group.rank(0));
     builder.receive(published_by(group, 0));
@@ -75,7 +75,8 @@ void meet(Builder& builder, const Team& group, const std::optional<Team>& leader
   builder.publish(group);
 }
 
-void reduce(Builder& builder, Order order, const Team& group, const std::optional<Team>& leaders) {
+void reduce(Builder& builder, Order order, const Subgroup& group,
+            const std::optional<Subgroup>& leaders) {
   const Slice output = builder.output();
   fan_in(builder, group, order, 0, builder.input(), output);
   if (leaders) {
@@ -87,7 +88,7 @@ void reduce(Builder& builder, Order order, const Team& group, const std::optiona
 
 void build_shared_tree(Builder& builder, const Problem& problem, const Parameters& parameters) {
   std::vector<int> leader_ranks;
-  std::optional<Team> group;
+  std::optional<Subgroup> group;
   int own_group = 0;
   for (const std::vector<int>& ranks : groups_of(*problem.layout, parameters)) {
     if (const auto own = std::ranges::find(ranks, builder.rank()); own != ranks.end()) {
@@ -96,7 +97,7 @@ void build_shared_tree(Builder& builder, const Problem& problem, const Parameter
     }
     leader_ranks.push_back(ranks.front());
   }
-  std::optional<Team> leaders;
+  std::optional<Subgroup> leaders;
   if (group.value().me() == 0) {
     leaders.emplace(leader_ranks, own_group, 2);
   }

@@ -20,7 +20,7 @@ Fabric::Fabric(FabricOptions options) : state_(std::make_unique<State>(std::move
 
 Fabric::~Fabric() = default;
 
-Fabric::Joined Fabric::join(Group& group) {
+Fabric::Joined Fabric::join(Bootstrap& group) {
   if (state_->settled) {
     return *state_->settled;
   }
@@ -32,7 +32,7 @@ Fabric::Joined Fabric::join(Group& group) {
   return joined;
 }
 
-void Fabric::close(Group& job) {
+void Fabric::close(Bootstrap& job) {
   // An endpoint that closes early can take with it a message that it has reported as sent.
   all_gather(job, char{}, [this] {
     state_->rails.drain();

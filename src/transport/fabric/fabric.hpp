@@ -35,10 +35,10 @@ class Fabric {
 
   /// Collective: agrees on a provider and interface, and exchanges addresses. Threads may join
   /// different groups at once.
-  Joined join(Group& group);
+  Joined join(Bootstrap& group);
 
   /// Collective over the whole job, whether or not this rank ever joined.
-  void close(Group& job);
+  void close(Bootstrap& job);
 
  private:
   struct State;

@@ -11,7 +11,7 @@ namespace tutti::fabric {
 /// same steps and come to the same end.
 class Negotiation {
  public:
-  Negotiation(Rails& rails, Group& group, const FabricOptions& options)
+  Negotiation(Rails& rails, Bootstrap& group, const FabricOptions& options)
       : rails_(rails), group_(group), options_(options) {}
 
   /// Collective.
@@ -33,7 +33,7 @@ class Negotiation {
   std::string text_from(std::size_t member, const std::string& own_text);
 
   Rails& rails_;
-  Group& group_;
+  Bootstrap& group_;
   const FabricOptions& options_;
   bool has_threads_ = false;
   std::string obstacle_;  ///< The first that was met.

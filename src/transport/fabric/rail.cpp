@@ -43,7 +43,7 @@ void Rail::meet(std::span<const int> members, std::span<const Card> cards) {
   }
 }
 
-void Rail::probe(Group& group, std::chrono::seconds patience) {
+void Rail::probe(Bootstrap& group, std::chrono::seconds patience) {
   const std::span<const int> members = group.members();
   const auto member_at = [&](int distance) {
     const int index = wrapped(group.own_index() + distance, static_cast<int>(members.size()));

@@ -33,7 +33,7 @@ class Rail {
   void meet(std::span<const int> members, std::span<const Card> cards);
   /// Each member greets the next, which crosses every host for one connection a rank. Throws if
   /// this one's greetings have not passed in time.
-  void probe(Group& group, std::chrono::seconds patience);
+  void probe(Bootstrap& group, std::chrono::seconds patience);
   /// Polls while this rank waits in the host MPI, as peers may be connecting or sending. A failure
   /// is left for the transport's next user to find.
   void drain() noexcept;

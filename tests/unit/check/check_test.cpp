@@ -38,7 +38,7 @@ void assert_breaks(const Verdict& verdict, Promise promise, const std::string& m
 
 /// All ranks' inputs, in rank order.
 Slice gather_inputs(Builder& b) {
-  const Team& all = b.everyone();
+  const Subgroup& all = b.everyone();
   const Slice inputs = b.scratch(all.size());
   b.publish(all, b.input());
   b.copy(b.input(), inputs.cell(b.rank()));

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <thread>
 
-#include "backend/datatypes.hpp"
-#include "backend/ops.hpp"
+#include "mpi/datatypes.hpp"
+#include "mpi/ops.hpp"
 #include "random_types.hpp"
 #include "reduce/kernels.hpp"
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "reduce/copy.hpp"
-#include "transport/crates.hpp"
-#include "transport/store_gauge.hpp"
+#include "transport/shm/crates.hpp"
+#include "transport/shm/store_gauge.hpp"
 
 #include "unit_test.hpp"
 

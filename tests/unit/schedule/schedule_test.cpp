@@ -22,9 +22,9 @@ void a_strided_slice_takes_runs_of_cells(void**) {
 }
 
 void a_team_wraps_round(void**) {
-  const Team team{{4, 7, 9}, 0};
-  assert_int_equal(team.rank(team.behind(1)), 9);
-  assert_int_equal(team.ahead(7), 1);
+  const Subgroup subgroup{{4, 7, 9}, 0};
+  assert_int_equal(subgroup.rank(subgroup.behind(1)), 9);
+  assert_int_equal(subgroup.ahead(7), 1);
 }
 
 void scratch_mirrors_the_users_cell_even_at_second_hand(void**) {

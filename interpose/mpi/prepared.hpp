@@ -1,0 +1,109 @@
+// From a call's arguments to what the executor needs. Calls repeat, so the result is kept.
+#pragma once
+
+#include <memory>
+
+#include "execute/short_exchange.hpp"
+#include "mpi/planner.hpp"
+#include "mpi/serve.hpp"
+#include "mpi/user_op.hpp"
+
+namespace tutti::mpi {
+
+/// All that a preparation depends on but the contents of the v-forms' arrays.
+struct Signature {
+  std::int64_t send_count = 0;
+  std::int64_t receive_count = 0;
+  MPI_Datatype send_type = MPI_DATATYPE_NULL;
+  MPI_Datatype receive_type = MPI_DATATYPE_NULL;
+  MPI_Op op = MPI_OP_NULL;
+  int root = 0;
+  /// The collective, and which buffers are special; 0 matches no call.
+  std::uint32_t kind = 0;
+
+  Signature() = default;
+  explicit Signature(const Arguments& call)
+      : send_count(call.send.count),
+        receive_count(call.receive.count),
+        send_type(call.send.type),
+        receive_type(call.receive.type),
+        op(call.op),
+        root(call.root),
+        kind((static_cast<std::uint32_t>(call.collective) + 1) << 8 |
+             static_cast<std::uint32_t>(call.send.buffer == MPI_IN_PLACE) |
+             static_cast<std::uint32_t>(call.receive.buffer == MPI_IN_PLACE) << 1 |
+             static_cast<std::uint32_t>(call.send.buffer == call.receive.buffer) << 2 |
+             static_cast<std::uint32_t>(call.send.buffer == nullptr) << 3 |
+             static_cast<std::uint32_t>(call.receive.buffer == nullptr) << 4) {}
+
+  friend bool operator==(const Signature&, const Signature&) = default;
+};
+
+/// Room for the places and sizes of a v-form's blocks: the input's, then the output's.
+struct BlockTable {
+  std::vector<std::int64_t> offsets;
+  std::vector<std::size_t> sizes;
+};
+
+class Prepared {
+ public:
+  Prepared() = default;
+  Prepared(const Prepared&) = delete;
+  Prepared& operator=(const Prepared&) = delete;
+
+  [[nodiscard]] bool fits(const Signature& signature) const {
+    return signature == signature_ && (is_lasting_ || handles_are_unchanged());
+  }
+  /// Whether `direct` is all that a call needs, with no question to the host.
+  [[nodiscard]] bool repeats(const Signature& signature) const {
+    return signature == signature_ && is_lasting_ && direct != nullptr;
+  }
+  void forget() { signature_ = {}; }
+
+  /// False if an argument is invalid, or is one that only the host understands.
+  bool prepare(const Arguments& arguments, const Job& job, int rank, int size);
+
+  /// Points the call at this time's buffers.
+  void bind_buffers(const Arguments& arguments) {
+    const void* input = reads_receive_buffer_ ? arguments.receive.buffer : arguments.send.buffer;
+    call.input.base = reinterpret_cast<std::intptr_t>(input) + input_shift_;
+    call.output.base = reinterpret_cast<std::intptr_t>(arguments.receive.buffer) + output_shift_;
+  }
+  /// After that, for the v-forms. False if the arrays are invalid.
+  bool bind_blocks(const Arguments& arguments, BlockTable& table);
+
+  /// Makes `decision` and `plan` those for the call's size.
+  void settle(Planner& planner);
+
+  Call call;
+  const Decision* decision = nullptr;
+  ShortExchange direct = nullptr;  ///< Runs the call, if it needs no plan.
+  std::shared_ptr<const Plan> plan;
+  Demand demand;
+
+ private:
+  [[nodiscard]] bool handles_are_unchanged() const;
+  bool prepare_buffers(const Arguments& arguments);
+  bool prepare_buffer(const Data& data, bool is_uneven, TypeMap& map, UserBuffer& buffer,
+                      std::int64_t& shift);
+  bool prepare_reduction(const Arguments& arguments, const Job& job);
+  [[nodiscard]] bool sizes_agree();
+
+  Signature signature_;
+  bool is_lasting_ = false;  ///< It uses no handle that the program can free.
+  bool reads_receive_buffer_ = false;
+  bool has_input_ = false;
+  bool has_output_ = false;
+  bool has_derived_type_ = false;
+  int commutes_ = 0;
+  int rank_ = 0;
+  int size_ = 0;
+  std::int64_t input_shift_ = 0;
+  std::int64_t output_shift_ = 0;
+  std::uint64_t generation_ = 0;
+  TypeMap input_map_;
+  TypeMap output_map_;
+  HostUserOp user_op_;
+};
+
+}  // namespace tutti::mpi
