@@ -3,21 +3,28 @@
 #ifndef TUTTI_BACK_END_H
 #define TUTTI_BACK_END_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-/* The collectives: each name as Fortran compilers and C spell it, and its number of C arguments.
- * Every entry point of every language comes from this list. */
+/* The collectives: each name as Fortran compilers and C spell it, and the number of C arguments of
+ * its blocking form. Every entry point, of every form and binding, comes from this list. */
 #define TUTTI_COLLECTIVES(X)                                             \
   X(allgather, ALLGATHER, Allgather, 7)                                  \
   X(allgatherv, ALLGATHERV, Allgatherv, 8)                               \
   X(allreduce, ALLREDUCE, Allreduce, 6)                                  \
   X(alltoall, ALLTOALL, Alltoall, 7)                                     \
   X(alltoallv, ALLTOALLV, Alltoallv, 9)                                  \
+  X(alltoallw, ALLTOALLW, Alltoallw, 9)                                  \
   X(barrier, BARRIER, Barrier, 1)                                        \
   X(bcast, BCAST, Bcast, 5)                                              \
   X(exscan, EXSCAN, Exscan, 6)                                           \
   X(gather, GATHER, Gather, 8)                                           \
   X(gatherv, GATHERV, Gatherv, 9)                                        \
+  X(neighbor_allgather, NEIGHBOR_ALLGATHER, Neighbor_allgather, 7)       \
+  X(neighbor_allgatherv, NEIGHBOR_ALLGATHERV, Neighbor_allgatherv, 8)    \
+  X(neighbor_alltoall, NEIGHBOR_ALLTOALL, Neighbor_alltoall, 7)          \
+  X(neighbor_alltoallv, NEIGHBOR_ALLTOALLV, Neighbor_alltoallv, 9)       \
+  X(neighbor_alltoallw, NEIGHBOR_ALLTOALLW, Neighbor_alltoallw, 9)       \
   X(reduce, REDUCE, Reduce, 7)                                           \
   X(reduce_scatter, REDUCE_SCATTER, Reduce_scatter, 6)                   \
   X(reduce_scatter_block, REDUCE_SCATTER_BLOCK, Reduce_scatter_block, 6) \
@@ -25,8 +32,28 @@
   X(scatter, SCATTER, Scatter, 8)                                        \
   X(scatterv, SCATTERV, Scatterv, 9)
 
+/* What makes an intracommunicator other than by duplication: the name, the number of arguments, and
+ * whether all ranks of the first argument take part. The last argument gets the result. */
+#define TUTTI_CONSTRUCTORS(X)             \
+  X(Cart_create, 6, true)                 \
+  X(Cart_sub, 3, true)                    \
+  X(Comm_create, 3, true)                 \
+  X(Comm_create_group, 4, false)          \
+  X(Comm_split, 4, true)                  \
+  X(Comm_split_type, 5, true)             \
+  X(Dist_graph_create, 9, true)           \
+  X(Dist_graph_create_adjacent, 10, true) \
+  X(Graph_create, 6, true)                \
+  X(Intercomm_merge, 3, false)
+
 #define TUTTI_CALL_NAME(lower, UPPER, Name, arity) tutti_call_##lower,
 enum tutti_call { TUTTI_COLLECTIVES(TUTTI_CALL_NAME) };
+
+enum tutti_form {
+  tutti_form_blocking,
+  tutti_form_nonblocking, /* Adds a request to the arguments. */
+  tutti_form_persistent,  /* Adds an info and a request. */
+};
 
 enum tutti_binding {
   tutti_binding_c,
@@ -41,15 +68,33 @@ typedef void (*tutti_function)(void);
  * that can reach `neighbour` would. Null if there is none. */
 typedef void* (*tutti_finder)(const char* symbol, const char* neighbour);
 
+/* An exported name of a collective. */
+struct tutti_entry {
+  enum tutti_call call;
+  enum tutti_form form;
+  enum tutti_binding binding;
+  tutti_function next;      /* What the caller would have reached without Tutti. */
+  tutti_function next_in_c; /* The same, or its counterpart in C if the binding is Fortran's. */
+};
+
+/* A call of a constructor. Each argument is an int or a pointer, and has a word of its own. */
+struct tutti_construction {
+  tutti_function next;
+  bool has_parent;
+  int arity;
+  uintptr_t arguments[10];
+};
+
 struct tutti_back_end {
   const char* version;
 
-  /* The function that takes the call, or null to leave it to the host's own binding. A call that
-   * Tutti declines goes to `next`, which is a C function for the Fortran bindings too. */
-  tutti_function (*bind)(enum tutti_call call, enum tutti_binding binding, tutti_function next,
-                         tutti_finder find);
+  /* The function that takes the entry's calls, or null to leave them to `next`. */
+  tutti_function (*bind)(const struct tutti_entry* entry, tutti_finder find);
 
-  /* Around the host's Init, in any language. One Init may run within another. */
+  /* Makes the call, and returns its error code. */
+  int (*construct)(const struct tutti_construction* call);
+
+  /* Around the native Init, in any language. One Init may run within another. */
   void (*enter_init)(void);
   void (*leave_init)(void);
 

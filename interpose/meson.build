@@ -58,7 +58,8 @@ foreach family, mpi : mpi_found
   needs = [execute, select, report, datatype, reduce, processors, transport, threads, dl,
            mpi['c'].partial_dependency(compile_args: true)]
   # A target of their own, because each entry point inlines all that the compiler can see.
-  entry_points = static_library('entry-' + family, 'entry/entry_points.cpp', 'entry/fortran.cpp',
+  entry_points = static_library('entry-' + family,
+    'entry/construct.cpp', 'entry/entry_points.cpp', 'entry/fortran.cpp',
     dependencies: needs, include_directories: public_headers)
   backend = shared_module('tutti-' + family, backend_sources, link_whole: entry_points,
     dependencies: needs, include_directories: public_headers,

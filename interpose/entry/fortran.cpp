@@ -35,13 +35,6 @@ class Sentinel {
 Sentinel in_place;
 Sentinel bottom;
 
-/// This host, or the one that we were built for, may have 8-byte Fortran integers.
-bool integers_are_ints() {
-  int integer_bytes = 0;
-  PMPI_Type_size(MPI_INTEGER, &integer_bytes);
-  return std::is_same_v<MPI_Fint, int> && integer_bytes == sizeof(int);
-}
-
 #ifdef OPEN_MPI
 constexpr bool is_open_mpi = true;
 #else
@@ -64,7 +57,13 @@ bool needs_entry_point(tutti_call call, tutti_binding binding, tutti_finder find
         find);
   }
   // Without Open MPI's Fortran library, the caller means some serial stub of the same name.
-  return in_place.is_located() && bottom.is_located() && integers_are_ints();
+  return in_place.is_located() && bottom.is_located();
+}
+
+bool can_convert() {
+  int integer_bytes = 0;
+  PMPI_Type_size(MPI_INTEGER, &integer_bytes);
+  return std::is_same_v<MPI_Fint, int> && integer_bytes == sizeof(int);
 }
 
 void* buffer(void* argument) {

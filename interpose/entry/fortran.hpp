@@ -9,8 +9,15 @@
 
 namespace tutti::mpi::fortran {
 
+constexpr bool is_fortran(tutti_binding binding) {
+  return binding == tutti_binding_fortran || binding == tutti_binding_f08;
+}
+
 /// Whether calls in this binding need an entry point of ours. If so, it readies `buffer`.
 bool needs_entry_point(tutti_call call, tutti_binding binding, tutti_finder find);
+
+/// False if this MPI, or the one that we were built for, has 8-byte Fortran integers.
+bool can_convert();
 
 /// Fortran's MPI_IN_PLACE and MPI_BOTTOM become C's.
 void* buffer(void* argument);

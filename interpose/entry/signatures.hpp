@@ -124,6 +124,36 @@ struct Signatures {
             root};
   }
 
+  // Tutti has no algorithms for the rest. They are declared for their parameters alone.
+  static void alltoallw(const void* send, const Count* send_counts, const Offset* send_offsets,
+                        const MPI_Datatype* send_types, void* receive, const Count* receive_counts,
+                        const Offset* receive_offsets, const MPI_Datatype* receive_types,
+                        MPI_Comm comm);
+
+  static void neighbor_allgather(const void* send, Count send_count, MPI_Datatype send_type,
+                                 void* receive, Count receive_count, MPI_Datatype receive_type,
+                                 MPI_Comm comm);
+
+  static void neighbor_allgatherv(const void* send, Count send_count, MPI_Datatype send_type,
+                                  void* receive, const Count* receive_counts,
+                                  const Offset* receive_offsets, MPI_Datatype receive_type,
+                                  MPI_Comm comm);
+
+  static void neighbor_alltoall(const void* send, Count send_count, MPI_Datatype send_type,
+                                void* receive, Count receive_count, MPI_Datatype receive_type,
+                                MPI_Comm comm);
+
+  static void neighbor_alltoallv(const void* send, const Count* send_counts,
+                                 const Offset* send_offsets, MPI_Datatype send_type, void* receive,
+                                 const Count* receive_counts, const Offset* receive_offsets,
+                                 MPI_Datatype receive_type, MPI_Comm comm);
+
+  static void neighbor_alltoallw(const void* send, const Count* send_counts,
+                                 const MPI_Aint* send_offsets, const MPI_Datatype* send_types,
+                                 void* receive, const Count* receive_counts,
+                                 const MPI_Aint* receive_offsets, const MPI_Datatype* receive_types,
+                                 MPI_Comm comm);
+
  private:
   // Every member is named: otherwise GCC clears the whole of Arguments with a slow `rep stos`.
   static Data even(const void* buffer, Count count, MPI_Datatype type) {

@@ -22,6 +22,12 @@ _Static_assert(sizeof(word) == 8, "Tutti needs a 64-bit platform");
 #define WORDS_7(type) WORDS_6(type), type g
 #define WORDS_8(type) WORDS_7(type), type h
 #define WORDS_9(type) WORDS_8(type), type i
+#define WORDS_10(type) WORDS_9(type), type j
+
+/* What each form adds to the arguments. */
+#define MORE_blocking(type)
+#define MORE_nonblocking(type) , type request
+#define MORE_persistent(type) , type info, type request
 
 /* MPI_ERR_OTHER or MPI_ERR_INTERN, in every ABI that we know. */
 enum { error_unavailable = 16 };
@@ -34,35 +40,57 @@ static int report_missing(const char* symbol, int* fortran_error) {
   return error_unavailable;
 }
 
-/* Where calls of a collective go from now on; null if the host lacks it. */
+/* Where calls of a collective go from now on; null if the native MPI lacks it. */
 static tutti_function bind_collective(const char* symbol, const char* c_symbol,
-                                      enum tutti_call call, enum tutti_binding binding) {
-  const tutti_function next = (tutti_function)next_symbol(symbol);
-  const struct tutti_back_end* back_end = next != NULL ? load_back_end() : NULL;
-  const tutti_function next_in_c = back_end != NULL ? (tutti_function)next_symbol(c_symbol) : NULL;
+                                      enum tutti_call call, enum tutti_form form,
+                                      enum tutti_binding binding) {
+  struct tutti_entry entry = {call, form, binding, (tutti_function)next_symbol(symbol), NULL};
+  const struct tutti_back_end* back_end = entry.next != NULL ? load_back_end() : NULL;
+  entry.next_in_c = back_end != NULL ? (tutti_function)next_symbol(c_symbol) : NULL;
   const tutti_function ours =
-      next_in_c != NULL ? back_end->bind(call, binding, next_in_c, symbol_beside) : NULL;
-  return ours != NULL ? ours : next;
+      entry.next_in_c != NULL ? back_end->bind(&entry, symbol_beside) : NULL;
+  return ours != NULL ? ours : entry.next;
+}
+
+/* `next_symbol`, looked up once. */
+static tutti_function remembered(const char* symbol, _Atomic tutti_function* next) {
+  if (*next == NULL) {
+    *next = (tutti_function)next_symbol(symbol);
+  }
+  return *next;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and parameter lists. */
 
 /* After its first call, a collective is one indirect jump. */
-#define COLLECTIVE(symbol, c_symbol, call, binding, parameters, arguments, error)          \
-  typedef int(*symbol##_type) parameters;                                                  \
-  static int symbol##_first parameters;                                                    \
-  static _Atomic symbol##_type symbol##_target = symbol##_first;                           \
-  static int symbol##_first parameters {                                                   \
-    const symbol##_type target =                                                           \
-        (symbol##_type)bind_collective(#symbol, #c_symbol, call, tutti_binding_##binding); \
-    if (target == NULL) {                                                                  \
-      return report_missing(#symbol, error);                                               \
-    }                                                                                      \
-    atomic_store_explicit(&symbol##_target, target, memory_order_release);                 \
-    return target arguments;                                                               \
-  }                                                                                        \
-  EXPORT int symbol parameters {                                                           \
-    return atomic_load_explicit(&symbol##_target, memory_order_acquire) arguments;         \
+#define COLLECTIVE(symbol, c_symbol, call, form, binding, parameters, arguments, error) \
+  typedef int(*symbol##_type) parameters;                                               \
+  static int symbol##_first parameters;                                                 \
+  static _Atomic symbol##_type symbol##_target = symbol##_first;                        \
+  __attribute__((cold)) static int symbol##_first parameters {                          \
+    const symbol##_type target = (symbol##_type)bind_collective(                        \
+        #symbol, #c_symbol, call, tutti_form_##form, tutti_binding_##binding);          \
+    if (target == NULL) {                                                               \
+      return report_missing(#symbol, error);                                            \
+    }                                                                                   \
+    atomic_store_explicit(&symbol##_target, target, memory_order_release);              \
+    return target arguments;                                                            \
+  }                                                                                     \
+  EXPORT int symbol parameters {                                                        \
+    return atomic_load_explicit(&symbol##_target, memory_order_acquire) arguments;      \
+  }
+
+#define CONSTRUCTOR(symbol, arity, has_parent)                                            \
+  EXPORT int symbol(WORDS_##arity(word)) {                                                \
+    static _Atomic tutti_function next;                                                   \
+    const struct tutti_construction call = {                                              \
+        remembered(#symbol, &next), has_parent, arity, {WORDS_##arity()}};                \
+    if (call.next == NULL) {                                                              \
+      return report_missing(#symbol, NULL);                                               \
+    }                                                                                     \
+    const struct tutti_back_end* back_end = loaded_back_end();                            \
+    return back_end != NULL ? back_end->construct(&call)                                  \
+                            : ((int (*)(WORDS_##arity(word)))call.next)(WORDS_##arity()); \
   }
 
 #define INIT(symbol, parameters, arguments, error)                   \
@@ -81,7 +109,7 @@ static tutti_function bind_collective(const char* symbol, const char* c_symbol,
     return result;                                                   \
   }
 
-/* The back end ends from within the host's Finalize, after the program's own last callbacks. */
+/* The back end ends from within the native Finalize, after the program's own last callbacks. */
 #define FINALIZE(symbol, parameters, arguments, error)                     \
   EXPORT int symbol parameters {                                           \
     int(*next) parameters = (int(*) parameters)next_symbol(#symbol);       \
@@ -92,44 +120,63 @@ static tutti_function bind_collective(const char* symbol, const char* c_symbol,
 
 /* Fortran adds `ierror`, which mpi_f08 may leave out, and ignores what we return. */
 #define FORTRAN_SPELLINGS(X, lower, UPPER, ...) \
-  X(mpi_##lower, fortran, __VA_ARGS__)          \
-  X(mpi_##lower##_, fortran, __VA_ARGS__)       \
-  X(mpi_##lower##__, fortran, __VA_ARGS__)      \
-  X(MPI_##UPPER, fortran, __VA_ARGS__)          \
-  X(mpi_##lower##_f08_, f08, __VA_ARGS__)
+  X(lower, fortran, __VA_ARGS__)                \
+  X(lower##_, fortran, __VA_ARGS__)             \
+  X(lower##__, fortran, __VA_ARGS__)            \
+  X(UPPER, fortran, __VA_ARGS__)                \
+  X(lower##_f08_, f08, __VA_ARGS__)
 
-#define C_COLLECTIVE(symbol, binding, call, arity) \
-  COLLECTIVE(symbol, symbol, call, binding, (WORDS_##arity(word)), (WORDS_##arity()), NULL)
+#define C_COLLECTIVE(symbol, binding, call, form, arity)                                   \
+  COLLECTIVE(symbol, symbol, call, form, binding, (WORDS_##arity(word) MORE_##form(word)), \
+             (WORDS_##arity() MORE_##form()), NULL)
 
-#define FORTRAN_COLLECTIVE(symbol, binding, c_symbol, call, arity)                \
-  COLLECTIVE(symbol, c_symbol, call, binding, (WORDS_##arity(word), int* ierror), \
-             (WORDS_##arity(), ierror), ierror)
+#define FORTRAN_COLLECTIVE(symbol, binding, c_symbol, call, form, arity) \
+  COLLECTIVE(symbol, c_symbol, call, form, binding,                      \
+             (WORDS_##arity(word) MORE_##form(word), int* ierror),       \
+             (WORDS_##arity() MORE_##form(), ierror), ierror)
 
 /* Barrier has no count, and so no large-count form. */
-#define LARGE_COUNT_1(symbol, call)
-#define LARGE_COUNT_5(symbol, call) C_COLLECTIVE(symbol, c_large, call, 5)
-#define LARGE_COUNT_6(symbol, call) C_COLLECTIVE(symbol, c_large, call, 6)
-#define LARGE_COUNT_7(symbol, call) C_COLLECTIVE(symbol, c_large, call, 7)
-#define LARGE_COUNT_8(symbol, call) C_COLLECTIVE(symbol, c_large, call, 8)
-#define LARGE_COUNT_9(symbol, call) C_COLLECTIVE(symbol, c_large, call, 9)
-
-#define ALL_BINDINGS(lower, UPPER, Name, arity)           \
-  C_COLLECTIVE(MPI_##Name, c, tutti_call_##lower, arity)  \
-  LARGE_COUNT_##arity(MPI_##Name##_c, tutti_call_##lower) \
-      FORTRAN_SPELLINGS(FORTRAN_COLLECTIVE, lower, UPPER, MPI_##Name, tutti_call_##lower, arity)
+#define LARGE_COUNT_1(...)
+#define LARGE_COUNT_5 C_COLLECTIVE
+#define LARGE_COUNT_6 C_COLLECTIVE
+#define LARGE_COUNT_7 C_COLLECTIVE
+#define LARGE_COUNT_8 C_COLLECTIVE
+#define LARGE_COUNT_9 C_COLLECTIVE
 
 #define FORTRAN_CALL(symbol, binding, KIND, parameters, arguments) \
   KIND(symbol, parameters, arguments, ierror)
 
 /* clang-format off */
-TUTTI_COLLECTIVES(ALL_BINDINGS)
+#define MPI_3_BINDINGS(lower, UPPER, Name, call, form, arity) \
+  C_COLLECTIVE(Name, c, call, form, arity)                    \
+  FORTRAN_SPELLINGS(FORTRAN_COLLECTIVE, lower, UPPER, Name, call, form, arity)
+
+#define ALL_BINDINGS(lower, UPPER, Name, call, form, arity)          \
+  MPI_3_BINDINGS(mpi_##lower, MPI_##UPPER, MPI_##Name, call, form, arity) \
+  LARGE_COUNT_##arity(MPI_##Name##_c, c_large, call, form, arity)
+
+/* Open MPI 4 has the persistent forms as an extension. */
+#define ALL_FORMS(lower, UPPER, Name, arity)                                                   \
+  ALL_BINDINGS(lower, UPPER, Name, tutti_call_##lower, blocking, arity)                        \
+  ALL_BINDINGS(i##lower, I##UPPER, I##lower, tutti_call_##lower, nonblocking, arity)           \
+  ALL_BINDINGS(lower##_init, UPPER##_INIT, Name##_init, tutti_call_##lower, persistent, arity) \
+  MPI_3_BINDINGS(mpix_##lower##_init, MPIX_##UPPER##_INIT, MPIX_##Name##_init,                 \
+                 tutti_call_##lower, persistent, arity)
+
+/* Fortran bindings and tools make communicators through the PMPI_ names. */
+#define BOTH_NAMES(Name, arity, has_parent)  \
+  CONSTRUCTOR(MPI_##Name, arity, has_parent) \
+  CONSTRUCTOR(PMPI_##Name, arity, has_parent)
+
+TUTTI_COLLECTIVES(ALL_FORMS)
+TUTTI_CONSTRUCTORS(BOTH_NAMES)
 
 INIT(MPI_Init, (WORDS_2(word)), (WORDS_2()), NULL)
 INIT(MPI_Init_thread, (WORDS_4(word)), (WORDS_4()), NULL)
 FINALIZE(MPI_Finalize, (void), (), NULL)
 
-FORTRAN_SPELLINGS(FORTRAN_CALL, init, INIT, INIT, (int* ierror), (ierror))
-FORTRAN_SPELLINGS(FORTRAN_CALL, init_thread, INIT_THREAD, INIT,
+FORTRAN_SPELLINGS(FORTRAN_CALL, mpi_init, MPI_INIT, INIT, (int* ierror), (ierror))
+FORTRAN_SPELLINGS(FORTRAN_CALL, mpi_init_thread, MPI_INIT_THREAD, INIT,
                   (WORDS_2(word), int* ierror), (WORDS_2(), ierror))
-FORTRAN_SPELLINGS(FORTRAN_CALL, finalize, FINALIZE, FINALIZE, (int* ierror), (ierror))
+FORTRAN_SPELLINGS(FORTRAN_CALL, mpi_finalize, MPI_FINALIZE, FINALIZE, (int* ierror), (ierror))
 /* clang-format on */

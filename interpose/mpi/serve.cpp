@@ -156,6 +156,13 @@ int force_on(Communicator& view, const char* choices) {
   });
 }
 
+int pass_unserved(const char* /*name*/, PassOn pass_on) noexcept {
+  passed_without_view.fetch_add(1, std::memory_order_relaxed);
+  return pass_on.call(pass_on.context);
+}
+
+void communicator_made(MPI_Comm /*parent*/, MPI_Comm /*made*/) noexcept {}
+
 void before_init() noexcept { or_abort("MPI_Init", prepare_fabric_environment); }
 
 void start() noexcept {

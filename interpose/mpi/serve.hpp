@@ -49,6 +49,16 @@ struct PassOn {
 /// Runs the collective or passes it on, and counts it. Returns an MPI error code.
 int serve(const Arguments& arguments, PassOn pass_on) noexcept;
 
+/// Counts a collective call of a kind that Tutti does not serve, and passes it on. `name` is a
+/// literal: MPI's name in lower case, as in "iallreduce". A persistent call counts at its `_init`.
+int pass_unserved(const char* name, PassOn pass_on) noexcept;
+
+/// Once after each constructor of back_end.h's list that succeeded, unless it ran within another or
+/// within this function. Tutti's own PMPI_ calls count too, as do those before `start`. `made` may
+/// be MPI_COMM_NULL; `parent` is if not all ranks of an intracommunicator had to make the call.
+/// Comm_split and Comm_create may have an intercommunicator for a parent.
+void communicator_made(MPI_Comm parent, MPI_Comm made) noexcept;
+
 /// Just before and after the host's Init. `start` is collective, and begins with the roll call.
 /// The back end ends itself from within the host's Finalize.
 void before_init() noexcept;

@@ -1,11 +1,13 @@
 ! Every collective through mpif.h, `use mpi` and `use mpi_f08`, with the two ranks in the same and in
-! different bindings. Each call must be served, and counted once. START picks how MPI is started.
+! different bindings. Each call must be counted once, and served if its kind is. START picks how MPI is
+! started, or else the test of constructors.
 module checks
   use, intrinsic :: iso_c_binding
   implicit none
   integer :: rank, in(8)
+  logical :: only_constructs
   integer, volatile :: out(8) = 0
-  integer(c_int64_t) :: calls = 0
+  integer(c_int64_t) :: calls = 0, passed = 0
 
   interface
     integer(c_int64_t) function tutti_calls_served() bind(c)
@@ -19,11 +21,13 @@ module checks
 contains
 
   ! The expected outputs are written as hexadecimal digits, with 0 for untouched.
-  subroutine expect(error, on_rank_0, on_rank_1)
+  subroutine expect(error, on_rank_0, on_rank_1, is_passed)
+    logical, optional :: is_passed
     integer, intent(inout) :: error
     character(len=8), intent(in) :: on_rank_0, on_rank_1
     character(len=8) :: got
-    calls = calls + 1
+    if (present(is_passed)) passed = passed + 1
+    if (.not. present(is_passed)) calls = calls + 1
     write (got, '(8z1)') out
     if (got /= merge(on_rank_0, on_rank_1, rank == 0)) then
       print *, 'call', calls, 'on rank', rank, 'gave ', got
@@ -31,9 +35,15 @@ contains
     end if
     if (error /= 0) error stop 'ierror is not MPI_SUCCESS'
     if (tutti_calls_served() /= calls) error stop 'a call was not served exactly once'
-    if (tutti_calls_passed() /= 0) error stop 'a call was passed on'
+    if (tutti_calls_passed() /= passed) error stop 'a call was not passed on exactly once'
     error = -1
     out = 0
+  end subroutine
+
+  ! The recorder counts communicators in place of served calls.
+  subroutine expect_made()
+    calls = calls + 1
+    if (tutti_calls_served() /= calls) error stop 'a constructor was not seen exactly once'
   end subroutine
 
   ! It does not commute, so it shows the order of its operands.
@@ -54,8 +64,7 @@ contains
   end subroutine
 end module
 
-#define DATATYPE integer
-#define OPERATION integer
+#define HANDLE(kind) integer
 #define USER_FUNCTION weigh
 
 subroutine with_mpif_h()
@@ -63,6 +72,8 @@ subroutine with_mpif_h()
   implicit none
   include 'mpif.h'
 #include "fortran_calls.inc"
+contains
+#include "fortran_constructors.inc"
 end subroutine
 
 subroutine with_use_mpi()
@@ -70,13 +81,13 @@ subroutine with_use_mpi()
   use mpi
   implicit none
 #include "fortran_calls.inc"
+contains
+#include "fortran_constructors.inc"
 end subroutine
 
-#undef DATATYPE
-#undef OPERATION
+#undef HANDLE
 #undef USER_FUNCTION
-#define DATATYPE type(MPI_Datatype)
-#define OPERATION type(MPI_Op)
+#define HANDLE(kind) type(kind)
 #define USER_FUNCTION weigh_f08
 
 subroutine with_use_mpi_f08()
@@ -84,6 +95,8 @@ subroutine with_use_mpi_f08()
   use mpi_f08
   implicit none
 #include "fortran_calls.inc"
+contains
+#include "fortran_constructors.inc"
 end subroutine
 
 subroutine with_what_only_f08_has()
@@ -118,10 +131,11 @@ integer(c_int) function run() bind(c)
   integer :: provided, round, i
 
   call get_environment_variable('START', start)
+  only_constructs = start == 'constructors'
   select case (start)
   case ('init'); call start_with_use_mpi(.false.)
   case ('init_thread'); call start_with_use_mpi(.true.)
-  case ('init_f08'); call MPI_Init()
+  case ('init_f08', 'constructors'); call MPI_Init()
   case ('init_thread_f08'); call MPI_Init_thread(MPI_THREAD_FUNNELED, provided)
   case default; error stop 'START is not set'
   end select
@@ -135,7 +149,7 @@ integer(c_int) function run() bind(c)
     case (2); call with_use_mpi_f08()
     end select
   end do
-  call with_what_only_f08_has()
+  if (.not. only_constructs) call with_what_only_f08_has()
   call MPI_Finalize()
   run = 0
 end function

@@ -1,9 +1,15 @@
 ! Each collective on two ranks, in the binding of the subroutine that includes this.
-DATATYPE :: pair, absolute
-OPERATION :: weighted
+HANDLE(MPI_Datatype) :: pair, absolute
+HANDLE(MPI_Op) :: weighted
+HANDLE(MPI_Request) :: request
 integer(MPI_ADDRESS_KIND) :: address(1)
 integer :: own, e
 integer, parameter :: counts(2) = [1, 2], offsets(2) = [3, 0]
+
+if (only_constructs) then
+  call construct()
+  return
+end if
 
 own = counts(rank + 1)
 call MPI_Type_contiguous(2, MPI_INTEGER, pair, e)
@@ -42,6 +48,17 @@ call expect(e, 'BC000000', '56780000')
 call MPI_Alltoallv(in, counts, offsets, pair, out, [2 * own, 2 * own], [4, 0], MPI_INTEGER, &
                    MPI_COMM_WORLD, e)
 call expect(e, 'BC007800', '56781234')
+
+call MPI_Ibarrier(MPI_COMM_WORLD, request, e)
+call MPI_Wait(request, MPI_STATUS_IGNORE, e)
+call expect(e, '00000000', '00000000', .true.)
+out(1:2) = in(1:2)
+call MPI_Iallreduce(MPI_IN_PLACE, out, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, request, e)
+call MPI_Wait(request, MPI_STATUS_IGNORE, e)
+call expect(e, '68000000', '68000000', .true.)
+call MPI_Alltoallw(in, [1, 1], [8, 0], [pair, pair], out, [2, 2], [16, 4], &
+                   [MPI_INTEGER, MPI_INTEGER], MPI_COMM_WORLD, e)
+call expect(e, '07803400', '05601200', .true.)
 
 ! MPI_IN_PLACE, with a null type in the arguments that it makes unused.
 out(1:2) = in(1:2)

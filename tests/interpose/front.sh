@@ -10,11 +10,12 @@ exported() {
 }
 
 exported "$LIBRARY"
-# In C, 16 collectives, 15 large-count forms, Init, Init_thread and Finalize; in Fortran, five
-# spellings of all but the large-count forms.
-expect_lines 34 '^MPI_[A-Z][a-z]' "$log"
-expect_lines 95 '^mpi_\|^MPI_[A-Z_]*$' "$log"
-grep -v '^MPI_\|^mpi_' "$log" | sort |
+# In C, 22 collectives in three forms and under Open MPI 4's names, the large-count forms of 21, ten
+# constructors, Init, Init_thread and Finalize. Fortran has five spellings of most.
+expect_lines $((22 * 4 + 21 * 3 + 10 + 3)) '^MPIX\?_[A-Z][a-z]' "$log"
+expect_lines $((5 * (22 * 4 + 3))) '^mpix\?_\|^MPIX\?_[A-Z_]*$' "$log"
+expect_lines 10 '^PMPI_' "$log"
+grep -vi '^p\?mpix\?_' "$log" | sort |
   diff - <(grep -o 'tutti_[a-z_]*(' "$(dirname "$0")/../../include/tutti.h" | tr -d '(' | sort)
 
 readelf --dynamic "$LIBRARY" | grep NEEDED > "$log"

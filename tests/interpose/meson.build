@@ -23,14 +23,19 @@ foreach family, mpi : mpi_families
     executable('c-abi-' + family, 'c_abi_test.c', override_options: ['c_std=c99'],
       include_directories: public_headers, link_with: libtutti, dependencies: [mpi['c'], unit_test]),
     shared_module('every-call-' + family, 'every_call.c', c_args: visible, dependencies: mpi['c']),
+    executable('constructors-' + family, 'constructors.c', dependencies: mpi['c'], pie: true),
+    shared_module('recorder-' + family, 'recorder.cpp', '../../interpose/entry/construct.cpp',
+      include_directories: include_directories('../../interpose', '../../src'),
+      dependencies: mpi['c'].partial_dependency(compile_args: true)),
     shared_module('profiler-' + family, 'profiler.c', c_args: visible, dependencies: mpi['c']),
   ]
-  cases = ['c_abi', 'rtld_local', 'fork', 'spawn', 'session', 'dlsym', 'profiler', 'missing_back_end']
+  cases = ['c_abi', 'rtld_local', 'fork', 'spawn', 'session', 'dlsym', 'profiler', 'missing_back_end',
+           'constructors']
 
   if mpi['fortran'].found()
     # mpif.h has no interfaces, and gfortran objects to one routine taking buffers of several types.
     object = custom_target(input: 'fortran.F90', output: 'fortran-' + family + '.o',
-      depend_files: 'fortran_calls.inc',
+      depend_files: ['fortran_calls.inc', 'fortran_constructors.inc'],
       command: [mpi['fortran'], '-c', '-fPIC', '-w', '-fallow-argument-mismatch', '-J@OUTDIR@',
                 '-Dchecks=checks_for_' + family, '@INPUT@', '-o', '@OUTPUT@'])
     programs += [
@@ -40,7 +45,7 @@ foreach family, mpi : mpi_families
       custom_target(input: object, output: 'fortran-' + family + '.so',
         command: [mpi['fortran'], '-shared', '@INPUT@', '-o', '@OUTPUT@'], build_by_default: true),
     ]
-    cases += 'fortran'
+    cases += ['fortran', 'fortran_constructors']
   endif
 
   job = {'env': places + {'FAMILY': family, 'LAUNCHER': mpi['launcher'].full_path()},

@@ -22,6 +22,11 @@ int MPI_Barrier(MPI_Comm comm) {
   return PMPI_Barrier(comm);
 }
 
+int MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* made) {
+  fputs("profiler: Comm_split\n", stderr);
+  return PMPI_Comm_split(comm, color, key, made);
+}
+
 int MPI_Finalize(void) {
   fputs("profiler: Finalize\n", stderr);
   return PMPI_Finalize();

@@ -24,6 +24,29 @@ fortran() {
   done
 }
 
+# The front, with recorder.cpp for its back end.
+use_recorder() {
+  cp "$LIBRARY" "$scratch/libtutti.so"
+  cp "$PROGRAMS/librecorder-$FAMILY.so" "$scratch/libtutti-$FAMILY.so"
+  LIBRARY=$scratch/libtutti.so
+}
+
+constructors() {
+  use_recorder
+  preloaded 2 "$PROGRAMS/constructors-$FAMILY"
+  # A tool's call of the PMPI_ name comes back to Tutti, or is all that Tutti sees.
+  local profiler=$PROGRAMS/libprofiler-$FAMILY.so
+  for preload in "$LIBRARY:$profiler" "$profiler:$LIBRARY"; do
+    LIBRARY=$preload preloaded 2 "$PROGRAMS/constructors-$FAMILY" 2> "$log" || fail "$(< "$log")"
+    expect_lines 6 'profiler: Comm_split' "$log"
+  done
+}
+
+fortran_constructors() {
+  use_recorder
+  preloaded 2 START=constructors "$PROGRAMS/open-locally" "$PROGRAMS/fortran-$FAMILY.so"
+}
+
 fork() {
   preloaded 2 "$situations" fork
 }

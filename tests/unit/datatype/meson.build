@@ -1,7 +1,7 @@
 test('type map', executable('type_map_test', 'type_map_test.cpp', dependencies: [unit_test, datatype]),
   suite: 'unit')
 
-backend = meson.project_source_root() / 'interpose' / 'backend'
+backend = meson.project_source_root() / 'interpose' / 'mpi'
 foreach family, mpi : mpi_families
   program = executable('host_types_test-' + family,
     'host_types_test.cpp', 'random_types.cpp',
