@@ -4,7 +4,7 @@ calibrate_needs = declare_dependency(include_directories: include_directories('.
 calibrate = declare_dependency(dependencies: calibrate_needs,
   link_with: static_library('calibrate',
     'calibrate/budget.cpp', 'calibrate/campaign.cpp', 'calibrate/fit.cpp',
-    'calibrate/local_costs.cpp', 'calibrate/output_file.cpp', 'calibrate/pairing.cpp',
+    'calibrate/local_costs.cpp', 'calibrate/pairing.cpp',
     'calibrate/ratio.cpp', 'calibrate/results.cpp', 'calibrate/rules.cpp',
     'calibrate/shortlist.cpp', 'calibrate/summary.cpp', dependencies: calibrate_needs))
 

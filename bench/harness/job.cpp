@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "common/mpi_name.hpp"
 #include "common/text.hpp"
 #include "harness/timing.hpp"
 #include "harness/workload.hpp"

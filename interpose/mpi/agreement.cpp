@@ -10,6 +10,7 @@
 
 #include "common/text.hpp"
 #include "mpi/gpu.hpp"
+#include "report/files.hpp"
 #include "topology/processors.hpp"
 
 namespace tutti::mpi {
@@ -45,7 +46,8 @@ std::string installation_prefix() {
 
 class Negotiation {
  public:
-  explicit Negotiation(Company& job) : job_(job), is_first_(job.own_index() == 0) {}
+  Negotiation(Company& job, std::string_view mpi_version)
+      : job_(job), mpi_version_(mpi_version), is_first_(job.own_index() == 0) {}
 
   Agreement run() && {
     agreed_.settings = parse_settings(tutti_variables(environ), complaints_);
@@ -54,9 +56,11 @@ class Negotiation {
     settle_report();
     agreed_.stand_aside_reason = find_reason_to_stand_aside();
     if (agreed_.stand_aside_reason.empty()) {
-      const std::string table =
-          is_first_ ? find_table_text(agreed_.settings, installation_prefix(), complaints_) : "";
-      agreed_.table = load_table(broadcast_text(job_.comm(), table));
+      const FoundTable table = is_first_ ? find_table_text(agreed_.settings, installation_prefix(),
+                                                           mpi_version_, complaints_)
+                                         : FoundTable{};
+      agreed_.table = load_table(broadcast_text(job_.comm(), table.text));
+      agreed_.table_file = table.file;
       place_ranks();
     }
     if (is_first_) {
@@ -116,10 +120,7 @@ class Negotiation {
       return;
     }
     std::string& file = agreed_.settings.report_file;
-    if (std::error_code ignored; !file.empty() && file != "-") {
-      // The program may change its directory before the report is due.
-      file = std::filesystem::current_path(ignored) / file;
-    }
+    file = absolute_pattern(file);
     for (const std::string& wanted : gather_texts(job_.comm(), file)) {
       file = file.empty() ? wanted : file;
     }
@@ -204,6 +205,7 @@ class Negotiation {
   }
 
   Company& job_;
+  std::string_view mpi_version_;
   bool is_first_;
   std::random_device entropy_;
   Agreement agreed_;
@@ -215,7 +217,9 @@ class Negotiation {
 
 }  // namespace
 
-Agreement agree(Company& job) { return Negotiation{job}.run(); }
+Agreement agree(Company& job, std::string_view mpi_version) {
+  return Negotiation{job, mpi_version}.run();
+}
 
 std::string broadcast_text(MPI_Comm comm, std::string text) {
   auto length = static_cast<int>(text.size());

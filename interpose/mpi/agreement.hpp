@@ -20,13 +20,14 @@ struct Agreement {
   std::uint64_t job_key = 0;
   int ranks_per_processor = 1;
   std::shared_ptr<const Table> table;
+  std::string table_file;  ///< On rank 0.
   Grid grid;
   std::vector<Place> places;
   std::size_t own_cache_bytes = SIZE_MAX;  ///< It steers only how this rank copies.
 };
 
 /// Collective over the job.
-Agreement agree(Company& job);
+Agreement agree(Company& job, std::string_view mpi_version);
 
 /// Collective: rank 0's text, on all ranks.
 std::string broadcast_text(MPI_Comm comm, std::string text);

@@ -60,7 +60,7 @@ Job::Job()
       ranks_(world_ranks()),
       company_(private_company(ranks_)),
       host_transport_(company_.comm(), is_threaded_),
-      agreed_(agree(company_)),
+      agreed_(agree(company_, host_mpi_)),
       context_count_(count_contexts()) {
   for (const std::string& note : agreed_.notes) {
     ledger_.note(note);
@@ -138,6 +138,7 @@ void Job::deliver_report() {
     }
   }
   report.host_mpi = host_mpi_;
+  report.table = agreed_.table_file;
   report.ranks = size;
   report.hosts = agreed_.host_count;
   deliver(report, settings().report_file);

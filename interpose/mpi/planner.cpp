@@ -76,10 +76,11 @@ Decision Planner::choose_alone(const Demand& demand) const {
   const std::optional<Pick>& forced = forced_[index_of(demand.collective)];
   Decision decision;
   if (forced && forced->algorithm == nullptr) {
-    describe(decision, {demand.collective, "host", "", "host", "forced"});
+    describe(decision, {std::string{name_of(demand.collective)}, "host", "", "host", "forced"});
   } else {
     decision.path = Path::alone;
-    describe(decision, {demand.collective, "copy", "", "shared", "the communicator has one rank"});
+    describe(decision, {std::string{name_of(demand.collective)}, "copy", "", "shared",
+                        "the communicator has one rank"});
   }
   return decision;
 }
@@ -106,7 +107,8 @@ Decision Planner::choose_among_ranks(const Demand& demand, std::uint64_t bytes) 
       .pick = choice.pick, .least_bytes = choice.least_bytes, .most_bytes = choice.most_bytes};
   const Algorithm* algorithm = choice.pick.algorithm;
   if (algorithm == nullptr) {
-    describe(decision, {demand.collective, "host", "", "host", choice.reason});
+    describe(decision,
+             {std::string{name_of(demand.collective)}, "host", "", "host", choice.reason});
     return decision;
   }
   const Parameters& parameters = choice.pick.parameters;
@@ -117,7 +119,7 @@ Decision Planner::choose_among_ranks(const Demand& demand, std::uint64_t bytes) 
       .cell_bytes = static_cast<std::size_t>(parameters.get(Key::segment)),
       .window = static_cast<std::size_t>(parameters.get(Key::window, 1)),
       .lends = parameters.get(Key::copies) == 1 && memory != nullptr && memory->can_read_peers()};
-  describe(decision, {demand.collective, std::string{algorithm->name},
+  describe(decision, {std::string{name_of(demand.collective)}, std::string{algorithm->name},
                       decision.path == Path::short_exchange
                           ? ""
                           : format_parameters(parameters, algorithm->parameters),

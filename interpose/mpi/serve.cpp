@@ -32,7 +32,8 @@ int decline(const Arguments& arguments, PassOn pass_on, std::string_view reason)
   const int code = pass_on.call(pass_on.context);
   last_label = &host_label;
   if (job != nullptr && job->is_reporting()) {
-    const CallRow row{arguments.collective, "host", "", "host", std::string{reason}};
+    const CallRow row{std::string{name_of(arguments.collective)}, "host", "", "host",
+                      std::string{reason}};
     job->ledger().tally_of(row).add(0, ticks() - start);
   }
   return code;

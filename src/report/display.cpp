@@ -68,24 +68,6 @@ std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string short_mpi_name(std::string_view version) {
-  std::vector<std::string_view> kept;
-  for (std::string_view word : split(version.substr(0, version.find_first_of(",\n")), " \t:")) {
-    if (word.ends_with("(R)")) {
-      word.remove_suffix(3);
-    }
-    if (const std::size_t digit = word.find_first_of("0123456789");
-        digit == 0 || (digit == 1 && word[0] == 'v')) {
-      kept.push_back(word.substr(digit));
-      break;
-    }
-    if (word != "Library" && word != "Version") {
-      kept.push_back(word);
-    }
-  }
-  return fmt::to_string(fmt::join(kept, " "));
-}
-
 std::string terminal_text(const TextTable& table) {
   std::vector<std::vector<std::string>> lines(1);
   for (const TextTable::Column& column : table.columns) {

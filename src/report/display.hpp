@@ -27,9 +27,6 @@ std::string format_share(std::uint64_t part, std::uint64_t whole);
 /// "1 rank", "4 ranks".
 std::string counted(std::uint64_t count, std::string_view noun);
 
-/// "Intel MPI 2021.17", from all that MPI_Get_library_version says.
-std::string short_mpi_name(std::string_view version);
-
 /// Its text is raw: whatever shows it escapes it.
 struct TextTable {
   struct Column {

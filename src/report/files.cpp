@@ -1,10 +1,13 @@
 #include "report/files.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
+#include <filesystem>
 #include <memory>
 #include <system_error>
 
@@ -14,6 +17,8 @@
 namespace tutti {
 namespace {
 
+namespace fs = std::filesystem;
+
 struct Close {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };
@@ -22,6 +27,40 @@ using File = std::unique_ptr<std::FILE, Close>;
 [[noreturn]] void fail_to(std::string_view verb, const std::string& path, int error = errno) {
   throw InputError{fmt::format("cannot {} {}: {}", verb, printable(path),
                                std::generic_category().message(error))};
+}
+
+void write_into(File file, const std::string& path, std::string_view text, bool to_disk) {
+  if (file == nullptr || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
+      std::fflush(file.get()) != 0 || (to_disk && fsync(fileno(file.get())) != 0) ||
+      std::fclose(file.release()) != 0) {
+    fail_to("write", path);
+  }
+}
+
+/// The regular file that `path` leads to, which need not exist yet; else empty.
+fs::path replaceable_target(const std::string& path) {
+  std::error_code error;
+  const fs::path whole = fs::absolute(path, error).lexically_normal();
+  // /dev/stdout may lead to a regular file, which its other writers would lose.
+  for (const char* descriptors : {"/dev/std", "/dev/fd/", "/proc/"}) {
+    if (whole.string().starts_with(descriptors)) {
+      return {};
+    }
+  }
+  const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
+  const fs::file_status status = fs::symlink_status(target, error);
+  const bool is_writable = fs::is_regular_file(status) && access(target.c_str(), W_OK) == 0;
+  return !fs::exists(status) || is_writable ? target : fs::path{};
+}
+
+std::string batch_job_id() {
+  for (const char* name :
+       {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "COBALT_JOBID", "JOB_ID"}) {
+    if (const char* id = std::getenv(name); id != nullptr && *id != '\0') {
+      return id;
+    }
+  }
+  return std::to_string(getpid());
 }
 
 }  // namespace
@@ -41,10 +80,26 @@ std::string read_file(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::string_view text) {
-  File file{std::fopen(path.c_str(), "we")};
-  if (file == nullptr || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
-      std::fclose(file.release()) != 0) {
-    fail_to("write", path);
+  const fs::path target = replaceable_target(path);
+  // In the same folder, since only there is renaming one step.
+  const std::string draft = fmt::format("{}.{}.tmp", target.string(), getpid());
+  File file{target.empty() ? nullptr : std::fopen(draft.c_str(), "wxe")};
+  if (file == nullptr) {
+    write_into(File{std::fopen(path.c_str(), "we")}, path, text, false);
+    return;
+  }
+  try {
+    write_into(std::move(file), path, text, true);
+    std::error_code error;
+    if (const fs::file_status old = fs::status(target, error); !error) {
+      fs::permissions(draft, old.permissions(), error);
+    }
+    if (std::rename(draft.c_str(), target.c_str()) != 0) {
+      fail_to("write", path);
+    }
+  } catch (const InputError&) {
+    std::remove(draft.c_str());
+    throw;
   }
 }
 
@@ -54,6 +109,31 @@ void check_writable(const std::string& path) {
   } else if (File{std::fopen(path.c_str(), "ae")} == nullptr) {
     fail_to("write", path);
   }
+}
+
+std::string expanded_name(std::string_view pattern) {
+  std::string name;
+  while (!pattern.empty()) {
+    const std::string_view mark = pattern.substr(0, 2);
+    const bool is_mark = mark == "%j" || mark == "%p" || mark == "%%";
+    name += mark == "%j"   ? batch_job_id()
+            : mark == "%p" ? std::to_string(getpid())
+                           : std::string{pattern.front()};
+    pattern.remove_prefix(is_mark ? 2 : 1);
+  }
+  return name;
+}
+
+std::string absolute_pattern(const std::string& pattern) {
+  if (pattern.empty() || pattern == "-") {
+    return pattern;
+  }
+  std::error_code ignored;
+  std::string folder;
+  for (const char letter : fs::current_path(ignored).string()) {
+    folder.append(letter == '%' ? 2 : 1, letter);
+  }
+  return fs::path{folder} / pattern;
 }
 
 }  // namespace tutti

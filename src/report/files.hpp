@@ -9,9 +9,18 @@ namespace tutti {
 /// Refuses what is far larger than any file of ours.
 std::string read_file(const std::string& path);
 
+/// Replaces a regular file in one step, so that a reader or an interrupted run finds a whole one. A
+/// link is followed, and the old file's permissions are kept. A device, a pipe, and a file in a
+/// folder that takes no new ones are written in place.
 void write_file(const std::string& path, std::string_view text);
 
 /// Leaves the file, or its absence, as it was.
 void check_writable(const std::string& path);
+
+/// %j becomes the batch job's id (outside one, the process's), %p the process's id, and %% a %.
+std::string expanded_name(std::string_view pattern);
+
+/// A pattern for the same file once the program has changed its directory. "" and "-" stay.
+std::string absolute_pattern(const std::string& pattern);
 
 }  // namespace tutti

@@ -63,6 +63,13 @@ Value json_field(const JsonInput& object, const char* key) {
   return value.get<Value>();
 }
 
+template <typename Value>
+void read_json_if_present(const JsonInput& object, const char* key, Value& value) {
+  if (object.contains(key)) {
+    value = json_field<Value>(object, key);
+  }
+}
+
 /// Reads each object of the list `key`; an error gets the object's place.
 template <typename Read>
 void read_json_list(const JsonInput& object, const char* key, Read&& read) {

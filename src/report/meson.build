@@ -14,4 +14,4 @@ pages = declare_dependency(dependencies: [bench_result, plot, select],
   link_with: static_library('pages',
     'pages/algorithm_map.cpp', 'pages/bench_document.cpp', 'pages/document.cpp',
     'pages/html_page.cpp', 'pages/run_document.cpp', 'pages/table_document.cpp',
-    dependencies: [bench_result, plot, select, json]))
+    'pages/time_chart.cpp', dependencies: [bench_result, plot, select, json]))

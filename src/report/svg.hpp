@@ -25,6 +25,22 @@ inline std::string line(double x1, double y1, double x2, double y2, std::string_
   return fmt::format(R"(<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" {}/>)", x1, y1, x2, y2, attributes);
 }
 
+inline std::string box(double x, double y, double box_width, double height, std::string_view colour,
+                       std::string_view hint) {
+  return fmt::format(
+      R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}" rx="3" fill="{}" stroke="#fff">)"
+      "<title>{}</title></rect>",
+      x, y, box_width, height, colour, markup_text(hint));
+}
+
+/// Nothing if the box is too narrow for it.
+inline std::string label_within(double x, double y, double box_width, std::string_view label) {
+  return width_of(label) + 6 < box_width
+             ? text(x + box_width / 2, y + 16, label,
+                    R"(text-anchor="middle" fill="#fff" pointer-events="none")")
+             : "";
+}
+
 inline std::string picture(std::string_view kind, double width, double height,
                            std::string_view title, double title_x, std::string_view body) {
   return fmt::format(
@@ -60,6 +76,11 @@ class Legend {
     labels_ += text(place.x + sample_width + 6, place.y + 4, name, "");
     next_.x += width;
     return place;
+  }
+
+  void add_box(std::string_view name, std::string_view colour) {
+    const Place place = add(name);
+    labels_ += box(place.x + 8, place.y - 7, 14, 14, colour, name);
   }
 
   [[nodiscard]] const std::string& labels() const { return labels_; }

@@ -11,11 +11,16 @@
 
 namespace tutti {
 
-/// For rank 0: the text of the first table that exists of the named one, the user's, the site's
-/// under `prefix` and the built-in one. A bad table adds one complaint and gives the built-in one,
-/// and one from another kind of machine adds a warning.
-std::string find_table_text(const Settings& settings, const std::string& prefix,
-                            std::vector<std::string>& complaints);
+struct FoundTable {
+  std::string text;
+  std::string file;  ///< Or "built-in".
+};
+
+/// For rank 0: the table at `table_path`, for the MPI that MPI_Get_library_version describes. A bad
+/// table adds one complaint and gives the built-in one. One from another kind of machine adds a
+/// warning, as does one from another MPI, whose rules are left out.
+FoundTable find_table_text(const Settings& settings, const std::string& prefix,
+                           std::string_view mpi_version, std::vector<std::string>& complaints);
 
 /// For every rank, with the text that rank 0 found.
 std::shared_ptr<const Table> load_table(const std::string& text);

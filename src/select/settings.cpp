@@ -14,10 +14,19 @@ namespace {
 constexpr std::string_view variable_prefix = "TUTTI_";
 constexpr std::array<std::string_view, 3> transport_names = {"auto", "fabric", "mpi"};
 
+/// Off and on in turn.
+constexpr std::array<std::string_view, 10> switch_names = {"0",   "1",   "false", "true", "no",
+                                                           "yes", "off", "on",    "n",    "y"};
+
 bool parse_switch(std::string_view text) {
-  constexpr std::array<std::string_view, 10> names = {"0",   "1",   "false", "true", "no",
-                                                      "yes", "off", "on",    "n",    "y"};
-  return parse_name(text, names, "value") % 2 == 1;
+  return parse_name(text, switch_names, "value") % 2 == 1;
+}
+
+std::string parse_report(std::string_view text) {
+  if (std::ranges::none_of(switch_names, [&](auto name) { return same_name(text, name); })) {
+    return std::string{text};
+  }
+  return parse_switch(text) ? "-" : "";
 }
 
 double parse_timeout(std::string_view text) {
@@ -57,7 +66,7 @@ constexpr std::array<Variable, 12> known_variables = {{
     {"TUTTI_HOST_BUFFERS", read_with<&Settings::host_buffers, parse_switch>},
     {"TUTTI_INTERFACE", read_text<&Settings::interface>},
     {"TUTTI_PROVIDER", read_text<&Settings::provider>},
-    {"TUTTI_REPORT", read_text<&Settings::report_file>},
+    {"TUTTI_REPORT", read_with<&Settings::report_file, parse_report>},
     {"TUTTI_REPRODUCIBLE", read_with<&Settings::reproducible, parse_switch>},
     {"TUTTI_TABLE", read_text<&Settings::table_file>},
     {"TUTTI_TIMEOUT", read_with<&Settings::timeout_seconds, parse_timeout>},
@@ -65,6 +74,37 @@ constexpr std::array<Variable, 12> known_variables = {{
     {"TUTTI_TRANSPORT", read_with<&Settings::transport, parse_transport_setting>},
     {"TUTTI_VERIFY", read_with<&Settings::verify, parse_switch>},
 }};
+
+/// How many letters must be added, dropped, changed or swapped with their neighbour.
+std::size_t slips_between(std::string_view typed, std::string_view name) {
+  const auto alike = [&](std::size_t row, std::size_t column) {
+    return same_name(typed.substr(row - 1, 1), name.substr(column - 1, 1));
+  };
+  std::vector slips(typed.size() + 1, std::vector<std::size_t>(name.size() + 1));
+  for (std::size_t row = 0; row <= typed.size(); ++row) {
+    for (std::size_t column = 0; column <= name.size(); ++column) {
+      std::size_t& least = slips[row][column] = std::max(row, column);
+      if (row > 0 && column > 0) {
+        least = std::min({slips[row - 1][column] + 1, slips[row][column - 1] + 1,
+                          slips[row - 1][column - 1] + (alike(row, column) ? 0 : 1)});
+      }
+      if (row > 1 && column > 1 && alike(row - 1, column) && alike(row, column - 1)) {
+        least = std::min(least, slips[row - 2][column - 2] + 1);
+      }
+    }
+  }
+  return slips.back().back();
+}
+
+/// A misspelling, or the name cut short or drawn out. Others, such as the TUTTI_ROOT that module
+/// systems set, are not meant for us.
+bool is_near_miss(std::string_view typed, std::string_view name) {
+  typed.remove_prefix(std::min(typed.size(), variable_prefix.size()));
+  name.remove_prefix(variable_prefix.size());
+  const std::size_t shared = std::min(typed.size(), name.size());
+  return (shared >= 4 && same_name(typed.substr(0, shared), name.substr(0, shared))) ||
+         slips_between(typed, name) <= (name.size() > 5 ? 2U : 1U);
+}
 
 std::string_view algorithm_name_in(std::string_view pick) { return pick.substr(0, pick.find(':')); }
 
@@ -177,14 +217,23 @@ Variables tutti_variables(const char* const* environment) {
 }
 
 Settings parse_settings(const Variables& variables, std::vector<std::string>& complaints) {
-  std::array<std::string_view, known_variables.size()> names;
-  std::ranges::transform(known_variables, names.begin(), &Variable::name);
   Settings settings;
   for (const auto& [name, value] : variables) {
+    const auto find = [&, typed = std::string_view{name}](auto matches) {
+      return std::ranges::find_if(
+          known_variables, [&](const Variable& known) { return matches(typed, known.name); });
+    };
+    const auto* const variable = find(same_name);
+    if (variable == known_variables.end()) {
+      if (const auto* const meant = find(is_near_miss); meant != known_variables.end()) {
+        complaints.push_back(
+            fmt::format("ignoring {}, which is no setting; did you mean {}?", name, meant->name));
+      }
+      continue;
+    }
     try {
-      const Variable& variable = known_variables[parse_name(name, names, "setting")];
       if (const std::string_view text = unquoted(value); !text.empty()) {
-        variable.read(settings, text);
+        variable->read(settings, text);
       }
     } catch (const InputError& error) {
       complaints.push_back(fmt::format("ignoring {}: {}", name, error.what()));

@@ -48,7 +48,7 @@ struct Settings {
   std::string provider;
   std::string interface;
   Topology topology;
-  std::string report_file;
+  std::string report_file;  ///< "-" for the summary.
   bool verify = false;
   bool reproducible = false;
   double timeout_seconds = 0;  ///< 0 for none.
@@ -60,7 +60,7 @@ struct Settings {
 using Variables = std::map<std::string, std::string>;
 Variables tutti_variables(const char* const* environment);
 
-/// A bad name or value adds one complaint and leaves the default.
+/// A bad value, or a near miss of a name, adds one complaint and leaves the default.
 Settings parse_settings(const Variables& variables, std::vector<std::string>& complaints);
 
 /// The settings that steer a collective and so must be the same on all ranks, by variable name,

@@ -119,6 +119,9 @@ struct Table {
   };
 
   Origin origin;
+  /// The libfabric provider that gave right results here and beat the native MPI's messages, if
+  /// any.
+  std::string provider;
   Costs costs;
   Postal postal;
   std::vector<LinkEntry> links;  ///< The table's own, then built-in ones for the kinds it lacks.
@@ -141,9 +144,14 @@ Table parse_table(std::string_view text, const std::string& file_name);
 std::string read_table_text(const std::string& path);
 Table read_table(const std::string& path);
 
+/// "table-openmpi-4.toml": the name under which a site or a user keeps the table for that MPI.
+std::string table_name_for(std::string_view mpi_version);
+
 /// The file that a job would use: `named` if it is not empty, else the user's or the site's under
-/// `prefix` if one exists. Empty for the built-in table.
-std::string table_path(const std::string& named, const std::string& prefix);
+/// `prefix` if one exists, in each place that for the MPI before table.toml. Empty for the built-in
+/// table.
+std::string table_path(const std::string& named, const std::string& prefix,
+                       std::string_view mpi_version = {});
 
 /// Commented TOML that `parse_table` reads back.
 std::string format_table(const Table& table);

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "common/mpi_name.hpp"
 #include "common/text.hpp"
 #include "select/selector.hpp"
 #include "select/table.hpp"
@@ -23,12 +24,12 @@ std::string environment_value(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-std::string users_table_path() {
+std::string users_folder() {
   if (const std::string folder = environment_value("XDG_CONFIG_HOME"); !folder.empty()) {
-    return folder + "/tutti/table.toml";
+    return folder + "/tutti";
   }
   const std::string home = environment_value("HOME");
-  return home.empty() ? "" : home + "/.config/tutti/table.toml";
+  return home.empty() ? "" : home + "/.config/tutti";
 }
 
 /// Most of a calibrated table is the measurements at its end, which steer nothing and would take
@@ -84,13 +85,23 @@ std::string read_table_text(const std::string& path) {
 
 Table read_table(const std::string& path) { return parse_table(read_table_text(path), path); }
 
-std::string table_path(const std::string& named, const std::string& prefix) {
+std::string table_name_for(std::string_view mpi_version) {
+  return mpi_version.empty() ? "table.toml" : fmt::format("table-{}.toml", mpi_series(mpi_version));
+}
+
+std::string table_path(const std::string& named, const std::string& prefix,
+                       std::string_view mpi_version) {
   if (!named.empty()) {
     return named;
   }
-  for (const std::string& path : {users_table_path(), prefix + "/etc/tutti/table.toml"}) {
-    if (std::error_code error; fs::exists(path, error)) {
-      return path;
+  // What is installed in /usr, which /lib may lead into, is configured in /etc.
+  const std::string sites_folder = (prefix == "/usr" || prefix == "/" ? "" : prefix) + "/etc/tutti";
+  for (const std::string& folder : {users_folder(), sites_folder}) {
+    for (const std::string& name : {table_name_for(mpi_version), table_name_for({})}) {
+      const fs::path path = fs::path{folder} / name;
+      if (std::error_code error; !folder.empty() && fs::exists(path, error)) {
+        return path;
+      }
     }
   }
   return {};
@@ -121,20 +132,31 @@ void check_origin(const Table& table, const std::string& path,
   }
 }
 
-std::string find_table_text(const Settings& settings, const std::string& prefix,
-                            std::vector<std::string>& complaints) {
-  const std::string path = table_path(settings.table_file, prefix);
-  if (path.empty()) {
-    return std::string{built_in_table_text()};
+FoundTable find_table_text(const Settings& settings, const std::string& prefix,
+                           std::string_view mpi_version, std::vector<std::string>& complaints) {
+  if (const std::string path = table_path(settings.table_file, prefix, mpi_version);
+      !path.empty()) {
+    try {
+      const std::string text = without_last_measurements(read_table_text(path));
+      Table table = parse_table(text, path);
+      check_origin(table, path, complaints);
+      const std::string& measured_under = table.origin.host_mpi;
+      if (measured_under.empty() || mpi_version.empty() || table.rules.empty() ||
+          mpi_series(measured_under) == mpi_series(mpi_version)) {
+        return {text, path};
+      }
+      complaints.push_back(fmt::format(
+          "{} was measured under {:?}, not {}; using its link costs but not its rules. Run "
+          "tutti-calibrate under this MPI, and keep its table as ~/.config/tutti/{}",
+          path, measured_under, short_mpi_name(mpi_version), table_name_for(mpi_version)));
+      table.rules.clear();
+      table.measurements.clear();
+      return {format_table(table), path};
+    } catch (const InputError& error) {
+      complaints.push_back(fmt::format("{}. Using the built-in table instead", error.what()));
+    }
   }
-  try {
-    std::string text = without_last_measurements(read_table_text(path));
-    check_origin(parse_table(text, path), path, complaints);
-    return text;
-  } catch (const InputError& error) {
-    complaints.push_back(fmt::format("{}. Using the built-in table instead", error.what()));
-    return std::string{built_in_table_text()};
-  }
+  return {std::string{built_in_table_text()}, "built-in"};
 }
 
 std::shared_ptr<const Table> load_table(const std::string& text) {

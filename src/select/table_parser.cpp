@@ -28,13 +28,18 @@ void check_version(const TomlValue& root) {
                         table_format_version));
 }
 
-void read_origin(const TomlValue& value, Table::Origin& origin) {
-  const TomlSection section{value, {"processor", "mpi", "hosts", "ranks", "model_error"}};
+void read_origin(const TomlValue& value, Table& table) {
+  Table::Origin& origin = table.origin;
+  const TomlSection section{value,
+                            {"processor", "mpi", "provider", "hosts", "ranks", "model_error"}};
   if (const TomlValue* processor = section.find("processor")) {
     origin.processor = processor->text();
   }
   if (const TomlValue* mpi = section.find("mpi")) {
     origin.host_mpi = mpi->text();
+  }
+  if (const TomlValue* provider = section.find("provider")) {
+    table.provider = trimmed(provider->text());
   }
   if (const TomlValue* hosts = section.find("hosts")) {
     origin.hosts = hosts->whole_number(1);
@@ -248,7 +253,7 @@ Table parse_over(const Table* defaults, std::string_view text, const std::string
     table.postal = defaults->postal;
   }
   for (const TomlValue& item : section.items("machine")) {
-    read_origin(item, table.origin);
+    read_origin(item, table);
   }
   for (const TomlValue& item : section.items("costs")) {
     read_costs(item, table.costs);

@@ -42,11 +42,17 @@ std::string format_scope(const Scope& scope) {
   return text;
 }
 
-std::string format_origin(const Table::Origin& origin) {
+std::string format_origin(const Table& table) {
+  const Table::Origin& origin = table.origin;
   std::string text =
-      "\n# Where this table was measured. Another kind of processor draws a warning.\n";
+      "\n# Where this table was measured. Another kind of processor draws a warning,\n"
+      "# and under another MPI, or another major release of it, the rules are left out.\n";
   text += fmt::format("[machine]\nprocessor = {}\nmpi = {}\n", quoted(origin.processor),
                       quoted(origin.host_mpi));
+  if (!table.provider.empty()) {
+    text += fmt::format("provider = {}  # checked here, and faster than the MPI's own messages\n",
+                        quoted(table.provider));
+  }
   if (origin.hosts > 0) {
     text += fmt::format("hosts = {}\n", origin.hosts);
   }
@@ -136,7 +142,7 @@ std::string format_table(const Table& table) {
       "# `tutti explain` shows what it then chooses. What you leave out has its built-in value.\n"
       "version = {}\n",
       table_format_version);
-  text += format_origin(table.origin);
+  text += format_origin(table);
   text += format_costs(table);
   text +=
       "\n# A message of m bytes takes ts + m tw. Each further message in flight costs the gap.\n";

@@ -5,8 +5,8 @@ source "$(dirname "$0")/common.sh"
 
 misspelt() {
   succeeds preloaded 3 TUTTI_ALGORITM=x TUTTI_TRANSPORT=fabrik TUTTI_TIMEOUT=soon \
-    TUTTI_ALGORITHM=allreduce=rign TUTTI_TOPOLOGY=mesh:4x4 "$suite" smoke
-  says_once 'TUTTI_ALGORITM.*one of: TUTTI_ALGORITHM, TUTTI_DISABLE'
+    TUTTI_ALGORITHM=allreduce=rign TUTTI_TOPOLOGY=mesh:4x4 TUTTI_ROOT=/opt "$suite" smoke
+  says_once 'TUTTI_ALGORITM.*did you mean TUTTI_ALGORITHM'
   says_once 'TUTTI_TRANSPORT.*fabrik.*auto, fabric, mpi'
   says_once 'TUTTI_TIMEOUT.*soon'
   says_once 'TUTTI_ALGORITHM.*rign.*one of: host, .*ring'

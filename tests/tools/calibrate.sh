@@ -40,7 +40,7 @@ one_host() {
   [[ $(ls "$scratch/tables") == "${table##*/}" ]] || fail "left behind: $(ls "$scratch/tables")"
 
   fails -n 2 "$calibrate" -o "$scratch/absent/table"
-  expect_lines 1 'cannot write the table .*absent.*No such file' "$log"
+  expect_lines 1 'cannot write .*absent.*No such file' "$log"
 }
 
 across_hosts() {

@@ -11,7 +11,6 @@
 #include "calibrate/links.hpp"
 #include "calibrate/local_costs.hpp"
 #include "calibrate/mpi_track.hpp"
-#include "calibrate/output_file.hpp"
 #include "calibrate/rules.hpp"
 #include "calibrate/summary.hpp"
 #include "common/text.hpp"
@@ -19,6 +18,7 @@
 #include "harness/race.hpp"
 #include "harness/timing.hpp"
 #include "report/display.hpp"
+#include "report/files.hpp"
 
 namespace tutti::calibrate {
 namespace {
@@ -112,7 +112,7 @@ void add_results(const Setting& setting, const std::vector<Series>& all_series, 
 void save(const Table& table, const std::string& path) {
   const std::string text = format_table(table);
   try {
-    replace_file(path, text);
+    write_file(path, text);
   } catch (const InputError& error) {
     bench::say(text);
     throw InputError{fmt::format("{}; the table is on the standard output instead", error.what())};
@@ -131,7 +131,7 @@ int run(const std::vector<std::string>& arguments) {
   if (bench::size_of(MPI_COMM_WORLD) < 2) {
     throw InputError{"one rank has no links to measure; start it with mpirun -n 2 or more"};
   }
-  bench::on_first_rank([&] { check_replaceable(options->output); });
+  bench::on_first_rank([&] { check_writable(options->output); });
   std::vector<std::string> already_told;
   const Job job{parse_settings(tutti_variables(environ), already_told)};
   bench::say(fmt::format("Calibrating {} on {}, for at most {:g} s.\n\n",

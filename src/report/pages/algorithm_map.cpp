@@ -19,14 +19,6 @@ constexpr double least_span_width = 8;
 /// A logarithmic axis has no place for empty calls, so they share the smallest size's.
 double drawn_size(std::uint64_t bytes) { return std::max(1.0, static_cast<double>(bytes)); }
 
-std::string box_at(double x, double y, double box_width, double height, std::string_view colour,
-                   std::string_view hint) {
-  return fmt::format(
-      R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}" rx="3" fill="{}" stroke="#fff">)"
-      "<title>{}</title></rect>",
-      x, y, box_width, height, colour, markup_text(hint));
-}
-
 /// Adds the name if it is new.
 std::size_t place_in(std::vector<std::string>& names, const std::string& name) {
   const auto place = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
@@ -88,21 +80,18 @@ std::string AlgorithmMap::svg(Palette& palette) const {
       const double x = scale.pixel_of(drawn_size(span.least_bytes));
       const double span_width =
           std::max(least_span_width, scale.pixel_of(drawn_size(span.most_bytes) + 1) - x);
-      body += box_at(x, y, span_width, lane_height - 3, palette.colour_for(span.algorithm),
-                     span.algorithm + ": " + format_size_range(span.least_bytes, span.most_bytes));
+      body +=
+          svg::box(x, y, span_width, lane_height - 3, palette.colour_for(span.algorithm),
+                   span.algorithm + ": " + format_size_range(span.least_bytes, span.most_bytes));
       place_in(shown, span.algorithm);
-      if (svg::width_of(span.algorithm) + 6 < span_width) {
-        body += svg::text(x + span_width / 2, y + 16, span.algorithm,
-                          R"(text-anchor="middle" fill="#fff" pointer-events="none")");
-      }
+      body += svg::label_within(x, y, span_width, span.algorithm);
     }
     y += lane_height;
   }
 
   svg::Legend legend(left, width, bottom + 45);
   for (const std::string& name : shown) {
-    const svg::Legend::Place place = legend.add(name);
-    body += box_at(place.x + 8, place.y - 7, 14, 14, palette.colour_for(name), name);
+    legend.add_box(name, palette.colour_for(name));
   }
   return svg::picture("map", width, legend.bottom(), title_, 0, body + legend.labels());
 }

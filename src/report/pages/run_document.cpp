@@ -1,66 +1,173 @@
 #include <fmt/format.h>
 
-#include "report/pages/algorithm_map.hpp"
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
 #include "report/pages/document.hpp"
+#include "report/pages/time_chart.hpp"
 #include "report/run_report.hpp"
 
 namespace tutti {
 namespace {
 
-TextTable totals_of(const RunReport& report, double all_seconds) {
-  TextTable table{.columns = {{"collective"},
-                              {"calls", true},
-                              {"served", true},
-                              {"time", true},
-                              {"share of the time", true},
-                              {"a call", true}}};
-  for (const Collective collective : all_collectives) {
-    RunReport part;
-    double seconds = 0;
-    for (const CallRow& row : report.calls) {
-      if (row.collective == collective) {
-        part.calls.push_back(row);
-        seconds += row.seconds;
-      }
+/// The calls of one collective.
+struct Totals {
+  TimeBar bar;  ///< By algorithm, for a mean rank.
+  RunReport part;
+
+  [[nodiscard]] std::uint64_t calls() const { return part.calls_served() + part.calls_passed(); }
+};
+
+/// The ranks whose calls the rows add up.
+int ranks_counted(const RunReport& report) {
+  return report.is_partial ? 1 : std::max(report.ranks, 1);
+}
+
+/// Longest first.
+std::vector<Totals> by_collective(const RunReport& report) {
+  std::vector<Totals> all;
+  for (const CallRow& row : report.calls) {
+    if (row.count == 0) {
+      continue;
     }
-    if (const std::uint64_t calls = part.calls_served() + part.calls_passed(); calls > 0) {
-      table.rows.push_back({std::string{name_of(collective)}, std::to_string(calls),
-                            format_share(part.calls_served(), calls), format_seconds(seconds),
-                            fmt::format("{:.1f}%", seconds > 0 ? 100 * seconds / all_seconds : 0),
-                            format_seconds(seconds / static_cast<double>(calls))});
+    auto totals = std::ranges::find(all, row.collective, [](auto& one) { return one.bar.label; });
+    if (totals == all.end()) {
+      totals = all.insert(totals, {.bar = {row.collective}});
+    }
+    totals->bar.add(row.algorithm, row.seconds / ranks_counted(report));
+    totals->part.calls.push_back(row);
+  }
+  std::ranges::stable_sort(all, std::greater{}, [](auto& one) { return one.bar.seconds(); });
+  return all;
+}
+
+double seconds_of(const std::vector<Totals>& all) {
+  double seconds = 0;
+  for (const Totals& totals : all) {
+    seconds += totals.bar.seconds();
+  }
+  return seconds;
+}
+
+std::string share_served(const RunReport& report) {
+  const std::uint64_t served = report.calls_served() - report.calls_copied();
+  const std::uint64_t all = served + report.calls_passed();
+  return all == 0 ? "-" : format_share(served, all);
+}
+
+std::vector<Document::Headline> headlines_of(const RunReport& report, double collective_seconds) {
+  std::vector<Document::Headline> headlines;
+  if (const double saved = report.saved_seconds.value_or(0); saved != 0) {
+    const std::string share = share_saved(report);
+    headlines.push_back(
+        {format_seconds(std::abs(saved)),
+         fmt::format("{} by Tutti{}", saved > 0 ? "saved" : "lost",
+                     share.empty() ? "" : fmt::format(", {} of the time without it", share))});
+  }
+  if (report.job_seconds > 0) {
+    headlines.push_back({format_seconds(report.job_seconds), "for the job"});
+  }
+  if (collective_seconds > 0) {
+    headlines.push_back({format_seconds(collective_seconds), "in collectives, for each rank"});
+  }
+  if (report.waiting_seconds > 0) {
+    headlines.push_back({format_seconds(report.waiting_seconds), "of that waiting for late ranks"});
+  }
+  if (const std::uint64_t calls =
+          report.calls_served() - report.calls_copied() + report.calls_passed();
+      calls > 0) {
+    headlines.push_back(
+        {share_served(report), fmt::format("of {} served by Tutti", counted(calls, "call"))});
+  }
+  if (report.calls_copied() > 0) {
+    headlines.push_back({std::to_string(report.calls_copied()), "copies on one rank, apart"});
+  }
+  return headlines;
+}
+
+Section time_section(const RunReport& report, const std::vector<Totals>& all, Palette& palette) {
+  Section section{.title = "Where the collective time went",
+                  .table = {.columns = {{"collective"},
+                                        {"calls", true},
+                                        {"served", true},
+                                        {"time for each rank", true},
+                                        {"share of the time", true},
+                                        {"a call", true}}}};
+  const double all_seconds = seconds_of(all);
+  std::vector<TimeBar> bars;
+  for (const Totals& totals : all) {
+    const double seconds = totals.bar.seconds();
+    section.table.rows.push_back(
+        {totals.bar.label, std::to_string(totals.calls()), share_served(totals.part),
+         format_seconds(seconds),
+         fmt::format("{:.1f}%", seconds > 0 ? 100 * seconds / all_seconds : 0),
+         format_seconds(seconds * ranks_counted(report) / static_cast<double>(totals.calls()))});
+    bars.push_back(totals.bar);
+  }
+  if (all_seconds > 0) {
+    section.figures = {time_chart("Time for each rank, by algorithm", bars, palette)};
+  }
+  return section;
+}
+
+Section late_section(const RunReport& report) {
+  Section section{.title = "Late ranks",
+                  .sentences = {"The others waited for these. No algorithm wins that time back; "
+                                "even out the work, or look at the host."},
+                  .table = {.columns = {{"rank", true}, {"waited for", true}, {"host"}}}};
+  for (const LateRank& late : report.late_ranks) {
+    if (late.seconds > 0) {
+      section.table.rows.push_back(
+          {std::to_string(late.rank), format_seconds(late.seconds), late.host});
     }
   }
-  return table;
+  return section;
+}
+
+std::string conditions_of(const RunReport& report) {
+  std::string text = describe_job(report);
+  text += report.version.empty() ? "" : "; Tutti " + report.version;
+  text += report.table.empty() ? "" : "; table: " + report.table;
+  return text + (report.date.empty() ? "" : "; " + report.date);
+}
+
+/// Reports of release 0.1 have only their rows' times.
+double collective_seconds_of(const RunReport& report) {
+  return report.collective_seconds > 0 ? report.collective_seconds
+                                       : seconds_of(by_collective(report));
 }
 
 }  // namespace
 
 Document document_of(const RunReport& report) {
+  Document document{.kind = "Run report",
+                    .conditions = conditions_of(report),
+                    .headlines = headlines_of(report, collective_seconds_of(report)),
+                    .warnings = report.notes};
+  if (report.is_partial) {
+    document.warnings.emplace(document.warnings.begin(), partial_report_note);
+  }
+  Palette palette;
+  if (const std::vector<Totals> all = by_collective(report); !all.empty()) {
+    document.sections.push_back(time_section(report, all, palette));
+  }
+  if (const Section late = late_section(report); !late.table.rows.empty()) {
+    document.sections.push_back(late);
+  }
   AlgorithmMap map("What ran, by size");
-  double seconds = 0;
   for (const CallRow& row : report.calls) {
-    if (row.collective != Collective::barrier) {
-      map.add(std::string{name_of(row.collective)}, row.min_bytes, row.max_bytes, row.algorithm);
+    if (row.has_sizes()) {
+      map.add(row.collective, row.min_bytes, row.max_bytes, row.algorithm);
     }
-    seconds += row.seconds;
   }
-  const std::uint64_t calls = report.calls_served() + report.calls_passed();
-  Document document{
-      .kind = "Run report",
-      .conditions = describe_job(report.ranks, report.hosts, report.host_mpi),
-      .headlines = {{format_share(report.calls_served(), calls), "of the calls served by Tutti"},
-                    {std::to_string(report.calls_served()), "calls served, over all ranks"},
-                    {std::to_string(report.calls_passed()), "calls passed to the host MPI"},
-                    {format_seconds(seconds), "in collectives, over all ranks"}},
-      .warnings = report.notes};
-  if (calls > 0) {
-    document.sections = {{.title = "Collectives", .table = totals_of(report, seconds)},
-                         {.title = "Choices and their reasons", .table = table_of(report)}};
+  if (!map.is_empty()) {
+    document.sections.push_back({.title = "Algorithms", .figures = {map.svg(palette)}});
   }
-  if (calls > 0 && !map.is_empty()) {
-    Palette palette;
-    document.sections.insert(document.sections.begin() + 1,
-                             {.title = "Algorithms", .figures = {map.svg(palette)}});
+  if (!report.calls.empty()) {
+    document.sections.push_back({.title = "Choices and their reasons",
+                                 .sentences = {"Calls and times are sums over the ranks."},
+                                 .table = table_of(report)});
   }
   return document;
 }

@@ -1,16 +1,12 @@
-#include <unistd.h>
 
 #include <cmath>
-#include <filesystem>
 #include <random>
 
 #include "calibrate/fit.hpp"
 #include "calibrate/local_costs.hpp"
-#include "calibrate/output_file.hpp"
 #include "calibrate/pairing.hpp"
 #include "calibrate/results.hpp"
 #include "calibrate/summary.hpp"
-#include "report/files.hpp"
 #include "tests.hpp"
 #include "unit_test.hpp"
 
@@ -104,27 +100,6 @@ void local_costs_are_measured(void**) {
   assert_true(costs.reduce_per_byte > 0 && costs.repack_per_byte > 0 && costs.encode_per_byte > 0);
 }
 
-void a_table_is_replaced_whole_through_a_link(void**) {
-  namespace fs = std::filesystem;
-  const fs::path folder =
-      fs::temp_directory_path() / ("tutti-output-test-" + std::to_string(getpid()));
-  fs::create_directories(folder);
-  check_replaceable(folder / "table");
-  assert_true(fs::is_empty(folder));
-  write_file(folder / "table", "old");
-  fs::permissions(folder / "table", fs::perms::owner_all);
-  fs::create_symlink("table", folder / "link");
-  fs::create_hard_link(folder / "table", folder / "reader");
-  replace_file(folder / "link", "new");
-  assert_string_equal(read_file(folder / "table").c_str(), "new");
-  assert_string_equal(read_file(folder / "reader").c_str(), "old");
-  assert_true(fs::status(folder / "table").permissions() == fs::perms::owner_all);
-  assert_contains(error_of([&] { check_replaceable(folder); }), "directory");
-  assert_contains(error_of([&] { check_replaceable(folder / "absent/table"); }), "No such file");
-  assert_contains(error_of([&] { check_replaceable("/dev/null"); }), "not a regular file");
-  assert_int_equal(fs::remove_all(folder), 4);
-}
-
 void the_line_to_paste_keeps_a_path_as_text(void**) {
   assert_string_equal(job_script_line("/a/b.toml").c_str(), "export TUTTI_TABLE=/a/b.toml");
   assert_string_equal(job_script_line("/it's $x").c_str(), R"(export TUTTI_TABLE='/it'\''s $x')");
@@ -144,7 +119,6 @@ int run_parts_tests() {
       cmocka_unit_test(a_newcomer_gains_nothing_from_a_kind_heat),
       cmocka_unit_test(pairs_cross_the_link_that_is_asked_for),
       cmocka_unit_test(local_costs_are_measured),
-      cmocka_unit_test(a_table_is_replaced_whole_through_a_link),
       cmocka_unit_test(the_line_to_paste_keeps_a_path_as_text),
   };
   return cmocka_run_group_tests_name("parts", tests, nullptr, nullptr);

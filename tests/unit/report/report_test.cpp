@@ -1,10 +1,14 @@
 // The run report, the plots and the pages.
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <limits>
 #include <locale>
 #include <random>
 
+#include "common/mpi_name.hpp"
 #include "report/bench_result.hpp"
 #include "report/pages/algorithm_map.hpp"
 #include "report/pages/document.hpp"
@@ -29,8 +33,8 @@ RunReport example() {
           2,
           1,
           {"a note"},
-          {{Collective::allreduce, "ring", "segment=4096", "shared", "model", 8, 64, 3000, 0.5},
-           {Collective::bcast, "host", "", "", "forced", 4, 4, 1000, 1.25}}};
+          {{"allreduce", "ring", "segment=4096", "shared", "model", 8, 64, 3000, 0.5},
+           {"bcast", "host", "", "", "forced", 4, 4, 1000, 1.25}}};
 }
 
 void merging_joins_rows_that_were_treated_alike(void**) {
@@ -45,6 +49,85 @@ void merging_joins_rows_that_were_treated_alike(void**) {
   assert_true(report.calls[0].seconds == 1);
   assert_int_equal(report.calls_served(), 6000);
   assert_int_equal(report.calls_passed(), 2000);
+}
+
+RunReport timed_example() {
+  RunReport report = example();
+  report.calls.push_back({"scan", "copy", "", "shared", "one rank", 8, 8, 50000, 0.01});
+  report.program = "heat";
+  report.table = "site.toml";
+  report.job_seconds = 9;
+  report.collective_seconds = 3;
+  report.saved_seconds = 1;
+  report.waiting_seconds = 0.75;
+  report.late_ranks = {{1, "node7", 0.5}, {0, "node6", 0.25}};
+  return report;
+}
+
+void merged_times_are_means_over_the_ranks(void**) {
+  RunReport report{.job_seconds = 3, .late_ranks = {{0, "", 1}}};
+  report.merge(RunReport{report});
+  assert_false(report.saved_seconds.has_value());
+  RunReport others = timed_example();
+  others.ranks = 4;
+  others.saved_seconds = -3;
+  report.merge(run_report_from_json(to_json(others)));
+  assert_int_equal(report.ranks, 6);
+  assert_true(report.job_seconds == 7 && report.collective_seconds == 2);
+  assert_true(report.saved_seconds == -2 && report.waiting_seconds == 0.5);
+  assert_int_equal(report.late_ranks.size(), 2);
+  assert_true(report.late_ranks[0].host == "node6" && report.late_ranks[0].seconds == 2.25);
+}
+
+void the_summary_leads_with_what_is_known_of_the_time(void**) {
+  RunReport report = timed_example();
+  assert_true(summary_of(report).starts_with(
+      "Tutti: the job took 9 s, with 3 s (33.3%) in collectives\n"
+      "Tutti saved about 1 s, 10.0% of the time without it\n"
+      "Waiting for late ranks took 750 ms of the time in collectives\n"
+      "Most waited for: rank 1 on node7 (500 ms), rank 0 on node6 (250 ms)\n"
+      "Tutti served 3000 of 4000 collective calls (75.0%): heat, 2 ranks on 1 host, Open MPI\n"
+      "Apart from those, it copied the data of 50000 calls on one-rank communicators\n"
+      "Tuning table: site.toml\n"));
+  report.saved_seconds = -1;
+  report.is_partial = true;
+  const std::string json = to_json(report);
+  assert_true(to_json(run_report_from_json(json)) == json);
+  assert_contains(summary_of(run_report_from_json(json)), "lost about 1 s, 12.5%");
+  assert_contains(summary_of(report), "had not ended");
+  assert_string_equal(document_of(report).headlines.at(0).label.c_str(),
+                      "lost by Tutti, 12.5% of the time without it");
+  assert_contains(html_page({document_of(timed_example())}), "<title>host: 625 ms</title>");
+  assert_true(summary_of(example()).starts_with("Tutti served"));
+  assert_lacks(terminal_text(document_of(example())), "ate ranks");
+}
+
+void a_file_is_named_by_its_job_and_replaced_whole(void**) {
+  namespace fs = std::filesystem;
+  const std::string process = std::to_string(getpid());
+  const fs::path start = fs::current_path();
+  const fs::path folder = fs::temp_directory_path() / ("tutti-%j-test-" + process);
+  fs::create_directories(folder);
+  fs::current_path(folder);
+  const std::string pattern = absolute_pattern("%j-%p-%%p-%");
+  fs::current_path(start);
+  setenv("SLURM_JOB_ID", "77", 1);
+  const fs::path file = folder / ("77-" + process + "-%p-%");
+  check_writable(file);
+  assert_true(fs::is_empty(folder));
+  deliver(example(), pattern);
+  fs::permissions(file, fs::perms::owner_all);
+  fs::create_symlink(file, folder / "link");
+  fs::create_hard_link(file, folder / "reader");
+  write_file(folder / "link", "new");
+  assert_string_equal(read_file(file).c_str(), "new");
+  assert_true(fs::status(file).permissions() == fs::perms::owner_all);
+  const RunReport old = run_report_from_json(read_file(folder / "reader"));
+  assert_true(old.program == "report_test" && old.version == TUTTI_VERSION_TEXT &&
+              old.date.ends_with("Z"));
+  assert_contains(error_of([&] { write_file(folder, ""); }), "Is a directory");
+  assert_contains(error_of([&] { write_file("/dev/full", "text"); }), "No space");
+  assert_int_equal(fs::remove_all(folder), 4);
 }
 
 void json_has_the_promised_fields_in_any_locale(void**) {
@@ -78,19 +161,28 @@ void bad_json_is_refused_with_its_cause(void**) {
                   "calls[1]: \"count\" must be a count");
   assert_contains(error_with("\"ranks\": 2", "\"ranks\": 4294967298"), "\"ranks\" must be a count");
   assert_contains(error_with("\"reason\"", "\"why\""), "calls[0]: \"reason\" is missing");
-  assert_contains(error_with("bcast", "shout"), "\"shout\"");
-  assert_contains(error_with("\"ranks\":", "\"ranks\""), "line 3");
+  assert_contains(error_with("null", "\"much\""), "\"saved_seconds\" must be a number");
+  assert_contains(error_with("\"ranks\":", "\"ranks\""), "line 7");
   const std::string deep = std::string(100000, '[') + std::string(100000, ']');
   assert_contains(error_with("\"Open MPI\"", deep), "\"host_mpi\" must be text");
 }
 
 void users_text_stays_text(void**) {
-  const RunReport report{
-      hostile,
-      2,
-      1,
-      {hostile},
-      {{Collective::scan, hostile, hostile, hostile, hostile, 1, 1 << 30, 1, 1}}};
+  const RunReport report{hostile,
+                         2,
+                         1,
+                         {hostile},
+                         {{hostile, hostile, hostile, hostile, hostile, 1, 1 << 30, 1, 1}},
+                         hostile,
+                         hostile,
+                         hostile,
+                         hostile,
+                         2,
+                         1,
+                         1,
+                         1,
+                         true,
+                         {{1, hostile, 1}}};
   const BenchRow row{hostile, hostile, 8, "", hostile, hostile, 1, 1, 1, 1, {1, 1, 1}, false};
   BenchRow forced = row;
   forced.forced = hostile;
@@ -174,12 +266,14 @@ void a_map_joins_neighbours_and_hides_nothing(void**) {
   assert_int_not_equal(svg.find(">bcast<"), svg.rfind(">bcast<"));
 }
 
-void a_barrier_has_no_size_to_draw(void**) {
+void a_size_that_is_unknown_is_not_shown(void**) {
   RunReport report = example();
-  report.calls = {{Collective::barrier, "short", "", "shared", "model", 0, 0, 10, 0.5}};
+  report.calls = {{"barrier", "short", "", "shared", "model", 0, 0, 10, 0.5}};
   const std::string page = html_page({document_of(report)});
   assert_contains(page, "<td>barrier</td>");
-  assert_lacks(page, "<svg");
+  assert_lacks(page, "by size");
+  report.calls = {{"iallreduce", "host", "", "host", "TUTTI_DISABLE is set", 0, 0, 10, 0.5}};
+  assert_lacks(summary_of(report) + html_page({document_of(report)}), "0 B");
 }
 
 void an_mpi_is_named_briefly(void**) {
@@ -209,6 +303,9 @@ void a_tables_page_shows_its_rules_and_fit(void**) {
 int main() {
   using namespace tutti;
   const CMUnitTest tests[] = {cmocka_unit_test(merging_joins_rows_that_were_treated_alike),
+                              cmocka_unit_test(merged_times_are_means_over_the_ranks),
+                              cmocka_unit_test(the_summary_leads_with_what_is_known_of_the_time),
+                              cmocka_unit_test(a_file_is_named_by_its_job_and_replaced_whole),
                               cmocka_unit_test(json_has_the_promised_fields_in_any_locale),
                               cmocka_unit_test(bad_json_is_refused_with_its_cause),
                               cmocka_unit_test(users_text_stays_text),
@@ -217,7 +314,7 @@ int main() {
                               cmocka_unit_test(every_range_gets_a_few_ticks_inside_it),
                               cmocka_unit_test(a_plot_leaves_out_what_it_cannot_show),
                               cmocka_unit_test(a_map_joins_neighbours_and_hides_nothing),
-                              cmocka_unit_test(a_barrier_has_no_size_to_draw),
+                              cmocka_unit_test(a_size_that_is_unknown_is_not_shown),
                               cmocka_unit_test(an_mpi_is_named_briefly),
                               cmocka_unit_test(a_tables_page_shows_its_rules_and_fit)};
   return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -62,6 +62,30 @@ void a_misspelling_gets_the_valid_choices(void**) {
   assert_contains(only_complaint("TUTTI_TOPOLOGY", "tours:4x4"), "torus");
 }
 
+void only_a_near_miss_of_a_name_is_remarked_on(void**) {
+  for (const char* name : {"TUTTI_ROOT", "TUTTI_HOME", "TUTTI_DIR", "TUTTI_BASE", "TUTTI_VERSION",
+                           "TUTTI_PREFIX", "TUTTI_PATH", "TUTTI_LIB", "TUTTI_INC", "TUTTI_"}) {
+    clean({{name, "/opt"}});
+  }
+  for (const char* name : {"TUTTI_TABEL", "TUTTI_TABLES", "TUTTI_TABLE_FILE", "tutti_tble"}) {
+    assert_contains(only_complaint(name, "x"), "did you mean TUTTI_TABLE?");
+  }
+  assert_contains(only_complaint("TUTTI_ALGO", "x"), "TUTTI_ALGORITHM?");
+  assert_contains(only_complaint("TUTTI_HOSTBUFFER", "1"), "TUTTI_HOST_BUFFERS?");
+}
+
+void the_report_takes_a_switch_or_a_file(void**) {
+  for (const auto& [text, file] : Variables{{"1", "-"},
+                                            {"True", "-"},
+                                            {"-", "-"},
+                                            {"0", ""},
+                                            {"off", ""},
+                                            {"./1", "./1"},
+                                            {"on.json", "on.json"}}) {
+    assert_string_equal(clean({{"TUTTI_REPORT", text}}).report_file.c_str(), file.c_str());
+  }
+}
+
 void ranks_that_spell_a_setting_differently_agree(void**) {
   const Variables tidy = steering_settings(clean(
       {{"TUTTI_ALGORITHM", "allreduce=ring:segment=65536,bcast=host"}, {"TUTTI_VERIFY", "1"}}));
@@ -84,6 +108,8 @@ int run_settings_tests() {
       cmocka_unit_test(switches_read_as_people_type_them),
       cmocka_unit_test(times_may_have_units),
       cmocka_unit_test(a_misspelling_gets_the_valid_choices),
+      cmocka_unit_test(only_a_near_miss_of_a_name_is_remarked_on),
+      cmocka_unit_test(the_report_takes_a_switch_or_a_file),
       cmocka_unit_test(ranks_that_spell_a_setting_differently_agree),
   };
   return cmocka_run_group_tests_name("settings", tests, nullptr, nullptr);

@@ -51,8 +51,11 @@ void a_table_of_format_1_still_opens(void**) {
 void what_is_written_reads_back(void**) {
   Table table = read_table("format-1.toml");
   table.origin.processor = "a \"quoted\"\\ name\n[[rule]]";
+  assert_true(table.provider.empty());
+  table.provider = "verbs;ofi_rxm";
   const std::string text = format_table(table);
   const Table again = parse_table(text, "again");
+  assert_string_equal(again.provider.c_str(), "verbs;ofi_rxm");
   assert_int_equal(again.rules.size(), table.rules.size());
   assert_string_equal(format_table(again).c_str(), text.c_str());
 }
@@ -147,7 +150,7 @@ void the_first_table_that_exists_is_used(void**) {
   setenv("XDG_CONFIG_HOME", (folder.path / "user").c_str(), 1);
   std::vector<std::string> complaints;
   const auto rule_count = [&](const std::string& named) {
-    return load_table(find_table_text({.table_file = named}, folder.path, complaints))
+    return load_table(find_table_text({.table_file = named}, folder.path, "", complaints).text)
         ->rules.size();
   };
   const std::string rule = "version = 1\n[[rule]]\nalgorithm = 'host'\ncollective = ";
@@ -168,12 +171,47 @@ void the_first_table_that_exists_is_used(void**) {
   assert_int_equal(complaints.size(), this_processor().empty() ? 1 : 2);
 }
 
+void each_mpi_has_its_own_rules(void**) {
+  const Folder folder;
+  setenv("XDG_CONFIG_HOME", (folder.path / "user").c_str(), 1);
+  std::vector<std::string> complaints;
+  const auto found = [&](const char* mpi) {
+    return find_table_text({}, folder.path, mpi, complaints);
+  };
+  assert_string_equal(found("MPICH 4.0.2").file.c_str(), "built-in");
+  const std::string general =
+      folder.write("etc/tutti/table.toml",
+                   "version = 1\n[machine]\nmpi = 'Open MPI 4.1.4'\n[[link]]\nkind = 'network'\n"
+                   "tw_ns_per_byte = 40\n[[rule]]\nalgorithm = 'host'");
+  assert_false(load_table(found("Open MPI v4.1.6, package: Debian").text)->rules.empty());
+  assert_true(complaints.empty());
+  for (const char* other : {"Open MPI v5.0.1", "MPICH Version:\t4.0.2\nMPICH Release date"}) {
+    const FoundTable table = found(other);
+    assert_true(table.file == general && load_table(table.text)->rules.empty());
+    const Machine machine = load_table(table.text)->machine(Wire::mpi);
+    assert_true(std::abs(machine.over(Link::network).pieces[0].tw * 1e9 - 40) <= 1e-6);
+  }
+  assert_int_equal(complaints.size(), 2);
+  assert_contains(complaints[1],
+                  R"(under "Open MPI 4.1.4", not MPICH 4.0.2; using its link costs)");
+  assert_contains(complaints[1], "table-mpich-4.toml");
+  for (const char* place : {"etc/tutti/table-mpich-4.toml", "user/tutti/table-mpich-4.toml"}) {
+    const std::string own = folder.write(place, "version = 1");
+    assert_true(found("MPICH Version: 4.0.2").file == own);
+    assert_true(found("Open MPI v4.1.4").file == general);
+  }
+  assert_string_equal(table_name_for("Intel(R) MPI Library 2021.17 for Linux* OS").c_str(),
+                      "table-intelmpi-2021.toml");
+  assert_string_equal(table_name_for("MVAPICH2 Version: 2.3").c_str(), "table-mvapich2-2.toml");
+}
+
 void ranks_get_every_rule_and_no_trailing_measurement(void**) {
   const Folder folder;
   const std::string saved = read_table_text("format-1.toml");
   const auto loaded = [&](const std::string& text) {
     std::vector<std::string> complaints;
-    return load_table(find_table_text({.table_file = folder.write("table", text)}, "", complaints));
+    return load_table(
+        find_table_text({.table_file = folder.write("table", text)}, "", "", complaints).text);
   };
   const Table whole = parse_table(saved, "");
   assert_true(loaded(saved)->measurements.empty());
@@ -198,6 +236,7 @@ int run_table_tests() {
       cmocka_unit_test(damage_gives_a_table_or_a_message),
       cmocka_unit_test(what_is_no_table_is_refused_at_once),
       cmocka_unit_test(the_first_table_that_exists_is_used),
+      cmocka_unit_test(each_mpi_has_its_own_rules),
       cmocka_unit_test(ranks_get_every_rule_and_no_trailing_measurement),
   };
   return cmocka_run_group_tests_name("table", tests, nullptr, nullptr);
