@@ -198,9 +198,9 @@ class Negotiation {
         std::ranges::count(hosts_, hosts_[static_cast<std::size_t>(job_.own_index())]));
     const Caches found = ranks_on_host > 1 ? find_caches(ranks_on_host) : Caches{};
     agreed_.own_cache_bytes = found.bytes_per_rank;
-    const std::vector<int> caches = all_gather(job_, found.own);
+    agreed_.places = all_gather(job_, found.own);
     for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
-      agreed_.places.push_back({nodes[static_cast<std::size_t>(hosts_[rank])], caches[rank]});
+      agreed_.places[rank].host = nodes[static_cast<std::size_t>(hosts_[rank])];
     }
   }
 

@@ -112,11 +112,14 @@ Decision Planner::choose_among_ranks(const Demand& demand, std::uint64_t bytes) 
     return decision;
   }
   const Parameters& parameters = choice.pick.parameters;
-  decision.path = !algorithm->is_short_exchange          ? Path::plan
-                  : lacks_common_size(demand.collective) ? Path::mixed
-                                                         : Path::short_exchange;
+  const bool is_mixed = algorithm->name == "shared" && lacks_common_size(demand.collective);
+  decision.path = algorithm->is_short ? Path::short_exchange : is_mixed ? Path::mixed : Path::plan;
+  const auto neighbours = static_cast<std::size_t>(layout_->most_ranks_per_host());
   decision.pace = {
-      .cell_bytes = static_cast<std::size_t>(parameters.get(Key::segment)),
+      .cell_bytes =
+          std::min(static_cast<std::size_t>(parameters.get(Key::segment)),
+                   algorithm->is_exchange && neighbours > 1 ? (std::size_t{384} << 10) / neighbours
+                                                            : SIZE_MAX),
       .window = static_cast<std::size_t>(parameters.get(Key::window, 1)),
       .lends = parameters.get(Key::copies) == 1 && memory != nullptr && memory->can_read_peers()};
   describe(decision, {std::string{name_of(demand.collective)}, std::string{algorithm->name},

@@ -28,8 +28,12 @@ struct Algorithm {
   Refusal (*refusal)(const Problem&, const Parameters&) = nullptr;
   Cost (*cost)(const Problem&, const Parameters&) = nullptr;
   void (*build)(Builder&, const Problem&, const Parameters&) = nullptr;
-  /// Runs by the hand-written short-message exchange, which its schedule describes.
-  bool is_short_exchange = false;
+  /// One round of flags and data within a host. It has no segments.
+  bool is_short = false;
+  /// Every block goes straight from its sender to its receiver, so the executor replays no
+  /// schedule. Each block that is not empty moves in pieces of `segment` bytes, `window` at a time,
+  /// with at most `ports` remote peers at once (all if unset), in pairwise order.
+  bool is_exchange = false;
 };
 
 /// Every entry. Where costs tie, the earlier one wins.

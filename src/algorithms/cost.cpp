@@ -54,6 +54,9 @@ double network_cell_bytes(const Cost& cost, const Problem& problem, const LinkMo
   const Traffic& traffic = cost.over(Link::network);
   const double tw = network.pieces.back().tw;
   double message_bytes = std::min(longest_message_seconds / tw, largest_network_message_bytes);
+  if (cost.is_exchange) {
+    return std::max(message_bytes, smallest_network_message_bytes);
+  }
   // In a pipeline, links idle while it fills. That time and the start-ups' are least when equal.
   if (const double idle_cells = traffic.volume - traffic.busiest;
       idle_cells > 0 && !lacks_common_size(problem.collective)) {
@@ -67,6 +70,20 @@ double network_cell_bytes(const Cost& cost, const Problem& problem, const LinkMo
   return std::min(
       std::max(message_bytes, smallest_network_message_bytes) / std::max(cells_per_message, 0.125),
       largest_network_segment_bytes / cells_per_rank);
+}
+
+/// A rank has two pieces in its pool for each neighbour that it sends to, if that leaves them long
+/// enough. With more neighbours, pieces wait for room.
+double exchange_piece_bytes(const Cost& cost, const Problem& problem, double for_link_bytes) {
+  constexpr double pool_bytes = 4 * shared_region_bytes;
+  const double neighbours = cost.over(Link::cache).busiest + cost.over(Link::host).busiest;
+  if (!problem.has_shared_memory || neighbours == 0) {
+    return for_link_bytes;
+  }
+  const double least_bytes = problem.layout->host_count() == 1 ? 8 << 10 : 64 << 10;
+  const double readers = sends_to_each(problem.collective) ? neighbours : 1;
+  return std::min(for_link_bytes,
+                  std::clamp<double>(pool_bytes / (2 * readers), least_bytes, shared_region_bytes));
 }
 
 }  // namespace
@@ -167,7 +184,9 @@ Parameters completed(Parameters parameters, const Cost& cost, const Problem& pro
     const double shared_cells =
         cost.posted > 0 ? cost.posted
                         : cost.over(Link::cache).busiest + cost.over(Link::host).busiest;
-    if (problem.has_shared_memory && shared_cells > 0) {
+    if (cost.is_exchange) {
+      cell_bytes = exchange_piece_bytes(cost, problem, cell_bytes);
+    } else if (problem.has_shared_memory && shared_cells > 0) {
       cell_bytes = std::min(cell_bytes, shared_region_bytes / (shared_cells + 1));
     }
     parameters.set(Key::segment, std::bit_floor(static_cast<unsigned>(std::max(64.0, cell_bytes))));

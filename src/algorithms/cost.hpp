@@ -31,6 +31,8 @@ struct Cost {
   /// Whether all chunks are reduced in one order, so that it does not matter which an element is
   /// in.
   bool are_chunks_alike = false;
+  /// Whether each block moves at its own pace, so that a segment need not hold a piece of each.
+  bool is_exchange = false;
 
   Traffic& over(Link link) { return links[static_cast<std::size_t>(link)]; }
   [[nodiscard]] const Traffic& over(Link link) const {

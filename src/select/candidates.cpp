@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace tutti {
 namespace {
 
-/// What it takes to set a schedule going, which the short exchange is spared.
-constexpr double executor_seconds = 0.25e-6;
+/// What it takes to set a schedule going, which `short` is spared.
+constexpr double executor_seconds = 60e-9;
 
-Machine machine_for(const Circumstances& circumstances) {
-  Machine machine = circumstances.table->machine(circumstances.wire);
+Machine crowded(Machine machine, const Circumstances& circumstances) {
   if (circumstances.ranks_per_processor > 1) {
     for (LinkModel& link : machine.links) {
       for (LinkModel::Piece& piece : link.pieces) {
@@ -38,6 +38,14 @@ Machine timed(Machine machine, const Circumstances& circumstances) {
   return with_network(machine, circumstances.timed_ns_per_byte * 1e-9);
 }
 
+/// Only an exchange lets a receiver offer more room than it needs, as programs do.
+bool needs_exchange(const Problem& problem) {
+  using enum Collective;
+  const Collective c = problem.collective;
+  return (c == gather || c == scatter || lacks_common_size(c)) &&
+         (problem.layout->host_count() == 1 || problem.rank_count() == 2);
+}
+
 /// The table's postal figures, if the algorithm takes such parameters.
 Parameters postal_parameters(const Algorithm& algorithm, const Table::Postal& postal) {
   Parameters values;
@@ -53,8 +61,11 @@ Parameters postal_parameters(const Algorithm& algorithm, const Table::Postal& po
 }  // namespace
 
 bool is_better(const Candidate& left, const Candidate& right) {
-  return std::pair{!left.can_serve(), left.picoseconds} <
-         std::pair{!right.can_serve(), right.picoseconds};
+  const auto rank_of = [](const Candidate& candidate) {
+    return std::tuple{!candidate.can_serve(), candidate.is_last_resort, candidate.picoseconds,
+                      !candidate.pick.algorithm->is_exchange};
+  };
+  return rank_of(left) < rank_of(right);
 }
 
 std::optional<std::uint64_t> limit_within(Range sizes, const Pick& pick, Problem problem) {
@@ -74,14 +85,17 @@ std::optional<std::uint64_t> limit_within(Range sizes, const Pick& pick, Problem
 
 Appraiser::Appraiser(const Problem& problem, const Circumstances& circumstances)
     : problem_(problem),
-      machine_(machine_for(circumstances)),
-      timed_machine_(timed(machine_, circumstances)),
+      machine_(circumstances.table->machine(Wire::fabric)),
+      timed_machine_(timed(crowded(circumstances.table->machine(circumstances.wire), circumstances),
+                           circumstances)),
       postal_(circumstances.table->postal),
       can_read_peers_(circumstances.can_read_peers),
       costs_(circumstances.costs) {
   problem_.root = 0;
   if (is_any_algorithm_alike(problem_)) {
     machine_ = timed_machine_;
+  } else {
+    problem_.layout = &problem_.layout->unbound();
   }
   // Packing a sum gains or loses by the data. Only a measured network is worth that bet.
   if (op_kind_of(problem_) == OpKind::integer_sum && problem_.layout->host_count() > 1 &&
@@ -100,9 +114,10 @@ Candidate Appraiser::appraise(const Algorithm& algorithm, const Parameters& para
                                         : costs_->cost_of(algorithm, problem_, parameters);
     candidate.pick.parameters = completed(parameters, cost, problem_, machine_);
     const double seconds = predict_seconds(cost, problem_, candidate.pick.parameters, machine_) +
-                           (algorithm.is_short_exchange ? 0 : executor_seconds);
+                           (algorithm.is_short ? 0 : executor_seconds);
     candidate.picoseconds = std::llround(std::min(0x1p62, seconds * 1e12));
-    if (is_any_segment_alike(cost, problem_)) {
+    candidate.is_last_resort = !algorithm.is_exchange && needs_exchange(problem_);
+    if (!is_any_algorithm_alike(problem_) && is_any_segment_alike(cost, problem_)) {
       candidate.pick.parameters = completed(parameters, cost, problem_, timed_machine_);
     }
   }

@@ -13,12 +13,14 @@ struct Candidate {
   Refusal refusal;  ///< Empty if it can serve.
   /// Predicted. Candidates are compared as integers, so that no last bit can split the ranks.
   std::int64_t picoseconds = 0;
+  /// It lacks a property that the call should have, so the model takes it only if all do.
+  bool is_last_resort = false;
 
   [[nodiscard]] bool can_serve() const { return refusal.empty(); }
   [[nodiscard]] double seconds() const { return static_cast<double>(picoseconds) * 1e-12; }
 };
 
-/// Faster, with refused ones last.
+/// Faster, with last resorts and then refused ones last. An exchange wins a tie.
 bool is_better(const Candidate& left, const Candidate& right);
 
 /// The largest size that an algorithm serves, if it serves the least of `sizes` but not the most.
@@ -40,6 +42,7 @@ class Appraiser {
   [[nodiscard]] Candidate appraise(const Algorithm& algorithm, const Parameters& parameters) const;
 
   Problem problem_;
+  /// Where the choice can change bits, it is the table's alone, and so is the problem's layout.
   Machine machine_;
   Machine timed_machine_;
   Table::Postal postal_;

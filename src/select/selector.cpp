@@ -101,10 +101,15 @@ class Decision {
     return nearest.can_serve() && settle(nearest.pick, "this is the nearest that can");
   }
 
-  [[nodiscard]] Pick nearest_to(Pick pick) const {
+  [[nodiscard]] Pick with_possible_copies(Pick pick) const {
     if (pick.parameters.get(Key::copies) == 1 && !circumstances_.can_read_peers) {
       pick.parameters.set(Key::copies, 2);
     }
+    return pick;
+  }
+
+  [[nodiscard]] Pick nearest_to(const Pick& forced) const {
+    Pick pick = with_possible_copies(forced);
     // The same messages, but added in one order on all ranks.
     if (pick.algorithm->name == "ring-add" && problem_.order != Order::any &&
         has_algorithm(problem_.collective, "ring-gather")) {
@@ -118,10 +123,13 @@ class Decision {
       if (!rule.bytes.holds(problem_.bytes) || !rule.scope.covers(problem_, circumstances_.wire)) {
         return false;
       }
+      // If the rule fell through, the right to read peers would change a sum's bits.
+      const Pick pick =
+          is_any_algorithm_alike(problem_) ? rule.pick : with_possible_copies(rule.pick);
       const Candidate wanted =
           rule.pick.algorithm == nullptr
               ? Candidate{.refusal = objection_to_host(problem_, circumstances_)}
-              : appraiser_.best(rule.pick);
+              : appraiser_.best(pick);
       if (wanted.can_serve()) {
         return settle(wanted.pick, fmt::format("the table's rule at line {}", rule.line));
       }

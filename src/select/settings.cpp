@@ -171,9 +171,7 @@ std::string format_pick(const Pick& pick) {
   if (pick.algorithm == nullptr) {
     return std::string{host_name};
   }
-  // The short exchange has no segments. Where ranks share no size, a schedule takes the long
-  // blocks.
-  if (pick.algorithm->is_short_exchange && !lacks_common_size(pick.algorithm->collective)) {
+  if (pick.algorithm->is_short) {
     return std::string{pick.algorithm->name};
   }
   const std::string parameters = format_parameters(pick.parameters, pick.algorithm->parameters);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -13,12 +14,22 @@ namespace tutti {
 enum class Link : std::uint8_t { cache, host, network };
 inline constexpr std::size_t link_count = 3;
 
-/// Where a rank runs. Any numbers do, as long as they are equal just for ranks that share the
-/// host or, within a host, the last-level cache.
+/// Where a rank runs. Any numbers do, as long as they are equal just for ranks that share the host
+/// or, within a host, the last-level cache, the NUMA node or the package. Plain bytes, so that
+/// ranks can exchange it.
 struct Place {
   int host = 0;
   int cache = 0;
+  int numa_node = 0;
+  int package = 0;
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
+  friend auto operator<=>(const Place&, const Place&) = default;
 };
+
+/// The places of one host's ranks, in rank order. Its caches, NUMA nodes and packages are each
+/// numbered from 0, and nest in that order: one that spans several of the next counts as several.
+using HostShape = std::vector<Place>;
 
 /// Where the ranks of a communicator lie. It is the same on all of them.
 class Layout {
@@ -30,16 +41,24 @@ class Layout {
 
   [[nodiscard]] int rank_count() const { return static_cast<int>(host_of_.size()); }
 
-  /// Hosts and caches are numbered from 0 in the order of their lowest ranks.
+  /// Hosts are numbered from 0 in the order of their lowest ranks.
   [[nodiscard]] int host_count() const { return static_cast<int>(hosts_.size()); }
   [[nodiscard]] int host_of(int rank) const { return host_of_[static_cast<std::size_t>(rank)]; }
   [[nodiscard]] const std::vector<int>& ranks_on_host(int host) const {
     return hosts_[static_cast<std::size_t>(host)];
   }
-  [[nodiscard]] int cache_count() const { return static_cast<int>(caches_.size()); }
-  [[nodiscard]] int cache_of(int rank) const { return cache_of_[static_cast<std::size_t>(rank)]; }
-  [[nodiscard]] const std::vector<int>& ranks_on_cache(int cache) const {
-    return caches_[static_cast<std::size_t>(cache)];
+  [[nodiscard]] int index_on_host(int rank) const {
+    return index_on_host_[static_cast<std::size_t>(rank)];
+  }
+  [[nodiscard]] int cache_count() const { return cache_count_; }
+  /// The shapes that differ. Most jobs have one or two.
+  [[nodiscard]] const std::vector<HostShape>& shapes() const { return shapes_; }
+  /// An index into those.
+  [[nodiscard]] std::size_t shape_of(int host) const {
+    return shape_of_[static_cast<std::size_t>(host)];
+  }
+  [[nodiscard]] const Place& place_on_host(int rank) const {
+    return shapes_[shape_of(host_of(rank))][static_cast<std::size_t>(index_on_host(rank))];
   }
   [[nodiscard]] int most_ranks_per_host() const { return most_ranks_per_host_; }
   [[nodiscard]] int fewest_ranks_per_host() const { return fewest_ranks_per_host_; }
@@ -59,15 +78,22 @@ class Layout {
 
   /// The same hosts on the same grid, with one rank each.
   [[nodiscard]] const Layout& leaders() const { return leaders_ ? *leaders_ : *this; }
+  /// The same ranks on the same hosts, wherever in them they happen to be bound.
+  [[nodiscard]] const Layout& unbound() const { return unbound_ ? *unbound_ : *this; }
 
  private:
+  void find_shapes(const std::vector<Place>& places);
+
   std::shared_ptr<const Layout> leaders_;
+  std::shared_ptr<const Layout> unbound_;
   std::vector<int> host_of_;
-  std::vector<int> cache_of_;
+  std::vector<int> index_on_host_;
   std::vector<std::vector<int>> hosts_;
-  std::vector<std::vector<int>> caches_;
+  std::vector<HostShape> shapes_;
+  std::vector<std::size_t> shape_of_;
   std::vector<int> nodes_;
   Grid grid_;
+  int cache_count_ = 0;
   int most_ranks_per_host_ = 0;
   int fewest_ranks_per_host_ = 0;
   bool is_in_blocks_ = true;

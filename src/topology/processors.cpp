@@ -70,6 +70,7 @@ Caches find_caches(int ranks_on_host) {
   // Every rank of a host does this at once, so it reads no more than it needs and moves nowhere.
   hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
   hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L3CACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
+  hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL);
   hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
   hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
   if (hwloc_topology_load(topology) != 0 ||
@@ -82,14 +83,16 @@ Caches find_caches(int ranks_on_host) {
     caches.bytes_per_rank = first->attr->cache.size /
                             static_cast<std::size_t>(divide_rounding_up(ranks_on_host, count));
   }
-  for (const hwloc_obj_type_t level : {HWLOC_OBJ_L3CACHE, HWLOC_OBJ_NUMANODE}) {
+  const auto enclosing = [&](hwloc_obj_type_t level) {
     hwloc_obj_t domain =
         hwloc_get_next_obj_covering_cpuset_by_type(topology, binding.get(), level, nullptr);
-    if (domain != nullptr && hwloc_bitmap_isincluded(binding.get(), domain->cpuset) != 0) {
-      caches.own = hwloc_bitmap_first(domain->cpuset);
-      break;
-    }
-  }
+    const bool encloses =
+        domain != nullptr && hwloc_bitmap_isincluded(binding.get(), domain->cpuset) != 0;
+    return encloses ? hwloc_bitmap_first(domain->cpuset) : -1;
+  };
+  caches.own = {.cache = enclosing(HWLOC_OBJ_L3CACHE),
+                .numa_node = enclosing(HWLOC_OBJ_NUMANODE),
+                .package = enclosing(HWLOC_OBJ_PACKAGE)};
   return caches;
 }
 

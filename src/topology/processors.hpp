@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "topology/layout.hpp"
+
 namespace tutti {
 
 /// Plain bytes, so that ranks can exchange it.
@@ -28,8 +30,9 @@ std::vector<int> number_hosts(std::span<const Whereabouts> ranks);
 int most_ranks_per_processor(std::span<const Whereabouts> ranks);
 
 struct Caches {
-  /// Names the last-level cache or NUMA node that this process is bound within; -1 if it is not.
-  int own = -1;
+  /// The cache, NUMA node and package that this process is bound within, each -1 if it is not. The
+  /// caller fills in the host.
+  Place own = {.cache = -1, .numa_node = -1, .package = -1};
   /// How much of the host's last-level caches each of its ranks can count on.
   std::size_t bytes_per_rank = SIZE_MAX;
 };

@@ -61,7 +61,7 @@ void try_entry(const tutti::Algorithm& entry) {
   if (!try_forced(entry, "", {1, 30, longest})) {
     return;
   }
-  if (!entry.is_short_exchange) {
+  if (!entry.is_short) {
     require(try_forced(entry, "segment=24:window=1", {size_of() * 7 + 1}) &&
                 try_forced(entry, "segment=64:window=8", {301}),
             "a forced segment size or window was not obeyed");

@@ -22,7 +22,7 @@ std::vector<Plain> from_all_ranks(const Plain& own) {
 
 Layout find_layout(const Topology& topology) {
   const std::vector<Whereabouts> ranks = from_all_ranks(find_whereabouts());
-  const std::vector<int> caches = from_all_ranks(find_caches(1).own);
+  std::vector<Place> places = from_all_ranks(find_caches(1).own);
   const std::vector<int> hosts = number_hosts(ranks);
   std::vector<std::string> names;
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
@@ -37,9 +37,8 @@ Layout find_layout(const Topology& topology) {
   } catch (const InputError&) {
     // The library has said why, and treats the network as a switch too.
   }
-  std::vector<Place> places;
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-    places.push_back({fitted.node_of_host[static_cast<std::size_t>(hosts[rank])], caches[rank]});
+    places[rank].host = fitted.node_of_host[static_cast<std::size_t>(hosts[rank])];
   }
   return Layout{places, fitted.grid};
 }

@@ -51,7 +51,7 @@ Swap swap_by_tutti(const Job& job, const Table& table, Link link, Pairs pairs) {
     setting.circumstances.costs = nullptr;
     const std::vector<Candidate> ranking = setting.appraiser(series, total).ranking();
     Pick pick = std::ranges::find_if(ranking, [&](const Candidate& candidate) {
-                  return messages == 1 || !candidate.pick.algorithm->is_short_exchange;
+                  return messages == 1 || !candidate.pick.algorithm->is_short;
                 })->pick;
     pick.parameters.set(Key::segment, static_cast<int>(std::max(bytes, stream_message_bytes)));
     pick.parameters.set(Key::window, messages == 1 ? 1 : largest_window);

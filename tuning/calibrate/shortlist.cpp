@@ -60,8 +60,7 @@ std::vector<Pick> favourites(const Setting& setting, const Series& series, std::
 
 std::vector<Pick> retunings(const Setting& setting, const Series& series, std::uint64_t bytes,
                             const Pick& pick) {
-  if (series.collective == Collective::barrier ||
-      (pick.algorithm->is_short_exchange && is_sized(series.collective))) {
+  if (series.collective == Collective::barrier || pick.algorithm->is_short) {
     return {};
   }
   const Cost cost = pick.algorithm->cost(setting.problem(series, bytes), pick.parameters);

@@ -249,6 +249,7 @@ Cost Across::cost() const {
   cost.over(Link::network).busiest *= port_width;
   cost.reduced *= width;
   cost.copied *= width;
+  cost.is_exchange = false;
   // Each leader starts from its own operand.
   cost.are_chunks_alike = cost.are_chunks_alike && leaders_ == 1;
   cost.chunks *= is_vector(outer_.collective) ? leaders_ : 1;

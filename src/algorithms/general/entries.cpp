@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "algorithms/shared/exchange.hpp"
+
 namespace tutti {
 namespace {
 
@@ -60,7 +62,12 @@ std::vector<Parameters> radix_variants(const Problem& problem) {
 
 std::vector<Parameters> port_variants(const Problem& problem) {
   const int cells = is_vector(problem.collective) ? problem.rank_count() : 1;
-  const int most = most_peers_at_once(problem, problem.bytes / static_cast<std::uint64_t>(cells));
+  int most = most_peers_at_once(problem, problem.bytes / static_cast<std::uint64_t>(cells));
+  // One flow a rank is not one flow a link where ranks share it, and leaves each waiting in turn.
+  if (problem.layout->most_ranks_per_host() > 1 && can_be_exchange(problem.collective)) {
+    most = std::clamp(static_cast<int>(ports_for_any_size), most,
+                      std::max(most, problem.rank_count() - 1));
+  }
   std::vector<Parameters> variants = {{{Key::ports, 1}}};
   if (most > 1) {
     variants.push_back({{Key::ports, most}});

@@ -6,22 +6,20 @@
 // Serves: everything.
 #include "algorithms/general/entries.hpp"
 #include "algorithms/general/steps.hpp"
+#include "algorithms/shared/exchange.hpp"
 
 namespace tutti {
 namespace {
 
-void build_pairwise(Builder& builder, const Problem& problem, const Parameters& parameters) {
+void build_pairwise(Builder& builder, const Problem& /*problem*/, const Parameters& parameters) {
   const Subgroup& subgroup = builder.everyone();
-  const auto block_for = [&](int member) {
-    return builder.input().cell(sends_to_each(problem.collective) ? member : 0);
-  };
   in_pairwise_rounds(
       builder, subgroup, ports_of(parameters, subgroup.size()),
-      [&](int member) { builder.send(member, block_for(member)); },
+      [&](int member) { builder.send(member, builder.input()); },
       [&](int member) {
         builder.receive(sent_by(subgroup, member), builder.output().cell(member));
       });
-  builder.copy(block_for(subgroup.me()), builder.output().cell(subgroup.me()));
+  builder.copy(builder.input(), builder.output().cell(subgroup.me()));
 }
 
 Cost pairwise_cost(const Problem& problem, const Parameters& parameters) {
@@ -38,6 +36,9 @@ void add_pairwise(Entries& entries) {
     entries.push_back({collective, "pairwise", "each block goes straight to its destination",
                        "ceil((p - 1) / ports) ts + (p - 1) m tw", takes_ports, port_variants,
                        nullptr, pairwise_cost, build_pairwise});
+    if (can_be_exchange(collective)) {
+      entries.back() = as_exchange(entries.back());
+    }
   }
 }
 

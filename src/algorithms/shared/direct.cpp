@@ -13,29 +13,6 @@ void signal_all(Builder& builder) {
   }
 }
 
-/// Moves blocks from each rank that `sends` picks to each that `receives` picks.
-template <typename Sends, typename Receives>
-void move_blocks(Builder& builder, Sends sends, Receives receives) {
-  const Subgroup& subgroup = builder.everyone();
-  const int me = subgroup.me();
-  const auto block = [](const Slice& buffer, int rank) {
-    return buffer.cell(buffer.count == 1 ? 0 : rank);
-  };
-  for (int distance = 1; sends(me) && distance < subgroup.size(); ++distance) {
-    if (const int to = subgroup.ahead(distance); receives(to)) {
-      builder.send(to, block(builder.input(), to));
-    }
-  }
-  if (sends(me) && receives(me)) {
-    builder.copy(block(builder.input(), me), block(builder.output(), me));
-  }
-  for (int distance = 1; receives(me) && distance < subgroup.size(); ++distance) {
-    if (const int from = subgroup.behind(distance); sends(from)) {
-      builder.receive({from}, block(builder.output(), from));
-    }
-  }
-}
-
 void prefix(Builder& builder, bool includes_own) {
   const int me = builder.rank();
   for (int to = me + 1; to < builder.everyone().size(); ++to) {
@@ -61,7 +38,6 @@ void build_direct(Builder& builder, const Problem& problem) {
   const Slice input = builder.input();
   const Slice output = builder.output();
   const auto is_root = [&](int rank) { return rank == problem.root; };
-  const auto anyone = [](int) { return true; };
   switch (problem.collective) {
     using enum Collective;
     case barrier:
@@ -75,15 +51,6 @@ void build_direct(Builder& builder, const Problem& problem) {
     case allgather:
     case allgatherv:
       return share_with_all(builder, subgroup, input, [&](int rank) { return output.cell(rank); });
-    case alltoall:
-    case alltoallv:
-      return move_blocks(builder, anyone, anyone);
-    case gather:
-    case gatherv:
-      return move_blocks(builder, anyone, is_root);
-    case scatter:
-    case scatterv:
-      return move_blocks(builder, is_root, anyone);
     case reduce_scatter:
     case reduce_scatter_block:
       return scatter_and_reduce(
@@ -91,6 +58,8 @@ void build_direct(Builder& builder, const Problem& problem) {
     case scan:
     case exscan:
       return prefix(builder, problem.collective == scan);
+    default:
+      return;  // The rest are exchanges.
   }
 }
 
@@ -107,7 +76,7 @@ Cost direct_cost(const Problem& problem) {
   Cost cost = local_round(problem, peers, collective == Collective::barrier ? 0 : peers);
   if (reduces(collective)) {
     cost.reduced = collective == Collective::exscan ? peers - 1 : peers;
-  } else if (sends_to_each(collective) || receives_from_each(collective)) {
+  } else if (receives_from_each(collective)) {
     cost.copied = 1;
   }
   return cost;

@@ -1,2 +1,2 @@
-algorithm_sources += files('direct.cpp', 'entries.cpp', 'pieces.cpp', 'pipelined.cpp',
+algorithm_sources += files('direct.cpp', 'entries.cpp', 'exchange.cpp', 'pieces.cpp', 'pipelined.cpp',
                            'short.cpp', 'tree.cpp')

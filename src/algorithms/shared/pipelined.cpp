@@ -3,9 +3,9 @@
 //
 // Cost:   ts + (p - 1) m tw; for a reduction by slices, 2 ts + 2 (p - 1) / p m tw.
 // Wins:   on one host from 4 KiB up. Reducing by slices gives each rank an equal share of the work.
-// Serves: one host and every op. Where ranks share no size, each pair sends its block through the
-//         short-message exchange if it fits there.
+// Serves: one host and every op.
 #include "algorithms/shared/direct.hpp"
+#include "algorithms/shared/exchange.hpp"
 #include "algorithms/shared/pieces.hpp"
 
 namespace tutti {
@@ -79,14 +79,13 @@ void add_pipelined_entries(std::vector<Algorithm>& entries) {
         .refusal = needs_one_host,
         .cost = pipelined_cost,
         .build = build_pipelined,
-        .is_short_exchange = lacks_common_size(collective),
     };
     if (has_forms(collective)) {
       entry.formula = "slices: 2 ts + 2 (p-1)/p m tw; whole: ts + (p-1) m tw";
       entry.parameters = form_parameter;
       entry.variants = pipelined_variants;
     }
-    entries.push_back(entry);
+    entries.push_back(can_be_exchange(collective) ? as_exchange(entry) : entry);
   }
 }
 

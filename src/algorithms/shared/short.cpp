@@ -5,6 +5,7 @@
 // Wins:   on short messages among ranks that share a cache.
 // Serves: one host, every op, and as much as fits a rank's slot.
 #include "algorithms/shared/direct.hpp"
+#include "algorithms/shared/exchange.hpp"
 #include "common/limits.hpp"
 
 namespace tutti {
@@ -39,8 +40,11 @@ void add_short_entries(std::vector<Algorithm>& entries) {
               in_tree_order.order = Order::tree;
               build_direct(builder, in_tree_order);
             },
-        .is_short_exchange = true,
+        .is_short = true,
     });
+    if (can_be_exchange(collective)) {
+      entries.back() = as_exchange(entries.back());
+    }
   }
 }
 

@@ -17,16 +17,18 @@ namespace {
 constexpr int default_radix = 16;
 constexpr std::array<Parameter, 1> radix_parameter = {{{Key::radix, 2, 1024}}};
 
-std::vector<std::vector<int>> groups_of(const Layout& layout, const Parameters& parameters) {
+/// Where ranks are bound must change no bit of a result.
+std::vector<std::vector<int>> groups_of(const Problem& problem, const Parameters& parameters) {
+  const Layout& layout =
+      is_any_algorithm_alike(problem) ? *problem.layout : problem.layout->unbound();
   const auto radix = static_cast<std::size_t>(parameters.get(Key::radix, default_radix));
   std::vector<std::vector<int>> groups;
   for (int cache = 0; cache < layout.cache_count(); ++cache) {
-    const std::vector<int>& ranks = layout.ranks_on_cache(cache);
-    for (std::size_t index = 0; index < ranks.size(); ++index) {
-      if (index % radix == 0) {
-        groups.emplace_back();
+    for (std::size_t rank = 0, index = 0; rank < layout.shapes()[0].size(); ++rank) {
+      if (layout.shapes()[0][rank].cache == cache) {
+        groups.resize(groups.size() + (index++ % radix == 0 ? 1 : 0));
+        groups.back().push_back(static_cast<int>(rank));
       }
-      groups.back().push_back(ranks[index]);
     }
   }
   return groups;
@@ -37,7 +39,7 @@ Refusal shared_tree_refusal(const Problem& problem, const Parameters& parameters
       !reason.empty() || problem.order < Order::rank) {
     return reason;
   }
-  const std::vector<std::vector<int>> groups = groups_of(*problem.layout, parameters);
+  const std::vector<std::vector<int>> groups = groups_of(problem, parameters);
   const std::size_t width = groups.front().size();
   int next = 0;
   for (const std::vector<int>& group : groups) {
@@ -90,7 +92,7 @@ void build_shared_tree(Builder& builder, const Problem& problem, const Parameter
   std::vector<int> leader_ranks;
   std::optional<Subgroup> group;
   int own_group = 0;
-  for (const std::vector<int>& ranks : groups_of(*problem.layout, parameters)) {
+  for (const std::vector<int>& ranks : groups_of(problem, parameters)) {
     if (const auto own = std::ranges::find(ranks, builder.rank()); own != ranks.end()) {
       own_group = static_cast<int>(leader_ranks.size());
       group.emplace(ranks, static_cast<int>(own - ranks.begin()), 1);
@@ -109,7 +111,7 @@ void build_shared_tree(Builder& builder, const Problem& problem, const Parameter
 }
 
 Cost shared_tree_cost(const Problem& problem, const Parameters& parameters) {
-  const std::vector<std::vector<int>> groups = groups_of(*problem.layout, parameters);
+  const std::vector<std::vector<int>> groups = groups_of(problem, parameters);
   const double cells = problem.collective == Collective::barrier ? 0 : 1;
   const auto followers =
       static_cast<double>(std::ranges::max(groups, {}, &std::vector<int>::size).size() - 1);

@@ -129,7 +129,8 @@ class Part {
 
 void dispatch(const Exercise& exercise, const Call& call, const Channel& channel,
               std::span<std::size_t> sizes) {
-  const bool is_short = exercise.algorithm->is_short_exchange;
+  const bool is_short = exercise.algorithm->is_short || (exercise.algorithm->name == "shared" &&
+                                                         lacks_common_size(call.collective));
   if (call.is_empty()) {
     return;
   }

@@ -138,7 +138,7 @@ void a_long_gather_has_one_block_a_round_on_the_way(void** /*state*/) {
   const Layout layout = Layout::uniform(8, 1);
   const Problem problem = problem_on(layout, gather);
   assert_int_equal(variants_of(*find_algorithm(gather, "direct"), problem).size(), 1);
-  assert_counts(proved(problem, "direct"), 2 * 7, 7);
+  assert_counts(proved(problem, "direct", "ports=1"), 7, 7);
 }
 
 void rings_and_chains_enter_each_host_once_wherever_ranks_lie(void** /*state*/) {

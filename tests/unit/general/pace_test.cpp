@@ -135,23 +135,49 @@ void chunks_that_are_said_to_be_alike_are(void** /*state*/) {
   }
 }
 
-void the_timed_speed_never_changes_the_order_of_a_sum(void** /*state*/) {
+/// The same ranks on the same hosts, bound in blocks or in turn to caches and packages.
+Layout bound_at_random(const Layout& layout, std::mt19937& random) {
+  const auto in_a_row = static_cast<int>(1 + random() % 4);
+  const auto caches = static_cast<int>(1 + random() % 4);
+  std::vector<Place> places;
+  for (int rank = 0; rank < layout.rank_count(); ++rank) {
+    const int cache = layout.index_on_host(rank) / in_a_row % caches;
+    places.push_back({.host = layout.host_of(rank), .cache = cache, .package = cache / 2});
+  }
+  return Layout{places};
+}
+
+void only_the_hosts_and_the_table_decide_the_order_of_a_sum(void** /*state*/) {
   std::mt19937 random{4};
   int steered = 0;
-  for (int trial = 0; trial < 300; ++trial) {
-    const Layout layout = random_layout(random);
+  for (int trial = 0; trial < 400; ++trial) {
+    const Layout layout = trial % 3 == 0 ? Layout::uniform(1, static_cast<int>(2 + random() % 30))
+                                         : random_layout(random);
     const Problem problem = inexact_problem(layout, random);
-    const Pick fast = pick_for(problem, untimed);
-    const Pick slow = pick_for(problem, at_200_mbit);
-    const Parameters no_pace = {{Key::segment, 0}, {Key::window, 0}};
-    assert_ptr_equal(fast.algorithm, slow.algorithm);
-    assert_true(fast.parameters.with(no_pace) == slow.parameters.with(no_pace));
-    if (fast.parameters != slow.parameters) {
-      assert_int_equal(expressions_of_chunks(problem, slow).size(), 1);
-      ++steered;
+    const Layout bound = bound_at_random(layout, random);
+    Problem elsewhere = problem;
+    elsewhere.layout = &bound;
+    const Table table = parse_table(
+        trial % 8 == 0
+            ? "version = 1\n[[rule]]\ncollective = 'allreduce'\nalgorithm = 'ring:copies=1'"
+            : "version = 1",
+        "");
+    const Pick plain = choose(problem, {.table = &table, .wire = Wire::fabric}).pick;
+    const Pick other =
+        choose(elsewhere, {.table = &table,
+                           .wire = Wire::mpi,
+                           .ranks_per_processor = static_cast<int>(1 + random() % 16),
+                           .can_read_peers = true,
+                           .timed_ns_per_byte = trial % 2 == 0 ? at_200_mbit : untimed})
+            .pick;
+    const std::set<std::string> expressions = expressions_of_chunks(problem, plain);
+    assert_true(expressions == expressions_of_chunks(elsewhere, other));
+    if (expressions.size() > 1) {
+      assert_int_equal(plain.parameters.get(Key::segment), other.parameters.get(Key::segment));
     }
+    steered += plain == other ? 0 : 1;
   }
-  assert_in_range(steered, 100, 299);
+  assert_in_range(steered, 50, 399);
 }
 
 }  // namespace
@@ -166,7 +192,7 @@ int main() {
       cmocka_unit_test(sums_are_not_packed_without_a_table),
       cmocka_unit_test(long_blocks_and_float_vectors_go_to_one_peer_at_a_time),
       cmocka_unit_test(chunks_that_are_said_to_be_alike_are),
-      cmocka_unit_test(the_timed_speed_never_changes_the_order_of_a_sum),
+      cmocka_unit_test(only_the_hosts_and_the_table_decide_the_order_of_a_sum),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -134,6 +134,19 @@ void measured_links_decide_shapes_that_were_not_measured(void**) {
   assert_string_not_equal(fast.name_at(64 << 20).c_str(), "max-digits");
 }
 
+void a_receiver_may_offer_more_room_on_one_host_and_on_two_ranks(void**) {
+  using enum Collective;
+  for (const auto& [hosts, ranks_per_host] : {std::pair{1, 2}, {2, 1}, {1, 5}, {1, 256}}) {
+    Call call{hosts, ranks_per_host};
+    for (const Collective collective : {gather, scatter, gatherv, scatterv, alltoallv}) {
+      call.problem = {collective, &call.layout};
+      for (std::uint64_t bytes = 1; bytes < 1 << 26; bytes *= 4) {
+        assert_true(call.at(bytes).pick.algorithm->is_exchange);
+      }
+    }
+  }
+}
+
 /// Callers cache by range, and ranks that met different sizes first must still agree.
 void every_size_of_a_range_gets_the_same_range_and_choice(void**) {
   std::mt19937_64 random{11};
@@ -193,6 +206,7 @@ int run_selector_tests() {
       cmocka_unit_test(an_objection_to_the_host_yields_only_to_force),
       cmocka_unit_test(the_host_wins_where_we_have_no_reason_to),
       cmocka_unit_test(measured_links_decide_shapes_that_were_not_measured),
+      cmocka_unit_test(a_receiver_may_offer_more_room_on_one_host_and_on_two_ranks),
       cmocka_unit_test(remembered_costs_change_no_price),
       cmocka_unit_test(every_size_of_a_range_gets_the_same_range_and_choice),
   };
