@@ -85,6 +85,12 @@ struct tutti_construction {
   uintptr_t arguments[10];
 };
 
+/* A tool that comes before Tutti in the search order, and one of the collectives that it takes. */
+struct tutti_rival {
+  const char* file; /* Empty for the program itself. */
+  const char* symbol;
+};
+
 struct tutti_back_end {
   const char* version;
 
@@ -96,7 +102,7 @@ struct tutti_back_end {
 
   /* Around the native Init, in any language. One Init may run within another. */
   void (*enter_init)(void);
-  void (*leave_init)(void);
+  void (*leave_init)(struct tutti_rival rival);
 
   uint64_t (*calls_served)(void);
   uint64_t (*calls_passed)(void);

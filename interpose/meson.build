@@ -74,9 +74,12 @@ endforeach
 # Its entry points are mere jumps only when optimised. It may never be unloaded, since the host
 # holds callbacks into the back end.
 libtutti = shared_library('tutti',
-  'front/api.c', 'front/loader.c', 'front/mpi_symbols.c', 'front/symbols.c',
+  'front/api.c', 'front/exports.c', 'front/loader.c', 'front/mpi_symbols.c', 'front/objects.c',
+  'front/symbols.c',
   c_args: '-D_GNU_SOURCE', include_directories: public_headers, dependencies: [dl, threads],
-  link_args: '-Wl,-z,nodelete', override_options: ['optimization=2'],
+  link_args: ['-Wl,-z,nodelete',
+              '-Wl,--version-script=' + meson.current_source_dir() / 'front/exports.map'],
+  link_depends: 'front/exports.map', override_options: ['optimization=2'],
   soversion: meson.project_version().split('.')[0], install: true)
 
 # All that a preload under the default MPI needs.

@@ -1,6 +1,7 @@
 // What a back end offers the front: an entry point for each collective in each form and binding,
 // the constructors of communicators, and Init.
 #include <mpi.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <type_traits>
@@ -9,8 +10,11 @@
 #include "entry/construct.hpp"
 #include "entry/fortran.hpp"
 #include "entry/signatures.hpp"
+#include "mpi/floating_point.hpp"
 #include "mpi/repeat.hpp"
+#include "mpi/roll_call.hpp"
 #include "mpi/serve.hpp"
+#include "select/settings.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -168,21 +172,32 @@ bool is_initialized() {
   return flag != 0;
 }
 
-// MPICH's Fortran Init, and many a profiler's, calls the C one; only the outermost counts.
+bool is_disabled() noexcept {
+  try {
+    const DefaultFloatingPoint environment;
+    std::vector<std::string> reported_later;
+    return parse_settings(tutti_variables(environ), reported_later).disable;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+// Fortran's Init, and a profiler's, calls a C one; only the outermost counts.
 int init_depth = 0;
 bool is_first_init = false;
 
 void enter_init() {
   if (init_depth++ == 0) {
     is_first_init = !is_initialized();
-    if (is_first_init) {
+    if (is_first_init && !is_disabled()) {
       before_init();
     }
   }
 }
 
-void leave_init() {
-  if (--init_depth == 0 && is_first_init && is_initialized()) {
+void leave_init(tutti_rival rival) {
+  if (--init_depth == 0 && is_first_init && is_initialized() &&
+      call_the_roll(is_disabled() ? tutti_rival{} : rival)) {
     start();
   }
 }

@@ -80,37 +80,25 @@ static const struct tutti_back_end* open_back_end(const char* name, const char* 
   return found;
 }
 
-static void warn_of_unknown_abi(const char* mpi_file) {
-  static atomic_flag has_warned = ATOMIC_FLAG_INIT;
-  if (!atomic_flag_test_and_set(&has_warned) && is_first_rank()) {
+static void load_for(const char* mpi_file) {
+  const char* name = back_end_for(mpi_file);
+  if (name != NULL) {
+    back_end = open_back_end(name, mpi_file);
+  } else if (is_first_rank()) {
     fprintf(stderr, "tutti: %s has neither Open MPI's nor MPICH's ABI; running without Tutti\n",
             mpi_file);
   }
 }
 
-static void load_for(const char* host_file) {
-  const char* name = back_end_for(host_file);
-  if (name == NULL) {
-    warn_of_unknown_abi(host_file);
-  } else {
-    back_end = open_back_end(name, host_file);
-  }
-}
-
 const struct tutti_back_end* load_back_end(void) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  static bool has_met_host;
+  static bool has_met_mpi;
   pthread_mutex_lock(&lock);
-  if (!has_met_host) {
-    const void* profiling_layer = next_symbol("PMPI_Comm_rank");
-    if (profiling_layer != NULL) {
-      has_met_host = true;
-      load_for(file_of(profiling_layer));
-    } else {
-      /* A serial stub. A real MPI may yet be loaded beside it, so we will look again. */
-      const void* stub = next_symbol("MPI_Init");
-      warn_of_unknown_abi(stub != NULL ? file_of(stub) : "this program's MPI");
-    }
+  /* A serial stub has no profiling layer. A real MPI may yet be loaded beside it. */
+  const void* profiling_layer = has_met_mpi ? NULL : next_symbol("PMPI_Comm_rank");
+  if (profiling_layer != NULL) {
+    has_met_mpi = true;
+    load_for(file_of(profiling_layer));
   }
   pthread_mutex_unlock(&lock);
   return back_end;

@@ -5,13 +5,12 @@
 #include <stdio.h>
 
 #include "back_end.h"
+#include "exports.h"
 #include "loader.h"
 #include "symbols.h"
 
 typedef uintptr_t word;
 _Static_assert(sizeof(word) == 8, "Tutti needs a 64-bit platform");
-
-#define EXPORT __attribute__((visibility("default")))
 
 #define WORDS_1(type) type a
 #define WORDS_2(type) WORDS_1(type), type b
@@ -76,12 +75,13 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
     atomic_store_explicit(&symbol##_target, target, memory_order_release);              \
     return target arguments;                                                            \
   }                                                                                     \
-  EXPORT int symbol parameters {                                                        \
+  static int symbol##_entry parameters {                                                \
     return atomic_load_explicit(&symbol##_target, memory_order_acquire) arguments;      \
-  }
+  }                                                                                     \
+  EXPORT(symbol, true)
 
 #define CONSTRUCTOR(symbol, arity, has_parent)                                            \
-  EXPORT int symbol(WORDS_##arity(word)) {                                                \
+  static int symbol##_entry(WORDS_##arity(word)) {                                        \
     static _Atomic tutti_function next;                                                   \
     const struct tutti_construction call = {                                              \
         remembered(#symbol, &next), has_parent, arity, {WORDS_##arity()}};                \
@@ -91,10 +91,11 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
     const struct tutti_back_end* back_end = loaded_back_end();                            \
     return back_end != NULL ? back_end->construct(&call)                                  \
                             : ((int (*)(WORDS_##arity(word)))call.next)(WORDS_##arity()); \
-  }
+  }                                                                                       \
+  EXPORT(symbol, false)
 
 #define INIT(symbol, parameters, arguments, error)                   \
-  EXPORT int symbol parameters {                                     \
+  static int symbol##_entry parameters {                             \
     int(*next) parameters = (int(*) parameters)next_symbol(#symbol); \
     if (next == NULL) {                                              \
       return report_missing(#symbol, error);                         \
@@ -105,16 +106,18 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
     }                                                                \
     back_end->enter_init();                                          \
     const int result = next arguments;                               \
-    back_end->leave_init();                                          \
+    back_end->leave_init(find_rival());                              \
     return result;                                                   \
-  }
+  }                                                                  \
+  EXPORT(symbol, false)
 
 /* The back end ends from within the native Finalize, after the program's own last callbacks. */
 #define FINALIZE(symbol, parameters, arguments, error)                     \
-  EXPORT int symbol parameters {                                           \
+  static int symbol##_entry parameters {                                   \
     int(*next) parameters = (int(*) parameters)next_symbol(#symbol);       \
     return next != NULL ? next arguments : report_missing(#symbol, error); \
-  }
+  }                                                                        \
+  EXPORT(symbol, false)
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -173,6 +176,9 @@ TUTTI_CONSTRUCTORS(BOTH_NAMES)
 
 INIT(MPI_Init, (WORDS_2(word)), (WORDS_2()), NULL)
 INIT(MPI_Init_thread, (WORDS_4(word)), (WORDS_4()), NULL)
+/* A tool that comes before Tutti starts MPI through these. */
+INIT(PMPI_Init, (WORDS_2(word)), (WORDS_2()), NULL)
+INIT(PMPI_Init_thread, (WORDS_4(word)), (WORDS_4()), NULL)
 FINALIZE(MPI_Finalize, (void), (), NULL)
 
 FORTRAN_SPELLINGS(FORTRAN_CALL, mpi_init, MPI_INIT, INIT, (int* ierror), (ierror))

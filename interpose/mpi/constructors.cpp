@@ -1,5 +1,7 @@
 #include "constructors.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <span>
 #include <stdexcept>
@@ -8,12 +10,6 @@
 
 #include "common/numbers.hpp"
 #include "datatype/arrays.hpp"
-
-#if MPI_VERSION >= 4
-// Older members of the ABI family have no large counts.
-#pragma weak PMPI_Type_get_envelope_c
-#pragma weak PMPI_Type_get_contents_c
-#endif
 
 namespace tutti::mpi {
 namespace {
@@ -60,11 +56,18 @@ Constructor read_constructor(MPI_Datatype type, Envelope envelope, Contents cont
 }
 
 Constructor constructor_of(MPI_Datatype type) {
-#if MPI_VERSION >= 4
-  if (&PMPI_Type_get_envelope_c != nullptr) {
-    return read_constructor<MPI_Count>(type, PMPI_Type_get_envelope_c, PMPI_Type_get_contents_c);
+  // The running MPI may be older or newer than the header that we were built with. One that has
+  // large counts refuses to describe a type that was made with them through the old calls.
+  using Envelope = int (*)(MPI_Datatype, MPI_Count*, MPI_Count*, MPI_Count*, MPI_Count*, int*);
+  using Contents = int (*)(MPI_Datatype, MPI_Count, MPI_Count, MPI_Count, MPI_Count, int*,
+                           MPI_Aint*, MPI_Count*, MPI_Datatype*);
+  static const auto envelope =
+      reinterpret_cast<Envelope>(dlsym(RTLD_DEFAULT, "PMPI_Type_get_envelope_c"));
+  static const auto contents =
+      reinterpret_cast<Contents>(dlsym(RTLD_DEFAULT, "PMPI_Type_get_contents_c"));
+  if (envelope != nullptr && contents != nullptr) {
+    return read_constructor<MPI_Count>(type, envelope, contents);
   }
-#endif
   return read_constructor<int>(
       type,
       [](MPI_Datatype of, int* integers, int* addresses, int*, int* types, int* combiner) {
@@ -222,7 +225,7 @@ Parts basic_parts(MPI_Datatype type) {
   return {{TypeMap{size}}};
 }
 
-/// Also frees the handles, which the host made for us.
+/// Also frees the handles, which the native MPI made for us.
 std::vector<TypeMap> take_elements(std::vector<MPI_Datatype>& types) {
   std::vector<TypeMap> elements;
   elements.reserve(types.size());
@@ -239,7 +242,7 @@ std::vector<TypeMap> take_elements(std::vector<MPI_Datatype>& types) {
 }  // namespace
 
 Datatype describe(MPI_Datatype type) {
-  // The extent is the host's: only it knows how it pads structs and treats MPI_LB and MPI_UB.
+  // The extent is the native MPI's: only it knows how it pads structs and treats MPI_LB and MPI_UB.
   MPI_Aint lower_bound = 0;
   MPI_Aint extent = 0;
   PMPI_Type_get_extent(type, &lower_bound, &extent);

@@ -1,32 +1,62 @@
 #include "mpi/gpu.hpp"
 
 #include <dlfcn.h>
-#include <unistd.h>
+#include <glob.h>
+#include <link.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <initializer_list>
 #include <string_view>
 
 namespace tutti::mpi {
 namespace {
 
-bool host_says(const char* query) {
-  const auto function = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, query));
-  return function != nullptr && function() != 0;
+using Names = std::initializer_list<const char*>;
+
+bool native_says(Names queries) {
+  return std::ranges::any_of(queries, [](const char* query) {
+    const auto function = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, query));
+    return function != nullptr && function() != 0;
+  });
 }
 
-/// Cray's MPICH, Intel MPI and MVAPICH have a switch instead of a query.
+/// Some MPIs, and some of the networks beneath them, have a switch instead of a query.
 bool is_switched_on() {
-  constexpr std::array switches = {"MPICH_GPU_SUPPORT_ENABLED", "I_MPI_OFFLOAD", "MV2_USE_CUDA",
-                                   "MV2_USE_ROCM", "MVP_ENABLE_GPU"};
+  constexpr std::array switches = {"MPICH_GPU_SUPPORT_ENABLED",
+                                   "MPIR_CVAR_ENABLE_GPU",
+                                   "I_MPI_OFFLOAD",
+                                   "MV2_USE_CUDA",
+                                   "MV2_USE_ROCM",
+                                   "MVP_ENABLE_GPU",
+                                   "PSP_CUDA",
+                                   "PSM2_CUDA",
+                                   "PSM3_CUDA",
+                                   "PSM3_ONEAPI_ZE"};
   return std::ranges::any_of(switches, [](const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr && std::string_view{value} != "0";
   });
 }
 
-bool exists(const char* device) { return access(device, F_OK) == 0; }
+/// Whether the file name of a loaded library starts with one of these.
+bool has_loaded(Names prefixes) {
+  const auto matches = [](dl_phdr_info* library, std::size_t, void* wanted) -> int {
+    std::string_view name = library->dlpi_name;
+    name.remove_prefix(name.rfind('/') + 1);
+    return std::ranges::any_of(*static_cast<Names*>(wanted),
+                               [name](const char* prefix) { return name.starts_with(prefix); });
+  };
+  return dl_iterate_phdr(matches, &prefixes) != 0;
+}
+
+bool exists(const char* pattern) {
+  glob_t found{};
+  const int outcome = glob(pattern, GLOB_NOSORT, nullptr, &found);
+  globfree(&found);
+  return outcome != GLOB_NOMATCH;
+}
 
 bool has_nvidia_gpu() {
   // Asking the driver fixes the visible devices, which the program may yet want to choose.
@@ -47,12 +77,18 @@ bool has_nvidia_gpu() {
 }  // namespace
 
 bool may_get_gpu_buffers() {
-  const bool takes_any = is_switched_on();
-  return ((takes_any || host_says("MPIX_Query_cuda_support")) && has_nvidia_gpu()) ||
-         ((takes_any || host_says("MPIX_Query_rocm_support") ||
-           host_says("MPIX_Query_hip_support")) &&
+  // A "no" to a query proves nothing: UCX or libfabric may take GPU memory on the MPI's behalf. But
+  // whatever takes it has loaded the GPU's library by the end of Init.
+  const auto may_take = [](Names queries, Names libraries) {
+    return is_switched_on() || native_says(queries) || has_loaded(libraries);
+  };
+  return (may_take({"MPIX_Query_cuda_support"}, {"libcuda.", "libcudart.", "libuct_cuda."}) &&
+          has_nvidia_gpu()) ||
+         (may_take({"MPIX_Query_rocm_support", "MPIX_Query_hip_support"},
+                   {"libamdhip", "libhsa-runtime", "libuct_rocm."}) &&
           exists("/dev/kfd")) ||
-         ((takes_any || host_says("MPIX_Query_ze_support")) && exists("/dev/dri/renderD128"));
+         (may_take({"MPIX_Query_ze_support"}, {"libze_", "libuct_ze."}) &&
+          exists("/dev/dri/renderD*"));
 }
 
 }  // namespace tutti::mpi

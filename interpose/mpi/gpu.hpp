@@ -2,7 +2,8 @@
 
 namespace tutti::mpi {
 
-/// Whether a collective's buffers might be GPU memory: the host MPI takes it, and there is a GPU.
+/// Whether a collective's buffers might be GPU memory: there is a GPU, and the native MPI may take
+/// its memory. For use after the native Init.
 bool may_get_gpu_buffers();
 
 }  // namespace tutti::mpi

@@ -1,7 +1,7 @@
 // A rank without Tutti goes on with the user's program, so nothing that we send may match a call of
 // theirs. That rules out point-to-point (wildcard receives), non-blocking collectives and Comm_dup
 // (they match in order of issue, whatever their kind), and Open MPI's Comm_create_group (it sends
-// with a user tag). A blocking collective matches only its own kind, in every host. We take the
+// with a user tag). A blocking collective matches only its own kind, in every MPI. We take the
 // rarest, Alltoallw, and check what arrives.
 #include "mpi/roll_call.hpp"
 
@@ -14,6 +14,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
+#include <cstdio>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -22,15 +23,21 @@
 #include <vector>
 
 #include "common/text.hpp"
+#include "mpi/floating_point.hpp"
 #include "select/settings.hpp"
 
 namespace tutti::mpi {
 namespace {
 
 using namespace std::chrono_literals;
-using Password = std::array<char, 32>;
+using Password = std::array<char, 28>;
 
 constexpr Password our_password{"tutti " TUTTI_VERSION_TEXT};
+
+struct Greeting {
+  Password password;
+  int first_rank_with_rival;
+};
 
 [[noreturn]] void end_job(const std::string& cause) {
   warn(
@@ -40,7 +47,7 @@ constexpr Password our_password{"tutti " TUTTI_VERSION_TEXT};
       "in every part of an MPMD command line, and see that the file exists on every host.");
   // A launcher drops output that is still under way when the job is aborted.
   std::this_thread::sleep_for(200ms);
-  // The host need not expect this thread, and may block on a lock that the main one holds.
+  // The native MPI need not expect this thread, and may block on a lock that the main one holds.
   std::signal(SIGALRM, SIG_DFL);
   sigset_t alarm_signal;
   sigemptyset(&alarm_signal);
@@ -106,7 +113,7 @@ class Deadline {
 };
 
 /// Greets the rank `distance` ahead, and hears from the one as far behind.
-void greet(int rank, int rank_count, int distance) {
+void greet(int rank, int rank_count, int distance, Greeting& own) {
   const auto size = static_cast<std::size_t>(rank_count);
   const auto ahead = static_cast<std::size_t>((rank + distance) % rank_count);
   const auto behind = static_cast<std::size_t>((rank + rank_count - distance) % rank_count);
@@ -114,27 +121,19 @@ void greet(int rank, int rank_count, int distance) {
   std::vector<int> receive_counts(size);
   const std::vector<int> offsets(size);
   const std::vector<MPI_Datatype> types(size, MPI_CHAR);
-  send_counts[ahead] = receive_counts[behind] = sizeof(Password);
+  send_counts[ahead] = receive_counts[behind] = sizeof(Greeting);
 
-  Password heard{};
-  PMPI_Alltoallw(our_password.data(), send_counts.data(), offsets.data(), types.data(),
-                 heard.data(), receive_counts.data(), offsets.data(), types.data(), MPI_COMM_WORLD);
-  if (heard != our_password) {
+  Greeting heard{};
+  PMPI_Alltoallw(&own, send_counts.data(), offsets.data(), types.data(), &heard,
+                 receive_counts.data(), offsets.data(), types.data(), MPI_COMM_WORLD);
+  if (heard.password != our_password) {
     end_job(fmt::format("rank {} was not preloaded with Tutti {} as rank {} was", behind,
                         TUTTI_VERSION_TEXT, rank));
   }
+  own.first_rank_with_rival = std::min(own.first_rank_with_rival, heard.first_rank_with_rival);
 }
 
-}  // namespace
-
-void call_the_roll() {
-  int rank = 0;
-  int rank_count = 0;
-  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  PMPI_Comm_size(MPI_COMM_WORLD, &rank_count);
-  if (rank_count == 1) {
-    return;
-  }
+void greet_all(int rank, int rank_count, Greeting& own) {
   // If any rank is absent then one that is present follows an absent one. So only the first round
   // needs a deadline, which covers a single hop however large the job is.
   std::optional<Deadline> deadline;
@@ -143,12 +142,36 @@ void call_the_roll() {
   } catch (const std::system_error&) {
     warn("cannot start a thread, so this job will hang if some of its ranks were not preloaded");
   }
-  greet(rank, rank_count, 1);
+  greet(rank, rank_count, 1, own);
   deadline.reset();
   // The further rounds hold every rank back until all have been heard, directly or through others.
   for (int distance = 2; distance < rank_count; distance *= 2) {
-    greet(rank, rank_count, distance);
+    greet(rank, rank_count, distance, own);
   }
+}
+
+}  // namespace
+
+bool call_the_roll(tutti_rival rival) noexcept try {
+  const DefaultFloatingPoint environment;
+  int rank = 0;
+  int rank_count = 0;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  PMPI_Comm_size(MPI_COMM_WORLD, &rank_count);
+  Greeting own{our_password, rival.file != nullptr ? rank : rank_count};
+  if (rank_count > 1) {
+    greet_all(rank, rank_count, own);
+  }
+  if (own.first_rank_with_rival == rank) {
+    warn(fmt::format("on rank {}, {} takes {} before Tutti can, so all calls go to the host MPI{}",
+                     rank, *rival.file != '\0' ? rival.file : "the program itself", rival.symbol,
+                     *rival.file != '\0' ? "; list libtutti.so before it" : ""));
+  }
+  return own.first_rank_with_rival == rank_count;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "tutti: failed in MPI_Init: %s\n", error.what());
+  PMPI_Abort(MPI_COMM_WORLD, 1);
+  return false;
 }
 
 }  // namespace tutti::mpi

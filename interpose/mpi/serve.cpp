@@ -10,7 +10,6 @@
 #include "mpi/floating_point.hpp"
 #include "mpi/registry.hpp"
 #include "mpi/repeat.hpp"
-#include "mpi/roll_call.hpp"
 #include "mpi/verify.hpp"
 #include "tutti.h"
 
@@ -169,7 +168,6 @@ void before_init() noexcept { or_abort("MPI_Init", prepare_fabric_environment); 
 void start() noexcept {
   or_abort("MPI_Init", [] {
     const DefaultFloatingPoint environment;
-    call_the_roll();
     job = new Job;  // NOLINT(bugprone-unhandled-exception-at-new): or_abort handles it.
     int key = MPI_KEYVAL_INVALID;
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr);

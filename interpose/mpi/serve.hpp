@@ -59,7 +59,8 @@ int pass_unserved(const char* name, PassOn pass_on) noexcept;
 /// Comm_split and Comm_create may have an intercommunicator for a parent.
 void communicator_made(MPI_Comm parent, MPI_Comm made) noexcept;
 
-/// Just before and after the host's Init. `start` is collective, and begins with the roll call.
+/// Just before and after the host's Init. `start` is collective, and follows the roll call. It
+/// never comes if Tutti cannot see the collectives, nor does `before_init` under TUTTI_DISABLE.
 /// The back end ends itself from within the host's Finalize.
 void before_init() noexcept;
 void start() noexcept;

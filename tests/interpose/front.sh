@@ -14,7 +14,7 @@ exported "$LIBRARY"
 # constructors, Init, Init_thread and Finalize. Fortran has five spellings of most.
 expect_lines $((22 * 4 + 21 * 3 + 10 + 3)) '^MPIX\?_[A-Z][a-z]' "$log"
 expect_lines $((5 * (22 * 4 + 3))) '^mpix\?_\|^MPIX\?_[A-Z_]*$' "$log"
-expect_lines 10 '^PMPI_' "$log"
+expect_lines 12 '^PMPI_' "$log"
 grep -vi '^p\?mpix\?_' "$log" | sort |
   diff - <(grep -o 'tutti_[a-z_]*(' "$(dirname "$0")/../../include/tutti.h" | tr -d '(' | sort)
 
@@ -33,10 +33,18 @@ done
 [[ $(LD_PRELOAD=$LIBRARY sh -c 'echo harmless | cat' 2>&1) == harmless ]] ||
   fail "a program without MPI was disturbed"
 
-for stub in serial-stub unknown-abi; do
-  PMIX_RANK=0 LD_PRELOAD=$LIBRARY "$PROGRAMS/open-locally" "$PROGRAMS/lib$stub.so" 2> "$log"
-  expect_lines 1 '' "$log"
-  expect_lines 1 "tutti: .*lib$stub.so has neither Open MPI's nor MPICH's ABI" "$log"
-done
-PMIX_RANK=1 LD_PRELOAD=$LIBRARY "$PROGRAMS/open-locally" "$PROGRAMS/libunknown-abi.so" 2> "$log"
-expect_lines 0 '' "$log"
+# Whether it is linked or opened later, a library sees just the MPI names that it would without us.
+quietly() {
+  PMIX_RANK=0 LD_PRELOAD=$LIBRARY "$@" > "$log" 2>&1 || fail "status $? from $*: $(< "$log")"
+  expect_lines 0 '' "$log"
+}
+quietly "$PROGRAMS/probe"
+quietly "$PROGRAMS/open-locally" "$PROGRAMS/libprobe.so"
+LIBRARY=$LIBRARY:$PROGRAMS/libserial-stub.so quietly env HAS_STUB=1 "$PROGRAMS/probe"
+quietly env HAS_STUB=1 "$PROGRAMS/open-locally" "$PROGRAMS/libprobe-with-stub.so"
+quietly "$PROGRAMS/open-locally" "$PROGRAMS/libserial-stub.so"
+
+PMIX_RANK=0 LD_PRELOAD=$LIBRARY "$PROGRAMS/open-locally" "$PROGRAMS/libunknown-abi.so" 2> "$log"
+expect_lines 1 '' "$log"
+expect_lines 1 "tutti: .*libunknown-abi.so has .*ABI" "$log"
+quietly env PMIX_RANK=1 "$PROGRAMS/open-locally" "$PROGRAMS/libunknown-abi.so"

@@ -4,9 +4,18 @@ places = {'LIBRARY': fs.parent(libtutti.full_path()) / 'libtutti.so',
           'PROGRAMS': meson.current_build_dir()}
 
 open_locally = executable('open-locally', 'open_locally.c', dependencies: dl)
+# Some linkers still write only the older kind of hash table, and many distributions bind at once.
+serial_stub = shared_library('serial-stub', 'stub_mpi.c', c_args: visible,
+  link_args: '-Wl,--hash-style=sysv')
+probing = ['-D_GNU_SOURCE', visible]
 stubs = [
-  shared_module('serial-stub', 'stub_mpi.c', c_args: visible),
+  serial_stub,
   shared_module('unknown-abi', 'stub_mpi.c', c_args: [visible, '-DPROFILING']),
+  shared_module('probe-with-stub', 'probe.c', c_args: [probing, '-DLINKS_STUB'], dependencies: dl,
+    link_with: serial_stub),
+  executable('probe', 'probe.c', c_args: [probing, '-DPROGRAM'], dependencies: dl, pie: true,
+    link_with: shared_library('probe', 'probe.c', c_args: probing, dependencies: dl,
+                              link_args: '-Wl,-z,now')),
 ]
 test('front', find_program('front.sh'), args: backends, env: places,
   depends: [libtutti, open_locally, stubs], suite: 'interpose')
@@ -27,10 +36,12 @@ foreach family, mpi : mpi_families
     shared_module('recorder-' + family, 'recorder.cpp', '../../interpose/entry/construct.cpp',
       include_directories: include_directories('../../interpose', '../../src'),
       dependencies: mpi['c'].partial_dependency(compile_args: true)),
+    shared_module('starter-' + family, 'profiler.c', c_args: [visible, '-DNO_COLLECTIVES'],
+      dependencies: mpi['c']),
     shared_module('profiler-' + family, 'profiler.c', c_args: visible, dependencies: mpi['c']),
   ]
   cases = ['c_abi', 'rtld_local', 'fork', 'spawn', 'session', 'dlsym', 'profiler', 'missing_back_end',
-           'constructors']
+           'constructors', 'tool_first', 'disabled']
 
   if mpi['fortran'].found()
     # mpif.h has no interfaces, and gfortran objects to one routine taking buffers of several types.

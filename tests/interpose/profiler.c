@@ -1,16 +1,20 @@
-/* A PMPI tool that prints each call that reaches it. */
+/* A PMPI tool that prints each call that reaches it. With NO_COLLECTIVES it takes none of them,
+ * like a profiler of I/O. */
 #include <mpi.h>
 #include <stdio.h>
 
 int MPI_Init(int* argc, char*** argv) {
   const int error = PMPI_Init(argc, argv);
   fputs("profiler: Init\n", stderr);
-  /* Tutti has not yet started when this comes back to it. */
+#ifndef NO_COLLECTIVES
+  /* If Tutti comes first, it has not yet started when this comes back to it. */
   int zero = 0;
-  MPI_Bcast(&zero, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  MPI_Bcast(&zero, 1, MPI_INT, 0, MPI_COMM_SELF);
+#endif
   return error;
 }
 
+#ifndef NO_COLLECTIVES
 int MPI_Allreduce(const void* send, void* receive, int count, MPI_Datatype type, MPI_Op op,
                   MPI_Comm comm) {
   fputs("profiler: Allreduce\n", stderr);
@@ -21,6 +25,7 @@ int MPI_Barrier(MPI_Comm comm) {
   fputs("profiler: Barrier\n", stderr);
   return PMPI_Barrier(comm);
 }
+#endif
 
 int MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* made) {
   fputs("profiler: Comm_split\n", stderr);

@@ -31,7 +31,7 @@ extern "C" [[gnu::visibility("default")]] const struct tutti_back_end tutti_back
     .bind = [](const tutti_entry*, tutti_finder) -> tutti_function { return nullptr; },
     .construct = construct,
     .enter_init = [] {},
-    .leave_init = [] {},
+    .leave_init = [](tutti_rival) {},
     .calls_served = [] { return made_count; },
     .last_algorithm = []() -> const char* { return parent_name.data(); },
 };

@@ -86,11 +86,9 @@ static int by_dlsym(void) {
   CHECK(barrier(MPI_COMM_WORLD) == MPI_SUCCESS);
   CHECK(has_counted(1, 0));
 
-  /* Whether or not the host has the large-count calls, the name is there to be found. */
-  int (*bcast)(void*, MPI_Count, MPI_Datatype, int, MPI_Comm) = dlsym(RTLD_DEFAULT, "MPI_Bcast_c");
-  const int host_has_it = dlsym(RTLD_DEFAULT, "PMPI_Bcast_c") != NULL;
-  int value = 0;
-  CHECK((bcast(&value, 1, MPI_INT, 0, MPI_COMM_WORLD) == MPI_SUCCESS) == host_has_it);
+  /* A name is there to be found only if the native MPI has it. */
+  CHECK((dlsym(RTLD_DEFAULT, "MPI_Bcast_c") != NULL) ==
+        (dlsym(RTLD_DEFAULT, "PMPI_Bcast_c") != NULL));
   return MPI_Finalize();
 }
 
@@ -98,6 +96,16 @@ static int behind_a_profiler(void) {
   MPI_Init(NULL, NULL);
   CHECK(adds_ranks(MPI_COMM_WORLD));
   CHECK(MPI_Barrier(MPI_COMM_WORLD) == MPI_SUCCESS);
+  return MPI_Finalize();
+}
+
+static int list_environment(void) {
+  MPI_Init(NULL, NULL);
+  for (char** variable = environ; *variable != NULL; ++variable) {
+    if (strncmp(*variable, "TUTTI_", 6) != 0 && strncmp(*variable, "LD_PRELOAD=", 11) != 0) {
+      printf("%.*s\n", (int)strcspn(*variable, "="), *variable);
+    }
+  }
   return MPI_Finalize();
 }
 
@@ -109,6 +117,7 @@ int main(int argc, char** argv) {
                {"spawn", spawning},
                {"session", session},
                {"dlsym", by_dlsym},
+               {"environment", list_environment},
                {"profiler", behind_a_profiler}};
   program = argv[0];
   for (size_t index = 0; argc == 2 && index < sizeof cases / sizeof *cases; ++index) {

@@ -73,6 +73,25 @@ profiler() {
   expect_lines 2 'profiler: Finalize' "$log"
 }
 
+tool_first() {
+  LIBRARY=$PROGRAMS/libstarter-$FAMILY.so:$LIBRARY preloaded 2 "$situations" fork 2> "$log" ||
+    fail "$(< "$log")"
+  expect_lines 2 'profiler: Init' "$log"
+  expect_lines 0 tutti: "$log"
+
+  # If rank 0 were served, it would wait for ever for the calls that the profiler takes on rank 1.
+  launch -n 1 env LD_PRELOAD="$LIBRARY" "$situations" profiler : \
+    -n 1 env LD_PRELOAD="$PROGRAMS/libprofiler-$FAMILY.so:$LIBRARY" "$situations" profiler 2> "$log"
+  expect_lines 1 tutti: "$log"
+  expect_lines 1 "tutti: on rank 1, .*libprofiler-$FAMILY.so takes MPI_.*list libtutti.so before" "$log"
+  expect_lines 1 'profiler: Allreduce' "$log"
+}
+
+disabled() {
+  launch -n 1 "$situations" environment > "$scratch/without"
+  preloaded 1 TUTTI_DISABLE=" 'Yes'" "$situations" environment | diff "$scratch/without" -
+}
+
 missing_back_end() {
   cp "$LIBRARY" "$scratch/libtutti.so"
   LIBRARY=$scratch/libtutti.so preloaded 2 "$PROGRAMS/first-call-$FAMILY" allreduce > "$log" 2>&1

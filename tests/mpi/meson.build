@@ -20,7 +20,7 @@ mpi_cases = {
                  'timing_out', 'reproducing', 'reproducing_across_hosts'],
     'survival': ['shared_memory_denied', 'few_descriptors', 'tiny_dev_shm', 'direct_reads_denied',
                  'gpu', 'unwritable_report', 'killed_rank', 'bounded_shared_memory',
-                 'private_shared_memory'],
+                 'private_shared_memory', 'large_count_types'],
   },
 }
 

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <glob.h>
 #include <mpi.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -80,11 +82,49 @@ int MPI_Allreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_
   return code;
 }
 
+/* Open MPI 6 has the large-count calls, and with the old one it refuses types made by them. */
+int PMPI_Type_get_envelope(MPI_Datatype type, int* integers, int* addresses, int* types,
+                           int* combiner) {
+  if (mocks("large-count-types")) {
+    abort();
+  }
+  return NEXT(PMPI_Type_get_envelope)(type, integers, addresses, types, combiner);
+}
+
+int PMPI_Type_get_envelope_c(MPI_Datatype type, MPI_Count* integers, MPI_Count* addresses,
+                             MPI_Count* counts, MPI_Count* types, int* combiner) {
+  int numbers[3] = {0};
+  const int code = NEXT(PMPI_Type_get_envelope)(type, numbers, numbers + 1, numbers + 2, combiner);
+  *integers = numbers[0];
+  *addresses = numbers[1];
+  *counts = 0;
+  *types = numbers[2];
+  return code;
+}
+
+int PMPI_Type_get_contents_c(MPI_Datatype type, MPI_Count integer_count, MPI_Count address_count,
+                             MPI_Count large_count, MPI_Count type_count, int* integers,
+                             MPI_Aint* addresses, MPI_Count* counts, MPI_Datatype* types) {
+  (void)large_count;
+  (void)counts;
+  return PMPI_Type_get_contents(type, (int)integer_count, (int)address_count, (int)type_count,
+                                integers, addresses, types);
+}
+
+/* The machine has no device but the one that MOCK names. */
+int glob(const char* pattern, int flags, int (*on_error)(const char*, int), glob_t* found) {
+  if (strncmp(pattern, "/dev/", 5) != 0) {
+    return NEXT(glob)(pattern, flags, on_error, found);
+  }
+  const char* device = getenv("MOCK");
+  return device != NULL && fnmatch(pattern, device, 0) == 0 ? 0 : GLOB_NOMATCH;
+}
+
 int MPIX_Query_cuda_support(void) { return mocks("gpu") || mocks("gpu-aware-only"); }
 
 int cuInit(unsigned flags) { return (int)flags; }
 
 int cuDeviceGetCount(int* count) {
-  *count = mocks("gpu") || mocks("gpu-only");
+  *count = mocks("gpu") || mocks("gpu-behind-ucx");
   return 0;
 }

@@ -45,15 +45,32 @@ direct_reads_denied() {
   expect_lines 0 '"parameters": "copies=1' "$report"
 }
 
+# with_library NAME FAULT PROGRAM [ARGUMENT...]: every rank has also loaded a library of that name.
+with_library() {
+  cc -shared -x c /dev/null -o "$scratch/$1"
+  mocks="$mocks $scratch/$1" mocked "${@:2}"
+}
+
 gpu() {
-  [[ ! -e /dev/nvidiactl ]] || skip "a real GPU would answer before the mock"
-  succeeds mocked gpu "$suite" --on-host smoke
-  says_once 'rank 1 has a GPU.*TUTTI_HOST_BUFFERS=1'
+  local refusal='rank 1 .*GPU.*TUTTI_HOST_BUFFERS=1'
+  for fault in gpu gpu-behind-ucx; do
+    succeeds mocked $fault "$suite" --on-host smoke
+    says_once "$refusal"
+  done
+  for pair in libuct_rocm.so.0:/dev/kfd libze_loader.so.1:/dev/dri/renderD131; do
+    succeeds with_library "${pair%:*}" "${pair#*:}" "$suite" --on-host smoke
+    says_once "$refusal"
+  done
   succeeds mocked gpu TUTTI_HOST_BUFFERS=1 "$suite" smoke
-  for half in gpu-only gpu-aware-only; do
-    succeeds mocked $half "$suite" smoke
+  # Neither a library nor a device is enough, nor are those of different makers.
+  for half in gpu-aware-only /dev/kfd; do
+    succeeds with_library libze_loader.so.1 $half "$suite" smoke
     is_silent
   done
+}
+
+large_count_types() {
+  succeeds mocked large-count-types "$suite" negative_lower_bound_commutes
 }
 
 unwritable_report() {
