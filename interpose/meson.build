@@ -4,7 +4,16 @@ cc = meson.get_compiler('c')
 # Each MPI is found through its compiler wrapper, the one thing that every installation has. The
 # first of each family gets a back end, and the very first also builds our own MPI programs.
 mpi_found = {}
-foreach name : [get_option('mpicc')] + get_option('other_mpicc')
+candidates = []
+wrappers = [get_option('mpicc')] + get_option('other_mpicc')
+# With this flag, an MPI that also has the standard ABI describes that one.
+foreach flags : [[], ['-mpi-abi']]
+  foreach name : wrappers
+    candidates += {'name': name, 'flags': flags}
+  endforeach
+endforeach
+foreach candidate : candidates
+  name = candidate['name']
   wrapper = find_program(name, required: name == get_option('mpicc') and name != 'mpicc')
   if not wrapper.found()
     continue
@@ -12,19 +21,24 @@ foreach name : [get_option('mpicc')] + get_option('other_mpicc')
   compile_args = ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
   link_args = []
   follows_xlinker = false
-  foreach word : run_command(wrapper, '-show', check: false).stdout().replace('"', '').split()
+  shown = run_command(wrapper, candidate['flags'], '-show', check: false).stdout()
+  foreach word : shown.replace('"', '').split()
     if follows_xlinker
       link_args += '-Wl,' + word
     elif word.startswith('-I')
       compile_args += '-isystem' + word.substring(2)
+    elif word.startswith('-DMPI_ABI')
+      compile_args += word
     elif word.startswith('-L') or word.startswith('-l') or word.startswith('-Wl,')
       link_args += word
     endif
     follows_xlinker = word == '-Xlinker'
   endforeach
 
-  foreach family, mark : {'openmpi': 'OPEN_MPI', 'mpich': 'MPICH_VERSION'}
-    if family in mpi_found or not cc.has_header_symbol('mpi.h', mark, args: compile_args)
+  foreach family, mark : {'openmpi': 'OPEN_MPI', 'mpich': 'MPICH_NUMVERSION',
+                          'standard': 'MPI_ABI_VERSION'}
+    probe = '#include <mpi.h>\n#if !(@0@ > 0)\n#error\n#endif'.format(mark)
+    if family in mpi_found or not cc.compiles(probe, args: compile_args)
       continue
     endif
     mpi = declare_dependency(compile_args: compile_args, link_args: link_args)
@@ -44,8 +58,9 @@ foreach name : [get_option('mpicc')] + get_option('other_mpicc')
   endforeach
 endforeach
 if mpi_found.keys().length() == 0
-  error('Found no MPI of the Open MPI or MPICH family. Install one (Debian: libopenmpi-dev), ' +
-        'load its module, or name its compiler wrapper with -Dmpicc=PATH.')
+  error('Found no MPI of the Open MPI or MPICH family, nor one with the standard ABI. ' +
+        'Install one (Debian: libopenmpi-dev), load its module, ' +
+        'or name its compiler wrapper with -Dmpicc=PATH.')
 endif
 
 subdir('mpi')
@@ -57,9 +72,13 @@ foreach family, mpi : mpi_found
   # It names no MPI library, because MPICH's relatives differ in soname.
   needs = [execute, select, report, datatype, reduce, processors, transport, threads, dl,
            mpi['c'].partial_dependency(compile_args: true)]
+  abi = declare_dependency(include_directories: '.', dependencies: [reduce, dl],
+    link_with: static_library('abi-' + family, 'abi/faults.cpp', 'abi' / family + '.cpp',
+      dependencies: [reduce, mpi['c'].partial_dependency(compile_args: true)]))
+  needs += abi
   # A target of their own, because each entry point inlines all that the compiler can see.
   entry_points = static_library('entry-' + family,
-    'entry/construct.cpp', 'entry/entry_points.cpp', 'entry/fortran.cpp',
+    'entry/construct.cpp', 'entry/entry_points.cpp',
     dependencies: needs, include_directories: public_headers)
   backend = shared_module('tutti-' + family, backend_sources, link_whole: entry_points,
     dependencies: needs, include_directories: public_headers,
@@ -68,7 +87,7 @@ foreach family, mpi : mpi_found
     link_depends: exports,
     install: true, install_dir: get_option('libdir') / 'tutti')
   backends += backend
-  mpi_families += {family: mpi + {'backend': backend}}
+  mpi_families += {family: mpi + {'abi': abi, 'backend': backend}}
 endforeach
 
 # Its entry points are mere jumps only when optimised. It may never be unloaded, since the host

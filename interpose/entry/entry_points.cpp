@@ -45,7 +45,7 @@ struct Served<signature> {
   }
 
   /// mpi_f08's `ierror` is optional.
-  static int from_fortran(Reference<Parameters>... references, MPI_Fint* ierror) noexcept {
+  static int from_fortran(Reference<Parameters>... references, int* ierror) noexcept {
     const int error = from_c(fortran::to_c<Parameters>(references)...);
     if (ierror != nullptr) {
       *ierror = error;
@@ -87,7 +87,7 @@ struct Counted {
 template <tutti_call call, tutti_form form, tutti_binding binding, typename... Parameters>
 tutti_function bind_counted(const tutti_entry& entry, const char* name) {
   if constexpr (fortran::is_fortran(binding)) {
-    return Counted<call, form, binding, Reference<Parameters>..., MPI_Fint*>::bind(entry, name);
+    return Counted<call, form, binding, Reference<Parameters>..., int*>::bind(entry, name);
   } else {
     return Counted<call, form, binding, Parameters...>::bind(entry, name);
   }

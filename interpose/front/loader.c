@@ -12,7 +12,7 @@
 
 #include "symbols.h"
 
-/* Each ABI's mpi.h names a symbol that only libraries of that ABI define. */
+/* The mpi.h of each of these ABIs names a symbol that only libraries of that ABI define. */
 static const struct {
   const char* mark;
   const char* back_end;
@@ -52,7 +52,13 @@ static const char* back_end_for(const char* mpi_file) {
       return known_abis[index].back_end;
     }
   }
-  return NULL;
+  /* A library of another ABI may have this call too, but then gives the version as -1. */
+  int (*get_version)(int*, int*) = mpi != NULL ? dlsym(mpi, "PMPI_Abi_get_version") : NULL;
+  int major = 0;
+  int minor = 0;
+  return get_version != NULL && get_version(&major, &minor) == 0 && major == 1
+             ? "libtutti-standard.so"
+             : NULL;
 }
 
 static const struct tutti_back_end* open_back_end(const char* name, const char* mpi_file) {
@@ -85,8 +91,10 @@ static void load_for(const char* mpi_file) {
   if (name != NULL) {
     back_end = open_back_end(name, mpi_file);
   } else if (is_first_rank()) {
-    fprintf(stderr, "tutti: %s has neither Open MPI's nor MPICH's ABI; running without Tutti\n",
-            mpi_file);
+    fprintf(
+        stderr,
+        "tutti: %s has neither Open MPI's nor MPICH's ABI, nor MPI 5's; running without Tutti\n",
+        mpi_file);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <utility>
 
+#include "abi/abi.hpp"
 #include "datatypes.hpp"
 #include "reduce/kernels.hpp"
 
@@ -12,17 +13,19 @@ namespace tutti::mpi {
 namespace {
 
 using enum Element;
+using abi::is_among;
 
 /// MPI's groups of types, which decide the ops that apply.
 enum class Group : std::uint8_t {
   c_signed,
   c_unsigned,
-  c_char,         ///< Not in the standard, but all hosts take it. Its sign is anyone's guess.
+  c_char,         ///< Not in the standard, but all MPIs take it. Its sign is anyone's guess.
   other_integer,  ///< Fortran's, and those that all languages share.
   byte,
   c_logical,
   fortran_logical,
   real,
+  brain_float,
   complex,
   c_long_double,
   c_long_double_complex,
@@ -48,10 +51,6 @@ std::optional<Op> op_of(MPI_Op op) {
   }};
   const auto found = std::ranges::find(ops, op, &std::pair<MPI_Op, Op>::first);
   return found == ops.end() ? std::nullopt : std::optional{found->second};
-}
-
-bool is_among(MPI_Datatype type, std::initializer_list<MPI_Datatype> types) {
-  return std::ranges::find(types, type) != types.end();
 }
 
 std::optional<Group> c_group_of(MPI_Datatype type) {
@@ -94,54 +93,40 @@ std::optional<Group> c_group_of(MPI_Datatype type) {
   return type == MPI_BYTE ? std::optional{Group::byte} : std::nullopt;
 }
 
-// Open MPI's header names the sized types only if its Fortran compiler had them.
-#ifdef MPI_INTEGER8
-#define TUTTI_SIZED_INTEGERS MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8
-#else
-#define TUTTI_SIZED_INTEGERS
-#endif
-#ifdef MPI_LOGICAL8
-#define TUTTI_SIZED_LOGICALS MPI_LOGICAL1, MPI_LOGICAL2, MPI_LOGICAL4, MPI_LOGICAL8
-#else
-#define TUTTI_SIZED_LOGICALS
-#endif
-#if defined(MPI_REAL16) && defined(MPI_COMPLEX32)
-#define TUTTI_SIZED_REALS MPI_REAL4, MPI_REAL8, MPI_REAL16
-#define TUTTI_SIZED_COMPLEXES MPI_COMPLEX8, MPI_COMPLEX16, MPI_COMPLEX32
-#elif defined(MPI_REAL8)
-#define TUTTI_SIZED_REALS MPI_REAL4, MPI_REAL8
-#define TUTTI_SIZED_COMPLEXES MPI_COMPLEX8, MPI_COMPLEX16
-#else
-#define TUTTI_SIZED_REALS
-#define TUTTI_SIZED_COMPLEXES
-#endif
+std::optional<Group> optional_group_of(MPI_Datatype type) {
+  // In the order of abi::Kind.
+  constexpr std::array groups = {Group::other_integer, Group::fortran_logical, Group::real,
+                                 Group::complex, Group::brain_float};
+  const std::optional<abi::Kind> kind = abi::kind_of_optional(type);
+  return kind ? std::optional{groups[static_cast<std::size_t>(*kind)]} : std::nullopt;
+}
 
 std::optional<Group> fortran_group_of(MPI_Datatype type, const Datatype& described) {
-  // A kind of 16 bytes is x87's format with some compilers and IEEE's with others.
+  // A kind of 16 bytes is x87's format with some compilers and IEEE's with others, and
+  // there are two formats of 2 bytes.
   const std::int64_t size = described.map.size();
-  if (is_among(type, {MPI_DOUBLE_PRECISION, MPI_REAL, TUTTI_SIZED_REALS}) ||
-      (described.combiner == MPI_COMBINER_F90_REAL && size < 16)) {
+  if (is_among(type, {MPI_DOUBLE_PRECISION, MPI_REAL}) ||
+      (described.combiner == MPI_COMBINER_F90_REAL && size > 2 && size < 16)) {
     return Group::real;
   }
-  if (is_among(type, {MPI_DOUBLE_COMPLEX, MPI_COMPLEX, TUTTI_SIZED_COMPLEXES}) ||
+  if (is_among(type, {MPI_DOUBLE_COMPLEX, MPI_COMPLEX}) ||
       (described.combiner == MPI_COMBINER_F90_COMPLEX && size < 32)) {
     return Group::complex;
   }
-  if (is_among(type, {MPI_INTEGER, TUTTI_SIZED_INTEGERS}) ||
-      described.combiner == MPI_COMBINER_F90_INTEGER) {
+  if (type == MPI_INTEGER || described.combiner == MPI_COMBINER_F90_INTEGER) {
     return Group::other_integer;
   }
-  if (is_among(type, {MPI_LOGICAL, TUTTI_SIZED_LOGICALS})) {
+  if (type == MPI_LOGICAL) {
     return Group::fortran_logical;
   }
   if (type == MPI_2INTEGER && size == 8) {
     return Group::integer_and_int;
   }
   return is_among(type, {MPI_2REAL, MPI_2DOUBLE_PRECISION}) ? std::optional{Group::two_reals}
-                                                            : std::nullopt;
+                                                            : optional_group_of(type);
 }
 
-/// The size is the host's, as Fortran's default kinds depend on how the host was built.
+/// The size is the native MPI's, as Fortran's default kinds depend on how it was built.
 std::optional<Element> element_of(Group group, std::int64_t size) {
   const auto among = [size](std::initializer_list<Element> elements) {
     const auto* found = std::ranges::find(elements, static_cast<std::size_t>(size), size_of);
@@ -152,7 +137,9 @@ std::optional<Element> element_of(Group group, std::int64_t size) {
     case Group::other_integer:
       return among({int32, int64, int16, int8});
     case Group::real:
-      return among({float64, float32, float128});
+      return among({float64, float32, float128, float16});
+    case Group::brain_float:
+      return among({bfloat16});
     case Group::complex:
       return among({complex_float64, complex_float32, complex_float128});
     case Group::c_long_double:
@@ -224,25 +211,6 @@ std::optional<Operation> find_operation(MPI_Op op, MPI_Datatype type) {
   }
   const Operation operation{group == Group::fortran_logical ? bitwise(*known) : *known, *element};
   return find_kernel(operation) != nullptr ? std::optional{operation} : std::nullopt;
-}
-
-std::string_view host_objection(Operation operation) {
-  const Element element = operation.element;
-  if (operation.op == Op::max || operation.op == Op::min) {
-    if (!is_integer(element)) {
-      return "a host MPI's MIN and MAX of NaNs and signed zeros depend on its algorithm";
-    }
-    if (!is_signed_integer(element)) {
-      return "some host MPIs compare unsigned integers as signed ones";
-    }
-  }
-  if (element == float128 || element == complex_float128) {
-    return "some host MPIs take REAL*16 for C's long double";
-  }
-  if (operation.op == Op::sum && is_integer(element) && size_of(element) <= 2) {
-    return "some host MPIs saturate sums of 8-bit and 16-bit integers";
-  }
-  return {};
 }
 
 }  // namespace tutti::mpi

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "abi/abi.hpp"
 #include "mpi/datatypes.hpp"
 #include "mpi/ops.hpp"
 
@@ -162,29 +163,15 @@ bool Prepared::prepare_reduction(const Arguments& arguments, const Job& job) {
     call.reducer.operation = *demand.operation;
     call.reducer.kernel = find_kernel(*demand.operation);
     demand.order = is_exact(*demand.operation) ? Order::any : Order::same_bits;
-    demand.host_objection = host_objection(*demand.operation);
-    if (arguments.receive.type == MPI_OFFSET &&
-        (arguments.op == MPI_MAX || arguments.op == MPI_MIN)) {
-      demand.host_objection = "some host MPIs compare MPI_OFFSET as unsigned";
-    }
   } else {
     commutes_ = commutativity_of(arguments.op);
     user_op_ = {arguments.op, arguments.receive.type, input_map_};
     call.reducer.user_op = &user_op_;
     demand.order = commutes_ != 0 ? Order::same_bits : Order::rank;
-    if (commutes_ != 0 && has_derived_type_ && call.collective == allreduce &&
-        job.host_mpi().starts_with("Open MPI v4")) {
-      demand.host_objection = "Open MPI 4 corrupts memory on some derived types";
-    }
-    if (has_derived_type_ && sends_to_each(call.collective) &&
-        job.host_mpi().starts_with("MPICH Version: 4.0")) {
-      demand.host_objection = "MPICH 4.0 misplaces some derived types in a reduce-scatter";
-    }
   }
-  if (call.collective == reduce && call.root != 0 && call.bytes > 2048 &&
-      job.host_mpi().starts_with("MPICH Version: 4.0")) {
-    demand.host_objection = "MPICH 4.0 crashes if the root reduces in place";
-  }
+  demand.host_objection =
+      abi::known_fault({call.collective, arguments.receive.type, demand.operation,
+                        demand.order != Order::rank, has_derived_type_, call.root, call.bytes});
   if (job.settings().reproducible && demand.order != Order::any) {
     demand.order = Order::tree;
   }

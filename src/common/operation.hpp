@@ -34,6 +34,8 @@ enum class Element : std::uint8_t {
   float64,
   long_double,
   float128,
+  float16,
+  bfloat16,
   complex_float32,
   complex_float64,
   complex_long_double,

@@ -1,5 +1,6 @@
 #include "reduce/kernels.hpp"
 
+#include "reduce/half_kernels.hpp"
 #include "reduce/scalar_ops.hpp"
 #include "reduce/vector_kernels.hpp"
 
@@ -110,6 +111,9 @@ Kernel find_scalar_kernel(Operation operation) {
 Kernel find_kernel(Operation operation) { return find_kernel(operation, best_instruction_set()); }
 
 Kernel find_kernel(Operation operation, InstructionSet set) {
+  if (const Kernel kernel = find_half_kernel(operation, set)) {
+    return kernel;
+  }
   const Kernel kernel = find_vector_kernel(operation, set);
   return kernel != nullptr ? kernel : find_scalar_kernel(operation);
 }
@@ -122,6 +126,8 @@ std::size_t size_of(Element element) {
       return 1;
     case int16:
     case uint16:
+    case float16:
+    case bfloat16:
       return 2;
     case int32:
     case uint32:

@@ -36,14 +36,15 @@ foreach family, mpi : mpi_families
     shared_module('recorder-' + family, 'recorder.cpp', '../../interpose/entry/construct.cpp',
       include_directories: include_directories('../../interpose', '../../src'),
       dependencies: mpi['c'].partial_dependency(compile_args: true)),
+    executable('progress-hook-' + family, 'progress_hook.cpp', dependencies: [mpi['abi'], mpi['c']]),
     shared_module('starter-' + family, 'profiler.c', c_args: [visible, '-DNO_COLLECTIVES'],
       dependencies: mpi['c']),
     shared_module('profiler-' + family, 'profiler.c', c_args: visible, dependencies: mpi['c']),
   ]
   cases = ['c_abi', 'rtld_local', 'fork', 'spawn', 'session', 'dlsym', 'profiler', 'missing_back_end',
-           'constructors', 'tool_first', 'disabled']
+           'constructors', 'tool_first', 'disabled', 'progress_hook']
 
-  if mpi['fortran'].found()
+  if family != 'standard' and mpi['fortran'].found()
     # mpif.h has no interfaces, and gfortran objects to one routine taking buffers of several types.
     object = custom_target(input: 'fortran.F90', output: 'fortran-' + family + '.o',
       depend_files: ['fortran_calls.inc', 'fortran_constructors.inc'],

@@ -92,6 +92,10 @@ disabled() {
   preloaded 1 TUTTI_DISABLE=" 'Yes'" "$situations" environment | diff "$scratch/without" -
 }
 
+progress_hook() {
+  launch -n 2 "$PROGRAMS/progress-hook-$FAMILY"
+}
+
 missing_back_end() {
   cp "$LIBRARY" "$scratch/libtutti.so"
   LIBRARY=$scratch/libtutti.so preloaded 2 "$PROGRAMS/first-call-$FAMILY" allreduce > "$log" 2>&1

@@ -23,6 +23,7 @@ mpi_cases = {
                  'private_shared_memory', 'large_count_types'],
   },
 }
+mpi_cases += {'standard': mpi_cases['mpich']}
 
 foreach family, mpi : mpi_families
   if not mpi['launcher'].found()

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <thread>
 
+#include "abi/abi.hpp"
 #include "mpi/datatypes.hpp"
 #include "mpi/ops.hpp"
 #include "random_types.hpp"
@@ -157,6 +158,12 @@ void each_type_has_the_ops_that_mpi_defines(void**) {
   verify_ops(real, float64, {MPI_DOUBLE, MPI_DOUBLE_PRECISION, MPI_REAL8, real_kind});
   verify_ops(real, long_double, {MPI_LONG_DOUBLE});
   verify_ops(real, float128, {MPI_REAL16});
+#ifdef MPIX_C_FLOAT16
+  verify_ops(real, float16, {MPIX_C_FLOAT16});
+#endif
+#ifdef MPIX_BFLOAT16
+  verify_ops(real, bfloat16, {MPIX_BFLOAT16});
+#endif
   constexpr std::string_view complex = "xx..........";
   verify_ops(complex, complex_float32, {MPI_C_FLOAT_COMPLEX, MPI_CXX_FLOAT_COMPLEX, MPI_COMPLEX});
   verify_ops(complex, complex_float64, {MPI_C_DOUBLE_COMPLEX, MPI_DOUBLE_COMPLEX, MPI_COMPLEX16});
@@ -194,13 +201,15 @@ void ops_compute_what_the_host_does(void**) {
 
 void hosts_are_not_trusted_with_their_known_faults(void**) {
   const auto is_trusted = [](MPI_Op op, MPI_Datatype type) {
-    return host_objection(find_operation(op, type).value()).empty();
+    return abi::known_fault({Collective::allreduce, type, find_operation(op, type).value()})
+        .empty();
   };
   assert_false(is_trusted(MPI_MAX, MPI_UNSIGNED_LONG));
   assert_false(is_trusted(MPI_MIN, MPI_FLOAT));
   assert_false(is_trusted(MPI_SUM, MPI_INT8_T));
   assert_false(is_trusted(MPI_SUM, MPI_UNSIGNED_SHORT));
   assert_false(is_trusted(MPI_SUM, MPI_REAL16));
+  assert_false(is_trusted(MPI_MIN, MPI_OFFSET));
   assert_true(is_trusted(MPI_MAX, MPI_INT));
   assert_true(is_trusted(MPI_SUM, MPI_DOUBLE));
 }

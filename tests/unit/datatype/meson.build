@@ -7,7 +7,7 @@ foreach family, mpi : mpi_families
     'host_types_test.cpp', 'random_types.cpp',
     backend / 'constructors.cpp', backend / 'datatypes.cpp', backend / 'ops.cpp',
     include_directories: include_directories('../../../interpose'),
-    dependencies: [unit_test, datatype, reduce, dl, mpi['c']])
+    dependencies: [unit_test, datatype, reduce, dl, mpi['abi'], mpi['c']])
   if mpi['launcher'].found()
     test('datatypes and ops of ' + family, find_program('timeout'),
       args: ['-k', '5', '60', mpi['launcher'].full_path(), '-n', '1', program],

@@ -1,5 +1,6 @@
 // Every kernel, on every instruction set that this CPU has, against the language's own operators.
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <random>
 #include <vector>
@@ -237,6 +238,88 @@ void the_lowest_index_wins_a_tie_in_either_order(void**) {
   verify_locations<double>(pair_float64_float64, special_floats<double>());
 }
 
+/// A 16-bit format, as the list of its magnitudes. Infinity stands where the next one would.
+class Halves {
+ public:
+  explicit Halves(int fraction_bits) : one_(1 << fraction_bits), infinity_(0x8000 - one_) {
+    const int bias = infinity_ / one_ / 2;
+    for (int bits = 0; bits <= infinity_; ++bits) {
+      magnitudes_.push_back(std::ldexp(bits % one_ + (bits >= one_ ? one_ : 0),
+                                       std::max(bits / one_, 1) - bias - fraction_bits));
+    }
+  }
+
+  [[nodiscard]] std::vector<int> specials() const {
+    return {0, 1, 3, one_ - 1, one_, infinity_ / 2 - one_, infinity_ - 1, infinity_, infinity_ + 1};
+  }
+
+  [[nodiscard]] int result(Op op, int left, int right) const {
+    const double one = value_of(left);
+    const double other = value_of(right);
+    if (op == Op::sum || op == Op::product) {
+      return nearest(op == Op::sum ? one + other : one * other);
+    }
+    if (std::isnan(one) || std::isnan(other)) {
+      return std::isnan(one) ? left : right;
+    }
+    const bool is_left_less = one < other || (one == other && std::signbit(one));
+    return is_left_less == (op == Op::min) ? left : right;
+  }
+
+  [[nodiscard]] double value_of(int bits) const {
+    const int magnitude = bits & 0x7fff;
+    const double beyond = magnitude == infinity_ ? INFINITY : NAN;
+    return (bits == magnitude ? 1 : -1) *
+           (magnitude < infinity_ ? magnitudes_[static_cast<std::size_t>(magnitude)] : beyond);
+  }
+
+ private:
+  [[nodiscard]] int nearest(double value) const {
+    if (std::isnan(value)) {
+      return infinity_ + one_ / 2;
+    }
+    const double size = std::min(std::abs(value), magnitudes_.back());
+    const auto above = std::ranges::lower_bound(magnitudes_, size);
+    auto bits = static_cast<int>(above - magnitudes_.begin());
+    if (*above != size) {
+      const double middle = (*above + above[-1]) / 2;
+      bits -= size < middle || (size == middle && bits % 2 == 1) ? 1 : 0;
+    }
+    return bits + (std::signbit(value) ? 0x8000 : 0);
+  }
+
+  int one_;
+  int infinity_;
+  std::vector<double> magnitudes_;
+};
+
+void halves_round_to_the_nearest(void**) {
+  for (const Element element : {float16, bfloat16}) {
+    const Halves halves{element == float16 ? 10 : 7};
+    assert_true(halves.value_of(element == float16 ? 0x3e00 : 0x3fc0) == 1.5);
+    std::vector<int> values = halves.specials();
+    std::mt19937 random;
+    while (values.size() < 32) {
+      values.push_back(static_cast<int>(random() % 0x7800));
+      values.push_back(values.back() + static_cast<int>(random() % 0x400));
+    }
+    for (const Op op : {Op::sum, Op::product, Op::max, Op::min}) {
+      Cases cases;
+      for (const int left : values) {
+        for (const int right : values) {
+          const int one = left | static_cast<int>(random() & 0x8000);
+          const int other = right | static_cast<int>(random() & 0x8000);
+          if (!std::isnan(halves.value_of(one)) || !std::isnan(halves.value_of(other))) {
+            cases.add(static_cast<std::uint16_t>(one), static_cast<std::uint16_t>(other),
+                      static_cast<std::uint16_t>(halves.result(op, one, other)));
+          }
+        }
+      }
+      verify({op, element}, cases);
+    }
+  }
+}
+
 void undefined_operations_have_no_kernel(void**) {
   int defined = 0;
   for (int op = 0; op <= static_cast<int>(Op::min_location); ++op) {
@@ -245,7 +328,7 @@ void undefined_operations_have_no_kernel(void**) {
     }
   }
   // Just those that the other tests cover: integers, reals, complex numbers and pairs.
-  assert_int_equal(defined, 8 * 10 + 4 * 4 + 4 * 2 + 8 * 2);
+  assert_int_equal(defined, 8 * 10 + 6 * 4 + 4 * 2 + 8 * 2);
 }
 
 }  // namespace
@@ -256,6 +339,7 @@ int main() {
   const CMUnitTest tests[] = {
       cmocka_unit_test(integers_wrap_and_compare_by_their_own_sign),
       cmocka_unit_test(floats_round_as_scalar_code_does),
+      cmocka_unit_test(halves_round_to_the_nearest),
       cmocka_unit_test(nans_win_and_zeros_have_an_order),
       cmocka_unit_test(the_lowest_index_wins_a_tie_in_either_order),
       cmocka_unit_test(undefined_operations_have_no_kernel),

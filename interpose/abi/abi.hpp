@@ -1,0 +1,72 @@
+// What differs between MPIs. A back end is linked with one of openmpi.cpp, mpich.cpp and
+// standard.cpp. The MPI that runs may be another release than that of our mpi.h, or a relative.
+#pragma once
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+
+#include "back_end.h"
+#include "common/collective.hpp"
+#include "common/operation.hpp"
+
+namespace tutti::mpi::abi {
+
+/// Has the native MPI call `hook` whenever it makes progress, whichever function a rank is blocked
+/// in. False if it has no way to. The hook may run on any thread that is within MPI, and under the
+/// MPI's locks, so it must neither call MPI nor wait. There is one at a time, between Init and the
+/// callbacks of Finalize; undo it by then.
+[[nodiscard]] bool register_progress_hook(void (*hook)());
+void unregister_progress_hook();
+
+/// What the ranks of a reduction all know of it.
+struct Reduction {
+  Collective collective;
+  MPI_Datatype type;
+  std::optional<Operation> operation;  ///< None for a program's own op.
+  bool commutes = true;
+  bool has_derived_type = false;
+  int root = 0;
+  std::size_t bytes = 0;
+};
+
+/// Why the native MPI must not be trusted with the reduction, as a literal; empty if it can be.
+std::string_view known_fault(const Reduction& reduction);
+
+/// The part of `known_fault` that only some releases with this ABI have.
+std::string_view fault_of_release(const Reduction& reduction);
+
+/// Whether MPI_Get_library_version starts with this, each run of white space being one space.
+bool is_release(std::string_view start);
+
+inline bool is_among(MPI_Datatype type, std::initializer_list<MPI_Datatype> types) {
+  return std::find(types.begin(), types.end(), type) != types.end();
+}
+
+enum class Kind : std::uint8_t { integer, logical, real, complex, bfloat16 };
+
+/// For the types that an MPI need not have: Fortran's sized ones, and 16-bit floats.
+std::optional<Kind> kind_of_optional(MPI_Datatype type);
+
+namespace fortran {
+
+/// Whether such calls would bypass our C entry points. If so, it readies the functions below.
+bool needs_entry_point(tutti_call call, tutti_binding binding, tutti_finder find);
+
+/// Whether the arguments of those calls can be turned into C's.
+bool can_convert();
+
+/// Fortran's MPI_IN_PLACE and MPI_BOTTOM become C's.
+void* buffer(void* argument);
+
+MPI_Comm comm(int handle);
+MPI_Datatype type(int handle);
+MPI_Op op(int handle);
+
+}  // namespace fortran
+}  // namespace tutti::mpi::abi

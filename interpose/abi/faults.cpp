@@ -1,0 +1,56 @@
+// The faults that are found across the ABIs.
+#include <fmt/format.h>
+
+#include <array>
+
+#include "abi/abi.hpp"
+#include "common/text.hpp"
+#include "reduce/kernels.hpp"
+
+namespace tutti::mpi::abi {
+namespace {
+
+std::string_view fault_of_operation(Operation operation, MPI_Datatype type) {
+  using enum Element;
+  const Element element = operation.element;
+  if (operation.op == Op::max || operation.op == Op::min) {
+    if (!is_integer(element)) {
+      return "a host MPI's MIN and MAX of NaNs and signed zeros depend on its algorithm";
+    }
+    if (!is_signed_integer(element)) {
+      return "some host MPIs compare unsigned integers as signed ones";
+    }
+    if (type == MPI_OFFSET) {
+      return "some host MPIs compare MPI_OFFSET as unsigned";
+    }
+  }
+  if (element == float128 || element == complex_float128) {
+    return "some host MPIs take REAL*16 for C's long double";
+  }
+  if (element == float16 || element == bfloat16) {
+    return "some host MPIs name 16-bit floats but cannot reduce them";
+  }
+  if (operation.op == Op::sum && is_integer(element) && size_of(element) <= 2) {
+    return "some host MPIs saturate sums of 8-bit and 16-bit integers";
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string_view known_fault(const Reduction& reduction) {
+  const std::string_view fault = fault_of_release(reduction);
+  return fault.empty() && reduction.operation
+             ? fault_of_operation(*reduction.operation, reduction.type)
+             : fault;
+}
+
+bool is_release(std::string_view start) {
+  // Twice the room: the limit is the running MPI's, not that of our header.
+  std::array<char, 2 * MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  PMPI_Get_library_version(text.data(), &length);
+  return fmt::to_string(fmt::join(split(text.data(), " \t\n"), " ")).starts_with(start);
+}
+
+}  // namespace tutti::mpi::abi

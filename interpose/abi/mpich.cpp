@@ -1,0 +1,100 @@
+// MPICH's ABI, which Intel MPI, MVAPICH and Cray's MPI share. Its handles are ints, with the same
+// values in Fortran, whose bindings call the C MPI_ functions.
+#include <dlfcn.h>
+
+#include <atomic>
+
+#include "abi/abi.hpp"
+
+namespace tutti::mpi::abi {
+namespace {
+
+// The ABI fixes these, but the headers of older releases lack them.
+constexpr int null_stream = 0x3c000000;
+constexpr int async_goes_on = 0;
+constexpr int async_is_done = 1;
+constexpr MPI_Datatype real2 = 0x4c000226;
+constexpr MPI_Datatype c_float16 = 0x4c000246;
+constexpr MPI_Datatype c_bfloat16 = 0x4c00024c;
+constexpr MPI_Datatype logical1 = 0x4c000147;
+constexpr MPI_Datatype logical2 = 0x4c000248;
+constexpr MPI_Datatype logical4 = 0x4c000449;
+constexpr MPI_Datatype logical8 = 0x4c00084a;
+
+std::atomic<void (*)()> progress_hook;
+/// A poll function can only end itself, so it outlives its hook until it next runs.
+std::atomic<bool> is_polled;
+
+int poll_hook(void* /*thing*/) {
+  if (const auto hook = progress_hook.load()) {
+    hook();
+    return async_goes_on;
+  }
+  is_polled = false;
+  // Another thread may have registered a hook meanwhile, and found us still polled.
+  return progress_hook != nullptr && !is_polled.exchange(true) ? async_goes_on : async_is_done;
+}
+
+}  // namespace
+
+bool register_progress_hook(void (*hook)()) {
+  const auto start = reinterpret_cast<int (*)(int (*)(void*), void*, int)>(
+      dlsym(RTLD_DEFAULT, "PMPIX_Async_start"));
+  if (start == nullptr) {
+    return false;
+  }
+  progress_hook = hook;
+  if (!is_polled.exchange(true) && start(poll_hook, nullptr, null_stream) != MPI_SUCCESS) {
+    is_polled = false;
+    return false;
+  }
+  return true;
+}
+
+void unregister_progress_hook() { progress_hook = nullptr; }
+
+std::string_view fault_of_release(const Reduction& reduction) {
+  static const bool is_version_4_0 = is_release("MPICH Version: 4.0");
+  if (!is_version_4_0) {
+    return {};
+  }
+  if (reduction.collective == Collective::reduce && reduction.root != 0 && reduction.bytes > 2048) {
+    return "MPICH 4.0 crashes if the root reduces in place";
+  }
+  if (sends_to_each(reduction.collective) && !reduction.operation && reduction.has_derived_type) {
+    return "MPICH 4.0 misplaces some derived types in a reduce-scatter";
+  }
+  return {};
+}
+
+std::optional<Kind> kind_of_optional(MPI_Datatype type) {
+  if (is_among(type, {MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8})) {
+    return Kind::integer;
+  }
+  if (is_among(type, {logical1, logical2, logical4, logical8})) {
+    return Kind::logical;
+  }
+  if (is_among(type, {real2, MPI_REAL4, MPI_REAL8, MPI_REAL16, c_float16})) {
+    return Kind::real;
+  }
+  if (is_among(type, {MPI_COMPLEX8, MPI_COMPLEX16, MPI_COMPLEX32})) {
+    return Kind::complex;
+  }
+  return type == c_bfloat16 ? std::optional{Kind::bfloat16} : std::nullopt;
+}
+
+namespace fortran {
+
+/// mpi_f08 calls the PMPI_ function where there is no buffer to convert.
+bool needs_entry_point(tutti_call call, tutti_binding binding, tutti_finder /*find*/) {
+  return call == tutti_call_barrier && binding == tutti_binding_f08;
+}
+
+bool can_convert() { return true; }
+void* buffer(void* argument) { return argument; }
+MPI_Comm comm(int handle) { return handle; }
+MPI_Datatype type(int handle) { return handle; }
+MPI_Op op(int handle) { return handle; }
+
+}  // namespace fortran
+}  // namespace tutti::mpi::abi
