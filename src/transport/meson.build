@@ -1,3 +1,4 @@
+subdir('network')
 subdir('fabric')
 
 transport = declare_dependency(dependencies: [common, fabric],

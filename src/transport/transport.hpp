@@ -5,37 +5,48 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <string_view>
 #include <vector>
 
 namespace tutti {
 
-/// One message. Its owner leaves it and its bytes alone until `Transport::test` says it is done.
-struct Transfer {
-  int peer = 0;           ///< A rank of the job.
-  std::uint32_t tag = 0;  ///< Below 2**24.
-  std::byte* data = nullptr;
-  std::size_t bytes = 0;     ///< Of a send; at most `capacity`.
-  std::size_t capacity = 0;  ///< The most that the message can hold: the same at both ends.
-
-  /// The transport's own.
-  std::atomic<bool> done{false};
-  std::uintptr_t handle = 0;
+/// Travels with every message.
+struct Header {
+  std::uint64_t call = 0;  ///< Names the communicator and the call on it; opaque to the transport.
+  std::uint64_t tag = 0;   ///< A receive matches the oldest message of its peer with an equal tag.
+  std::uint64_t length = 0;  ///< Opaque: the sender's size of the whole call or block.
 };
 
-/// Tagged messages between the ranks of a job. Messages with the same two ranks and tag match in
-/// the order in which they were started. A send may wait for its receive, but no message ever waits
-/// for another one's. A finished send arrives even if its sender makes no further call.
-/// Any thread may call; no call blocks. A failure throws.
+/// One message. Its owner leaves it and its bytes alone until `Transport::test` says it is done.
+struct Transfer {
+  int peer = 0;   ///< A rank of the job.
+  Header header;  ///< A receive gives only `tag`, and gets the sender's header when it is matched.
+  std::byte* data = nullptr;
+  /// Of a send. Of a receive its room, and once it is done the bytes that were written.
+  std::size_t bytes = 0;
+  bool is_matched = false;  ///< Of a receive: its message's header has come.
+  std::atomic<bool> done{false};
+  std::uintptr_t handle = 0;  ///< The transport's own.
+};
+
+/// Tagged messages between the ranks of a job. A peer's headers arrive in the order in which they
+/// were sent. A message that is shorter than its receive leaves the rest of the room alone, and a
+/// longer one is cut to the room. A send may wait for its receive, but no message ever waits for
+/// another one's. A finished send arrives even if its sender makes no further call.
+/// Calls come from one thread at a time, and none blocks. A failure throws.
 class Transport {
  public:
   virtual ~Transport() = default;
 
-  [[nodiscard]] virtual std::string_view name() const = 0;
+  /// Both reset `is_matched` and `done`.
   virtual void send(Transfer& transfer) = 0;
   virtual void receive(Transfer& transfer) = 0;
+  /// Withdraws a receive that is not matched, which then never gets done. Leaves any other alone.
+  virtual void cancel(Transfer& receive) = 0;
   /// Moves messages along. A waiter calls it once, then tests each of its transfers.
   virtual void progress() = 0;
+  /// Messages that have arrived (or asked to) and match no receive yet, each peer's oldest first.
+  /// `visit` must not call the transport.
+  virtual void visit_unexpected(const std::function<void(int peer, const Header&)>& visit) = 0;
   [[nodiscard]] static bool test(const Transfer& transfer) {
     return transfer.done.load(std::memory_order_acquire);
   }

@@ -1,4 +1,4 @@
-// What the scenarios need to drive the libfabric transport from an MPI job.
+// What the scenarios need to drive a transport from an MPI job.
 #pragma once
 
 #include <fmt/core.h>
@@ -72,7 +72,12 @@ class Traffic {
   }
 
   void receive(int peer, std::uint32_t tag, std::size_t bytes, std::size_t stamp) {
-    messages_.emplace_back(peer, tag, bytes, bytes, stamp).receive_over(transport_);
+    receive_into(bytes, peer, tag, bytes, stamp);
+  }
+
+  void receive_into(std::size_t room, int peer, std::uint32_t tag, std::size_t bytes,
+                    std::size_t stamp) {
+    messages_.emplace_back(peer, tag, bytes, room, stamp).receive_over(transport_);
   }
 
   /// False if some are still open after that long.
@@ -80,7 +85,7 @@ class Traffic {
     const double deadline = MPI_Wtime() + seconds;
     do {
       transport_.progress();
-      for (; !messages_.empty() && messages_.front().is_done(transport_); messages_.pop_front()) {
+      for (; !messages_.empty() && messages_.front().is_done(); messages_.pop_front()) {
         require(messages_.front().is_intact(), "every byte arrives");
       }
       sched_yield();

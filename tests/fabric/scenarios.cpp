@@ -1,31 +1,51 @@
 // The ways in which programs on libfabric hang, played on our transport. It takes four ranks on at
 // least two hosts, with socket buffers so small that they fill.
 //
-//   scenarios PROVIDER|auto [SCENARIO...]
+//   scenarios PROVIDER|auto|native [SCENARIO...]
+#include <sys/mman.h>
+
 #include <chrono>
 #include <map>
 #include <random>
 #include <thread>
 
 #include "job.hpp"
+#include "mpi/native_wire.hpp"
 
 namespace {
 
 using namespace std::chrono_literals;
 
 constexpr std::size_t long_bytes = 256 << 10;
+constexpr std::uint64_t job_key = 0x0123456789abcdef;
 
 /// A fresh use of libfabric, in which the first rank and the last but one have not yet connected.
 struct Job {
   Job(const std::string& provider, bool is_threaded)
       : fabric({.own_rank = rank,
                 .job_size = size,
-                .job_key = 1,
+                .job_key = job_key,
                 .provider = provider,
                 .is_forced = true,
-                .is_threaded = is_threaded}) {}
+                .is_threaded = is_threaded}) {
+    if (provider == "native") {
+      MPI_Comm_dup(MPI_COMM_WORLD, &native_comm);
+      native = tutti::mpi::open_native_transport(native_comm, job_key);
+    }
+  }
+
+  void close() {
+    fabric.close(world);
+    if (native) {
+      native.reset();
+      MPI_Comm_free(&native_comm);
+    }
+  }
 
   tutti::Transport& join(tutti::Bootstrap& group) {
+    if (native) {
+      return *native;
+    }
     const tutti::Fabric::Joined joined = fabric.join(group);
     require(joined.transport != nullptr, "libfabric serves: " + joined.detail);
     return *joined.transport;
@@ -37,6 +57,8 @@ struct Job {
   int sender = 0;
   int receiver = size - 2;
   tutti::Fabric fabric;
+  MPI_Comm native_comm = MPI_COMM_NULL;
+  std::unique_ptr<tutti::Transport> native;
 };
 
 void connect(Job& job, Traffic& traffic) {
@@ -72,7 +94,7 @@ void finished_sends_have_left(Job& job) {
   Traffic traffic(job.join(job.world));
   connect(job, traffic);
   // With its header it is half a TCP segment, so the socket fills between two messages.
-  constexpr std::size_t bytes = 692;
+  constexpr std::size_t bytes = 692 - 48;
   std::uint64_t finished = 0;
   for (; job.rank == job.sender; ++finished) {
     traffic.send(job.receiver, 1, bytes, finished);
@@ -137,38 +159,91 @@ void host_is_driven(Job& job) {
 void refusals_are_retried(Job& job) {
   tutti::Transport& transport = job.join(job.world);
   Traffic traffic(transport);
-  constexpr std::size_t count = 2500;
-  if (job.rank == job.receiver) {
-    // They overlap, which spares memory and does no harm as the messages are empty.
-    std::vector<std::byte> buffer(long_bytes);
-    std::deque<tutti::Transfer> idle(count);
-    for (tutti::Transfer& transfer : idle) {
-      transfer.peer = job.sender;
-      transfer.tag = 1;
-      transfer.data = buffer.data();
-      transfer.capacity = long_bytes;
-      transport.receive(transfer);
-    }
-    traffic.receive(job.sender, 2, long_bytes, 7);
-    traffic.finish();
-    traffic.receive(job.sender, 3, 8, 8);
-    traffic.finish();
-    while (!std::ranges::all_of(idle, [&](auto& transfer) { return transport.test(transfer); })) {
-      transport.progress();
-    }
-  } else if (job.rank == job.sender) {
+  // They overlap, which spares memory, and only their first byte is wanted.
+  std::vector<std::byte> buffer(long_bytes);
+  const bool is_receiver = job.rank == job.receiver;
+  std::deque<tutti::Transfer> many(is_receiver || job.rank == job.sender ? 2500 : 0);
+  for (tutti::Transfer& transfer : many) {
+    transfer.peer = is_receiver ? job.sender : job.receiver;
+    transfer.data = buffer.data();
+    transfer.bytes = is_receiver ? 1 : long_bytes;
+    is_receiver ? transport.receive(transfer) : transport.send(transfer);
+  }
+  if (is_receiver) {
     std::this_thread::sleep_for(100ms);
+    traffic.receive(job.sender, 2, long_bytes, 7);
+  } else if (job.rank == job.sender) {
     traffic.send(job.receiver, 2, long_bytes, 7);
-    traffic.finish();
-    for (std::size_t index = 0; index < count; ++index) {
-      tutti::Transfer empty{.peer = job.receiver, .tag = 1, .capacity = long_bytes};
-      for (transport.send(empty); !transport.test(empty);) {
-        transport.progress();
+  }
+  traffic.finish();
+  while (!std::ranges::all_of(many, tutti::Transport::test)) {
+    transport.progress();
+    sched_yield();
+  }
+}
+
+/// A provider hangs or drops the connection if a receive is shorter than its message.
+void sizes_differ(Job& job) {
+  Traffic traffic(job.join(job.world));
+  const std::array sizes{0UL, 8UL, 5000UL, 63UL << 10, 128UL << 10, long_bytes};
+  for (const std::size_t bytes : sizes) {
+    for (const std::size_t room : sizes) {
+      if (job.rank == job.sender) {
+        traffic.send(job.receiver, 1, bytes, room);
+      } else if (job.rank == job.receiver) {
+        traffic.receive_into(room, job.sender, 1, bytes, room);
       }
     }
-    traffic.send(job.receiver, 3, 8, 8);
     traffic.finish();
   }
+}
+
+/// The receiver waits in the native MPI until the sender has finished. Only libfabric needs its
+/// help to connect.
+void sender_runs_ahead(Job& job) {
+  Traffic traffic(job.join(job.world));
+  if (!job.native) {
+    connect(job, traffic);
+  }
+  constexpr std::size_t count = 250;
+  for (std::size_t index = 0; job.rank == job.sender && index < count; ++index) {
+    traffic.send(job.receiver, 1, 8, index);
+    traffic.finish();
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (std::size_t index = 0; job.rank == job.receiver && index < count; ++index) {
+    traffic.receive(job.sender, 1, 8, index);
+  }
+  traffic.finish();
+}
+
+/// A count of bytes that no int holds. One byte in each MiB is marked.
+void huge_message(Job& job) {
+  tutti::Transport& transport = job.join(job.world);
+  const bool is_sender = job.rank == job.sender;
+  if (!is_sender && job.rank != job.receiver) {
+    return;
+  }
+  constexpr std::size_t step = 1 << 20;
+  constexpr std::size_t bytes = 2049 * step + 1;
+  auto* const data = static_cast<std::byte*>(
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  require(data != MAP_FAILED, "there is memory for the message");
+  const auto mark_at = [](std::size_t at) { return static_cast<std::byte>(at / step % 251 + 1); };
+  for (std::size_t at = 0; is_sender && at < bytes; at += step) {
+    data[at] = mark_at(at);
+  }
+  tutti::Transfer transfer{
+      .peer = is_sender ? job.receiver : job.sender, .data = data, .bytes = bytes};
+  is_sender ? transport.send(transfer) : transport.receive(transfer);
+  while (!tutti::Transport::test(transfer)) {
+    transport.progress();
+    sched_yield();
+  }
+  for (std::size_t at = 0; at < bytes; at += step) {
+    require(data[at] == mark_at(at) && transfer.bytes == bytes, "every piece is in its place");
+  }
+  munmap(data, bytes);
 }
 
 /// Taking the early messages returns credits. A sender that had closed would answer those with a
@@ -251,6 +326,9 @@ const std::map<std::string, void (*)(Job&)> scenarios{
     {"unexpected", last_message_is_awaited_first},
     {"host-progress", host_is_driven},
     {"refusals", refusals_are_retried},
+    {"sizes-differ", sizes_differ},
+    {"runs-ahead", sender_runs_ahead},
+    {"huge", huge_message},
     {"early-close", sender_closes_first},
     {"all-connect", all_connect_at_once},
     {"threads", threads_in_opposite_order},
@@ -271,7 +349,7 @@ int main(int count, char** arguments) {
       Job job(words.at(0) == "auto" ? "" : words.at(0), name == "threads");
       const double start = MPI_Wtime();
       play(job);
-      job.fabric.close(job.world);
+      job.close();
       if (job.rank == 0) {
         fmt::print("{}: passed in {:.1f} s\n", name, MPI_Wtime() - start);
       }

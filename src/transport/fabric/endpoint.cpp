@@ -12,7 +12,14 @@
 namespace tutti::fabric {
 namespace {
 
+using network::Context;
+using network::Tag;
+
 static_assert(sizeof(Context) >= sizeof(fi_context2));
+
+std::uint64_t bits_of(Tag tag) {
+  return static_cast<std::uint64_t>(tag.lane) << Tag::label_bits | tag.label;
+}
 
 /// cxi finds its key in the launcher's variables, and the other providers have none.
 void set_job_key(fi_info& info, const Provider& provider, std::uint64_t job_key) {
@@ -98,28 +105,41 @@ Endpoint::Name Endpoint::name() const {
   return name;
 }
 
-Wire::Address Endpoint::insert(const Name& name) {
-  fi_addr_t address = FI_ADDR_NOTAVAIL;
-  const int inserted = fi_av_insert(addresses_.get(), name.data(), 1, &address, 0, nullptr);
-  check(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "fi_av_insert");
-  return address;
+void Endpoint::insert(int rank, const Name& name) {
+  if (!peers_.contains(rank)) {
+    fi_addr_t address = FI_ADDR_NOTAVAIL;
+    const int inserted = fi_av_insert(addresses_.get(), name.data(), 1, &address, 0, nullptr);
+    check(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "fi_av_insert");
+    peers_.emplace(rank, address);
+  }
 }
 
-bool Endpoint::send(Address to, std::span<const std::byte> data, std::uint64_t tag,
-                    std::uint32_t header, Context& context) {
-  return is_taken(
-      fi_tsenddata(endpoint_.get(), data.data(), data.size(), nullptr, header, to, tag, &context),
-      "fi_tsenddata");
+Endpoint::Limits Endpoint::limits() const {
+  return {.eager_bytes = 128 << 10,
+          .piece_bytes = piece_bytes,
+          .small_buffers = 32,
+          .large_buffers = 8,
+          .most_receives = info_->rx_attr->size,
+          .can_gather = info_->tx_attr->iov_limit >= 2};
 }
 
-bool Endpoint::receive(std::span<std::byte> buffer, std::uint64_t tag, std::uint64_t ignored_bits,
-                       Context& context) {
+bool Endpoint::send(int peer, Tag tag, std::span<const std::byte> head,
+                    std::span<const std::byte> body, Context& context) {
+  const std::array<iovec, 2> parts{{{const_cast<std::byte*>(head.data()), head.size()},
+                                    {const_cast<std::byte*>(body.data()), body.size()}}};
+  return is_taken(fi_tsendv(endpoint_.get(), parts.data(), nullptr, body.empty() ? 1 : 2,
+                            peers_.at(peer), bits_of(tag), &context),
+                  "fi_tsendv");
+}
+
+/// A label names one receive among all peers', so the source need not be matched.
+bool Endpoint::receive(int /*peer*/, Tag tag, std::span<std::byte> buffer, Context& context) {
   return is_taken(fi_trecv(endpoint_.get(), buffer.data(), buffer.size(), nullptr, FI_ADDR_UNSPEC,
-                           tag, ignored_bits, &context),
+                           bits_of(tag), 0, &context),
                   "fi_trecv");
 }
 
-std::span<const Wire::Completion> Endpoint::poll() {
+std::span<const Endpoint::Completion> Endpoint::poll() {
   std::array<fi_cq_tagged_entry, std::tuple_size_v<decltype(completions_)>> entries;
   const ssize_t result = fi_cq_read(queue_.get(), entries.data(), entries.size());
   if (result == -FI_EAVAIL) {
@@ -128,15 +148,12 @@ std::span<const Wire::Completion> Endpoint::poll() {
   const std::size_t count = is_taken(result, "fi_cq_read") ? static_cast<std::size_t>(result) : 0;
   for (std::size_t index = 0; index < count; ++index) {
     const fi_cq_tagged_entry& entry = entries[index];
-    completions_[index] = {.context = static_cast<Context*>(entry.op_context),
-                           .tag = entry.tag,
-                           .header = static_cast<std::uint32_t>(entry.data),
-                           .bytes = entry.len};
+    completions_[index] = {.context = static_cast<Context*>(entry.op_context), .bytes = entry.len};
   }
   return {completions_.data(), count};
 }
 
-std::span<const Wire::Completion> Endpoint::read_error() {
+std::span<const Endpoint::Completion> Endpoint::read_error() {
   // Later versions of libfabric have a longer entry.
   struct {
     fi_cq_err_entry entry;
@@ -149,8 +166,10 @@ std::span<const Wire::Completion> Endpoint::read_error() {
     check(-std::max(error.entry.err, 1), "fi_cq_read");
   }
   error_ = library_.strerror(error.entry.err);
+  // No rank of the job sends more than a receive holds.
+  const bool is_from_stranger = error.entry.err == FI_ETRUNC;
   completions_[0] = {.context = static_cast<Context*>(error.entry.op_context),
-                     .error = error_.c_str()};
+                     .error = is_from_stranger ? nullptr : error_.c_str()};
   return {completions_.data(), 1};
 }
 

@@ -5,30 +5,35 @@
 #include <array>
 #include <memory>
 #include <string>
+#include <unordered_map>
 
 #include "transport/fabric/choice.hpp"
 #include "transport/fabric/library.hpp"
-#include "transport/fabric/wire.hpp"
+#include "transport/network/wire.hpp"
 
 namespace tutti::fabric {
 
 /// A reliable, unconnected libfabric endpoint.
-class Endpoint final : public Wire {
+class Endpoint final : public network::Wire {
  public:
   using Name = std::array<char, 128>;
+
+  static constexpr int tag_bits = network::Tag::label_bits + 2;
+  static constexpr std::size_t piece_bytes = 256 << 20;
 
   /// Throws if a step fails. `job_key` keeps jobs apart on the fabrics that have keys.
   Endpoint(const Library& library, const fi_info& description, const Provider& provider,
            std::uint64_t job_key);
 
   [[nodiscard]] Name name() const;
-  Address insert(const Name& name);
+  /// Does nothing if the rank is known already.
+  void insert(int rank, const Name& name);
 
-  [[nodiscard]] std::size_t most_receives() const override { return info_->rx_attr->size; }
-  [[nodiscard]] bool send(Address to, std::span<const std::byte> data, std::uint64_t tag,
-                          std::uint32_t header, Context& context) override;
-  [[nodiscard]] bool receive(std::span<std::byte> buffer, std::uint64_t tag,
-                             std::uint64_t ignored_bits, Context& context) override;
+  [[nodiscard]] Limits limits() const override;
+  [[nodiscard]] bool send(int peer, network::Tag tag, std::span<const std::byte> head,
+                          std::span<const std::byte> body, network::Context& context) override;
+  [[nodiscard]] bool receive(int peer, network::Tag tag, std::span<std::byte> buffer,
+                             network::Context& context) override;
   std::span<const Completion> poll() override;
 
  private:
@@ -54,6 +59,7 @@ class Endpoint final : public Wire {
   Owned<fid_cq> queue_;
   Owned<fid_av> addresses_;
   Owned<fid_ep> endpoint_;
+  std::unordered_map<int, fi_addr_t> peers_;
   std::array<Completion, 32> completions_;
   std::string error_;
 };

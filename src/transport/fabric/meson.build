@@ -2,8 +2,8 @@
 libfabric_headers = dependency('libfabric', version: '>=1.11', include_type: 'system') \
   .partial_dependency(compile_args: true, includes: true)
 
-fabric = declare_dependency(dependencies: [common, dl, threads],
+fabric = declare_dependency(dependencies: [network, dl],
   link_with: static_library('fabric-transport',
-    'choice.cpp', 'courier.cpp', 'endpoint.cpp', 'fabric.cpp', 'library.cpp', 'machine.cpp',
-    'negotiation.cpp', 'protocol.cpp', 'rail.cpp', 'rails.cpp', 'survey.cpp',
+    'choice.cpp', 'endpoint.cpp', 'fabric.cpp', 'library.cpp', 'machine.cpp',
+    'negotiation.cpp', 'rail.cpp', 'rails.cpp', 'survey.cpp',
     dependencies: [common, dl, threads, libfabric_headers]))

@@ -13,32 +13,24 @@ namespace tutti::fabric {
 
 Rail::Rail(Endpoint* endpoint, const FabricOptions& options)
     : endpoint_(*endpoint),
-      protocol_(std::unique_ptr<Wire>(endpoint), options.own_rank, options.job_size,
-                options.is_threaded),
-      own_rank_(options.own_rank),
-      ranks_(static_cast<std::size_t>(options.job_size)) {}
+      protocol_(std::unique_ptr<network::Wire>(endpoint),
+                {options.own_rank, options.job_size, options.job_key, options.is_threaded}),
+      own_rank_(options.own_rank) {}
 
 Rail::Rail(const Library& library, const Offer& offer, const fi_info& description,
            const FabricOptions& options)
     : Rail(new Endpoint(library, description, offer.provider, options.job_key), options) {
   const std::string_view ip = ip_address_of(description);
   card_ = {.name = endpoint_.name(),
-           .most_bytes = description.ep_attr->max_msg_size,
            .listener = {.host = options.is_one_host ? 0 : key_of(host_name()),
                         .address = ip.empty() ? 0 : key_of(ip)}};
   description_ = fmt::format("{} on {}", offer.provider.name, offer.interface);
 }
 
 void Rail::meet(std::span<const int> members, std::span<const Card> cards) {
-  const std::lock_guard lock(mutex_);
   for (std::size_t index = 0; index < members.size(); ++index) {
-    const int rank = members[index];
-    Acquaintance& known = ranks_[static_cast<std::size_t>(rank)];
-    if (rank != own_rank_ && known == Acquaintance::none) {
-      const Card& card = cards[index];
-      protocol_.add_peer(rank, protocol_.exclusively([&] { return endpoint_.insert(card.name); }),
-                         std::min(card.most_bytes, card_.most_bytes));
-      known = Acquaintance::met;
+    if (members[index] != own_rank_) {
+      protocol_.exclusively([&] { endpoint_.insert(members[index], cards[index].name); });
     }
   }
 }
@@ -78,16 +70,12 @@ void Rail::drain() noexcept {
 
 void Rail::confirm(std::span<const int> members) {
   const std::lock_guard lock(mutex_);
-  for (const int rank : members) {
-    ranks_[static_cast<std::size_t>(rank)] = Acquaintance::confirmed;
-  }
+  confirmed_.insert(members.begin(), members.end());
 }
 
 bool Rail::is_confirmed(std::span<const int> members) {
   const std::lock_guard lock(mutex_);
-  return std::ranges::all_of(members, [this](int rank) {
-    return ranks_[static_cast<std::size_t>(rank)] == Acquaintance::confirmed;
-  });
+  return std::ranges::all_of(members, [this](int rank) { return confirmed_.contains(rank); });
 }
 
 }  // namespace tutti::fabric

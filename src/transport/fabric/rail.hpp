@@ -3,11 +3,11 @@
 #include <chrono>
 #include <span>
 #include <string>
-#include <vector>
+#include <unordered_set>
 
 #include "transport/fabric/endpoint.hpp"
 #include "transport/fabric/fabric.hpp"
-#include "transport/fabric/protocol.hpp"
+#include "transport/network/protocol.hpp"
 
 namespace tutti::fabric {
 
@@ -18,7 +18,6 @@ class Rail {
   /// What peers need to reach a rail.
   struct Card {
     Endpoint::Name name{};
-    std::uint64_t most_bytes = 0;
     Listener listener;
   };
 
@@ -43,17 +42,15 @@ class Rail {
   [[nodiscard]] bool is_confirmed(std::span<const int> members);
 
  private:
-  enum class Acquaintance : std::uint8_t { none, met, confirmed };
-
   Rail(Endpoint* endpoint, const FabricOptions& options);
 
   Endpoint& endpoint_;
-  Protocol protocol_;
+  network::Protocol protocol_;
   int own_rank_;
   Card card_;
   std::string description_;
   std::mutex mutex_;
-  std::vector<Acquaintance> ranks_;
+  std::unordered_set<int> confirmed_;
 };
 
 }  // namespace tutti::fabric

@@ -15,9 +15,6 @@ constexpr std::size_t spare_descriptors = 32;
 }  // namespace
 
 void Rails::explore() {
-  if (options_.job_size > 1 << source_bits) {
-    throw std::runtime_error(fmt::format("the job has over {} ranks", 1 << source_bits));
-  }
   fast_nic_ = fabric::fast_nic();
   reserve_descriptors(spare_descriptors);
   library_ = Library::load(!fast_nic_.empty());

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstring>
 
-#include "transport/fabric/courier.hpp"
+#include "transport/fabric/endpoint.hpp"
 #include "transport/fabric/machine.hpp"
 
 namespace tutti::fabric {
@@ -24,7 +24,6 @@ Library::Info hints_for(const Library& library, const Provider& provider) {
   hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
   hints->domain_attr->control_progress = FI_PROGRESS_MANUAL;
   hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
-  hints->domain_attr->cq_data_size = sizeof(Wire::Completion::header);
   // We register nothing, so any rules for regions will do. Without FI_MR_LOCAL, the providers that
   // need buffers registered do it themselves, and notice when pages are freed.
   hints->domain_attr->mr_mode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
@@ -34,9 +33,9 @@ Library::Info hints_for(const Library& library, const Provider& provider) {
 
 bool suits_protocol(const fi_info& info, const Provider& provider) {
   return provider.name == info.fabric_attr->prov_name &&
-         std::bit_width(info.ep_attr->mem_tag_format) >= Wire::tag_bits &&
-         info.ep_attr->max_msg_size >= Courier::eager_bytes &&
-         info.rx_attr->size >= Wire::least_receives;
+         std::bit_width(info.ep_attr->mem_tag_format) >= Endpoint::tag_bits &&
+         info.ep_attr->max_msg_size >= Endpoint::piece_bytes &&
+         info.rx_attr->size >= Endpoint::least_receives;
 }
 
 /// Such an IPv6 address means nothing without the sender's own name for the link.

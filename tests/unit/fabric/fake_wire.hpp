@@ -9,17 +9,23 @@
 #include <stdexcept>
 #include <vector>
 
-#include "transport/fabric/wire.hpp"
+#include "transport/network/wire.hpp"
 
 /// Wires in one process that do the worst that real ones may. A send moves only while its sender
 /// polls, and only into a socket with room. A stream stops at a message with no receive. Calls are
 /// refused at random, and completions come late and in any order.
 class FakeNetwork {
  public:
-  using Wire = tutti::fabric::Wire;
-  using Context = tutti::fabric::Context;
+  using Wire = tutti::network::Wire;
+  using Context = tutti::network::Context;
+  using Lane = tutti::network::Lane;
+  using Tag = tutti::network::Tag;
 
-  explicit FakeNetwork(unsigned seed) : random_(seed) {}
+  static constexpr std::size_t eager_bytes = 32 << 10;
+  static constexpr std::size_t piece_bytes = 2 * eager_bytes + 100;
+
+  /// Wires that take offers are like the native MPI's, and the others like libfabric's.
+  FakeNetwork(unsigned seed, bool takes_offers) : takes_offers_(takes_offers), random_(seed) {}
 
   std::unique_ptr<Wire> wire_of(int rank) { return std::make_unique<End>(*this, rank); }
 
@@ -31,58 +37,75 @@ class FakeNetwork {
   static constexpr std::size_t socket_messages = 3;
 
   struct Packet {
-    std::span<const std::byte> source;
-    std::uint64_t tag;
-    std::uint32_t header;
+    std::span<const std::byte> head;
+    std::span<const std::byte> body;
+    Tag tag;
     Context* context;
     std::vector<std::byte> bytes;
+
+    void read() {
+      bytes.assign(head.begin(), head.end());
+      bytes.insert(bytes.end(), body.begin(), body.end());
+    }
   };
   struct Stream {
     std::deque<Packet> queued;
     std::deque<Packet> socket;
+    std::list<Packet> offered;
+    std::vector<Context*> taken_offers;
   };
   struct Receive {
     std::span<std::byte> buffer;
-    std::uint64_t tag;
-    std::uint64_t ignored_bits;
+    int peer;
+    Tag tag;
     Context* context;
   };
 
   class End final : public Wire {
    public:
-    End(FakeNetwork& network, int rank) : network_(network), own_(static_cast<Address>(rank)) {}
+    End(FakeNetwork& network, int rank) : network_(network), own_(rank) {}
 
-    [[nodiscard]] std::size_t most_receives() const override { return least_receives; }
+    [[nodiscard]] Limits limits() const override {
+      return {.eager_bytes = eager_bytes,
+              .piece_bytes = piece_bytes,
+              .small_buffers = 8,
+              .large_buffers = 2,
+              .offer_labels = network_.takes_offers_ ? 100U : 0U,
+              .can_gather = !network_.takes_offers_};
+    }
 
-    bool send(Address to, std::span<const std::byte> data, std::uint64_t tag, std::uint32_t header,
+    bool send(int to, Tag tag, std::span<const std::byte> head, std::span<const std::byte> body,
               Context& context) override {
       const std::lock_guard lock(network_.mutex_);
-      if (tag >> tag_bits != 0) {
-        throw std::logic_error("the tag is too wide");
+      const bool is_offered = tag.lane == Lane::offered;
+      if (tag.label >= (is_offered ? limits().offer_labels : Tag::label_mask + 1) ||
+          head.size() > piece_bytes || (!body.empty() && !limits().can_gather)) {
+        throw std::logic_error("a send is past the wire's limits");
       }
-      if (network_.one_in(4)) {
+      if (!is_offered && network_.one_in(4)) {
         return false;
       }
       ++network_.messages_sent;
-      network_.bytes_sent += data.size();
+      network_.bytes_sent += head.size() + body.size();
       if (network_.do_sends_fail) {
         finished_.push_back({.context = &context, .error = "Connection reset"});
+      } else if (is_offered) {
+        network_.streams_[{own_, to}].offered.push_back({head, body, tag, &context});
       } else {
-        network_.streams_[{own_, to}].queued.push_back({data, tag, header, &context});
+        network_.streams_[{own_, to}].queued.push_back({head, body, tag, &context});
       }
       return true;
     }
 
-    bool receive(std::span<std::byte> buffer, std::uint64_t tag, std::uint64_t ignored_bits,
-                 Context& context) override {
+    bool receive(int peer, Tag tag, std::span<std::byte> buffer, Context& context) override {
       const std::lock_guard lock(network_.mutex_);
-      if (receives_.size() == most_receives()) {
+      if (receives_.size() == least_receives) {
         throw std::logic_error("too many receives are open");
       }
       if (network_.one_in(16)) {
         return false;
       }
-      receives_.push_back({buffer, tag, ignored_bits, &context});
+      receives_.push_back({buffer, peer, tag, &context});
       return true;
     }
 
@@ -92,8 +115,8 @@ class FakeNetwork {
         if (ends.first == own_) {
           fill_socket(stream);
         }
-        while (ends.second == own_ && !stream.socket.empty() && match(stream.socket.front())) {
-          stream.socket.pop_front();
+        if (ends.second == own_) {
+          empty_socket(ends.first, stream);
         }
       }
       std::ranges::shuffle(finished_, network_.random_);
@@ -108,15 +131,39 @@ class FakeNetwork {
       for (; !stream.queued.empty() && stream.socket.size() < socket_messages;
            stream.queued.pop_front()) {
         Packet& packet = stream.socket.emplace_back(stream.queued.front());
-        packet.bytes.assign(packet.source.begin(), packet.source.end());
+        packet.read();
         finished_.push_back({.context = packet.context});
+      }
+      for (; !stream.taken_offers.empty(); stream.taken_offers.pop_back()) {
+        finished_.push_back({.context = stream.taken_offers.back()});
       }
     }
 
-    bool match(const Packet& packet) {
-      const auto found = std::ranges::find_if(receives_, [&packet](const Receive& receive) {
-        return ((receive.tag ^ packet.tag) & ~receive.ignored_bits) == 0;
+    void empty_socket(int from, Stream& stream) {
+      while (!stream.socket.empty() && match(from, stream.socket.front())) {
+        stream.socket.pop_front();
+      }
+      stream.offered.remove_if([&](Packet& packet) {
+        packet.read();
+        const bool is_taken = match(from, packet);
+        if (is_taken) {
+          stream.taken_offers.push_back(packet.context);
+        }
+        return is_taken;
       });
+    }
+
+    /// libfabric matches a direct message by its label alone, and the native MPI by its sender.
+    [[nodiscard]] bool fits(const Receive& receive, int from, Tag tag) const {
+      const bool needs_sender = network_.takes_offers_ && !tag.is_standing();
+      const bool needs_label = !network_.takes_offers_ || tag.lane == Lane::offered;
+      return receive.tag.lane == tag.lane && (!needs_sender || receive.peer == from) &&
+             (!needs_label || receive.tag.label == tag.label);
+    }
+
+    bool match(int from, const Packet& packet) {
+      const auto found = std::ranges::find_if(
+          receives_, [&](const Receive& receive) { return fits(receive, from, packet.tag); });
       if (found == receives_.end()) {
         return false;
       }
@@ -124,13 +171,13 @@ class FakeNetwork {
         throw std::logic_error("a receive is shorter than its message");
       }
       std::ranges::copy(packet.bytes, found->buffer.begin());
-      finished_.push_back({found->context, packet.tag, packet.header, packet.bytes.size()});
+      finished_.push_back({found->context, packet.bytes.size()});
       receives_.erase(found);
       return true;
     }
 
     FakeNetwork& network_;
-    Address own_;
+    int own_;
     std::list<Receive> receives_;
     std::vector<Completion> finished_;
     std::vector<Completion> reported_;
@@ -138,7 +185,8 @@ class FakeNetwork {
 
   bool one_in(unsigned chances) { return random_() % chances == 0; }
 
+  bool takes_offers_;
   std::mutex mutex_;
   std::minstd_rand random_;
-  std::map<std::pair<Wire::Address, Wire::Address>, Stream> streams_;
+  std::map<std::pair<int, int>, Stream> streams_;
 };

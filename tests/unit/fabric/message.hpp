@@ -1,49 +1,56 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
 #include "transport/transport.hpp"
 
-/// One end of a message whose bytes follow from its stamp.
+/// One end of a message whose header and bytes follow from its stamp.
 class Message {
  public:
-  Message(int peer, std::uint32_t tag, std::size_t bytes, std::size_t capacity, std::size_t stamp)
-      : buffer_(capacity),
-        stamp_(stamp),
-        transfer_{.peer = peer,
-                  .tag = tag,
-                  .data = buffer_.data(),
-                  .bytes = bytes,
-                  .capacity = capacity} {}
+  /// The sender's end has `room` equal to `bytes`.
+  Message(int peer, std::uint64_t tag, std::size_t bytes, std::size_t room, std::size_t stamp)
+      : buffer_(room + guard_bytes),
+        header_{.call = ~stamp, .tag = tag, .length = stamp + bytes},
+        kept_bytes_(std::min(bytes, room)),
+        transfer_{.peer = peer, .header = {.tag = tag}, .data = buffer_.data(), .bytes = room} {}
 
   void send_over(tutti::Transport& transport) {
-    for (std::size_t index = 0; index < transfer_.bytes; ++index) {
+    for (std::size_t index = 0; index < kept_bytes_; ++index) {
       buffer_[index] = expected_at(index);
     }
+    transfer_.header = header_;
+    is_send_ = true;
     transport.send(transfer_);
   }
 
   void receive_over(tutti::Transport& transport) { transport.receive(transfer_); }
 
-  [[nodiscard]] bool is_done(tutti::Transport& transport) { return transport.test(transfer_); }
+  [[nodiscard]] bool is_done() const { return tutti::Transport::test(transfer_); }
 
-  /// The bytes are right, and those past them untouched.
+  /// The header and bytes are right, and the bytes past them untouched.
   [[nodiscard]] bool is_intact() const {
     for (std::size_t index = 0; index < buffer_.size(); ++index) {
-      if (buffer_[index] != (index < transfer_.bytes ? expected_at(index) : std::byte{})) {
+      if (buffer_[index] != (index < kept_bytes_ ? expected_at(index) : std::byte{})) {
         return false;
       }
     }
-    return true;
+    return (is_send_ || transfer_.is_matched) && transfer_.bytes == kept_bytes_ &&
+           transfer_.header.call == header_.call && transfer_.header.tag == header_.tag &&
+           transfer_.header.length == header_.length;
   }
 
  private:
+  static constexpr std::size_t guard_bytes = 16;
+
   [[nodiscard]] std::byte expected_at(std::size_t index) const {
-    return static_cast<std::byte>((stamp_ * 0x9e3779b9 + index + 1) * 0x9e3779b97f4a7c15 >> 56);
+    return static_cast<std::byte>((header_.call * 0x9e3779b9 + index) * 0x9e3779b97f4a7c15 >> 56);
   }
 
   std::vector<std::byte> buffer_;
-  std::size_t stamp_;
+  tutti::Header header_;
+  std::size_t kept_bytes_;
+  bool is_send_ = false;
   tutti::Transfer transfer_;
 };

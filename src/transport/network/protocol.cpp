@@ -1,0 +1,254 @@
+#include "transport/network/protocol.hpp"
+
+#include <utility>
+
+namespace tutti::network {
+namespace {
+
+/// Stands for the record that a receiver keeps of a message.
+constexpr std::size_t price_of_a_header = 128;
+
+void reset(Transfer& transfer) {
+  transfer.is_matched = false;
+  transfer.done.store(false, std::memory_order_relaxed);
+  transfer.handle = 0;
+}
+
+}  // namespace
+
+Protocol::Protocol(std::unique_ptr<Wire> wire, const Job& job)
+    : channels_(std::move(wire), store_, job.own_rank, job.key),
+      first_window_(std::clamp(shared_window_bytes / static_cast<std::uint32_t>(job.size),
+                               narrowest_window_bytes, widest_window_bytes)),
+      // For the peers that run dry, as a rank of a large job sends most of its bytes to a few.
+      spare_credits_(shared_window_bytes / 2),
+      // Only those who know the key can name a direct receive.
+      next_label_(job.key),
+      is_threaded_(job.is_threaded) {}
+
+Protocol::Peer& Protocol::peer_at(int rank) {
+  const auto [place, is_new] = peers_.try_emplace(rank);
+  if (is_new) {
+    place->second.credits = place->second.window = first_window_;
+  }
+  return place->second;
+}
+
+void Protocol::greet(int rank) {
+  exclusively([&] { channels_.send(store_.make(rank, {.kind = Kind::greeting})); });
+}
+
+bool Protocol::have_greetings_passed(int to, int from) {
+  return exclusively([&] { return channels_.has_greeted(to) && channels_.is_greeted_by(from); });
+}
+
+void Protocol::stop_greeting(int rank) {
+  exclusively([&] { channels_.withdraw_greetings(rank); });
+}
+
+void Protocol::progress() {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  // A thread that polls would otherwise starve one that has a message to start.
+  if (is_threaded_ && (waiting_threads_.load(std::memory_order_relaxed) > 0 || !lock.try_lock())) {
+    return;
+  }
+  unless_failed([this] { channels_.poll(*this); });
+}
+
+std::uint32_t Protocol::price_of(std::size_t bytes) const {
+  return static_cast<std::uint32_t>(price_of_a_header +
+                                    std::min(bytes, channels_.limits().eager_bytes));
+}
+
+bool Protocol::try_to_pay(Peer& peer, std::size_t bytes) {
+  const std::uint32_t price = price_of(bytes);
+  // A rank that only sends may not have looked for its credits. A wire can take one poll to report
+  // finished sends, one to read the network, and one to report what it read.
+  for (int polls = 0; polls < 3 && price > peer.credits; ++polls) {
+    channels_.poll(*this);
+  }
+  if (price > peer.credits) {
+    return false;
+  }
+  peer.credits -= price;
+  return true;
+}
+
+Frame Protocol::with_credits(Peer& peer, Frame frame) {
+  constexpr std::uint32_t field_mask = (1U << 24) - 1;
+  static_assert(widest_window_bytes <= field_mask);
+  frame.credits = std::exchange(peer.credits_owed, 0) & field_mask;
+  return frame;
+}
+
+void Protocol::send(Transfer& transfer) {
+  reset(transfer);
+  exclusively([&] { start_send(transfer); });
+}
+
+void Protocol::start_send(Transfer& transfer) {
+  Peer& peer = peer_at(transfer.peer);
+  const Wire::Limits& limits = channels_.limits();
+  const std::span data(transfer.data, transfer.bytes);
+  Frame frame{.header = transfer.header, .bytes = data.size()};
+  const bool is_short = data.size() <= limits.eager_bytes;
+  if (is_short && try_to_pay(peer, data.size())) {
+    channels_.send(store_.make_for(transfer, with_credits(peer, frame), data));
+    return;
+  }
+  Operation& bytes = store_.make_for(transfer, {}, data);
+  const bool is_offered = !is_short && data.size() <= limits.piece_bytes &&
+                          bytes.number < limits.offer_labels && try_to_pay(peer, data.size());
+  frame.kind = is_offered ? Kind::offer : Kind::request;
+  frame.send_number = bytes.number;
+  channels_.send(store_.make_for(transfer, with_credits(peer, frame)));
+  if (is_offered) {
+    bytes.tag = {.lane = Lane::offered, .label = bytes.number};
+    channels_.send_direct(bytes);
+  }
+}
+
+void Protocol::take_grant(const Frame& grant) {
+  Operation& rest = store_.at(grant.send_number);
+  if (grant.bytes > 0) {
+    Operation& piece = store_.make_for(*rest.transfer, {}, rest.data.first(grant.bytes));
+    rest.data = rest.data.subspan(grant.bytes);
+    piece.tag = {.lane = Lane::granted, .label = grant.header.tag};
+    channels_.send_direct(piece);
+  }
+  if (grant.kind == Kind::last_grant) {
+    store_.finish(rest);
+  }
+}
+
+void Protocol::receive(Transfer& transfer) {
+  reset(transfer);
+  exclusively([&] {
+    Peer& peer = peer_at(transfer.peer);
+    Operation& receive = store_.make_for(transfer, {.header = transfer.header});
+    const auto has_tag = [tag = transfer.header.tag](const Operation& message) {
+      return message.frame.header.tag == tag;
+    };
+    if (Operation* message = peer.unexpected.take_if(has_tag)) {
+      --unexpected_count_;
+      match(peer, receive, message->frame, message->data);
+      store_.finish(*message);
+    } else {
+      peer.receives.push(receive);
+    }
+  });
+}
+
+void Protocol::cancel(Transfer& receive) {
+  exclusively([&] {
+    const auto is_it = [&receive](const Operation& one) { return one.transfer == &receive; };
+    if (Operation* waiting = peer_at(receive.peer).receives.take_if(is_it)) {
+      waiting->transfer = nullptr;
+      store_.finish(*waiting);
+    }
+  });
+}
+
+void Protocol::visit_unexpected(const std::function<void(int peer, const Header&)>& visit) {
+  // What `visit` throws is no failure of the wire.
+  std::unique_lock lock(mutex_, std::defer_lock);
+  if (is_threaded_) {
+    lock.lock();
+  }
+  for (auto peer = peers_.begin(); unexpected_count_ > 0 && peer != peers_.end(); ++peer) {
+    peer->second.unexpected.for_each(
+        [&](const Operation& message) { visit(message.peer, message.frame.header); });
+  }
+}
+
+void Protocol::match(Peer& peer, Operation& receive, const Frame& frame,
+                     std::span<const std::byte> data) {
+  Transfer& transfer = *receive.transfer;
+  transfer.header = frame.header;
+  transfer.bytes = std::min<std::size_t>(transfer.bytes, frame.bytes);
+  transfer.is_matched = true;
+  if (frame.kind == Kind::request) {
+    if (frame.bytes <= channels_.limits().eager_bytes || channels_.limits().offer_labels > 0) {
+      widen_window(peer);
+    }
+    grant(peer, transfer, frame.send_number);
+    store_.finish(receive);
+    return;
+  }
+  if (frame.kind == Kind::eager) {
+    std::copy_n(data.data(), transfer.bytes, transfer.data);
+    store_.finish(receive);
+  } else {
+    receive.tag = {.lane = Lane::offered, .label = frame.send_number};
+    receive.frame.bytes = frame.bytes;
+    receive.data = {transfer.data, transfer.bytes};
+    if (frame.bytes > transfer.bytes) {
+      receive.allocate(frame.bytes);  // No wire may be left to cut a message.
+    }
+    channels_.receive_direct(receive);
+  }
+  peer.credits_owed += price_of(frame.bytes);
+  if (peer.credits_owed >= peer.window / 4) {
+    channels_.send(store_.make(frame.source, with_credits(peer, {.kind = Kind::credit})));
+  }
+}
+
+void Protocol::grant(Peer& peer, Transfer& transfer, std::uint32_t send_number) {
+  std::span rest(transfer.data, transfer.bytes);
+  do {
+    const std::span piece = rest.first(std::min(rest.size(), channels_.limits().piece_bytes));
+    rest = rest.subspan(piece.size());
+    const Tag tag{.lane = Lane::granted, .label = next_label_++ & Tag::label_mask};
+    Operation& answer = store_.make_for(
+        transfer, with_credits(peer, {.header = {.tag = tag.label},
+                                      .bytes = piece.size(),
+                                      .send_number = send_number,
+                                      .kind = rest.empty() ? Kind::last_grant : Kind::grant}));
+    if (piece.empty()) {
+      channels_.send(answer);
+    } else {
+      Operation& receive = store_.make_for(transfer, {}, piece);
+      receive.tag = tag;
+      receive.grant = &answer;
+      channels_.receive_direct(receive);
+    }
+  } while (!rest.empty());
+}
+
+void Protocol::widen_window(Peer& peer) {
+  const std::uint32_t gift =
+      std::min({widest_window_bytes - peer.window,
+                peer.window + price_of(channels_.limits().eager_bytes), spare_credits_});
+  spare_credits_ -= gift;
+  peer.window += gift;
+  peer.credits_owed += gift;
+}
+
+void Protocol::deliver(const Frame& frame, std::span<const std::byte> data) {
+  Peer& peer = peer_at(frame.source);
+  peer.credits += frame.credits;
+  const auto has_tag = [&frame](const Operation& receive) {
+    return receive.frame.header.tag == frame.header.tag;
+  };
+  switch (frame.kind) {
+    case Kind::eager:
+    case Kind::offer:
+    case Kind::request:
+      if (Operation* receive = peer.receives.take_if(has_tag)) {
+        match(peer, *receive, frame, data);
+      } else {
+        peer.unexpected.push(store_.make_copy(frame, data));
+        ++unexpected_count_;
+      }
+      break;
+    case Kind::grant:
+    case Kind::last_grant:
+      take_grant(frame);
+      break;
+    case Kind::credit:
+    case Kind::greeting:
+      break;
+  }
+}
+
+}  // namespace tutti::network
