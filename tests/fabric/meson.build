@@ -7,16 +7,19 @@ open_mpi = mpi_families['openmpi']
 on_hosts = {'suite': ['mpi', 'fabric'], 'is_parallel': false, 'timeout': 120}
 
 scenarios = executable('scenarios', 'scenarios.cpp', '../../interpose/mpi/native_wire.cpp',
-  include_directories: ['..', '../../interpose'], dependencies: [fabric, open_mpi['c']])
+  include_directories: ['..', '../../interpose'],
+  dependencies: [fabric, libfabric_headers, open_mpi['c']])
 scenario_job = ['--timeout', '100', '2', '2', 'none', files('small-sockets'), scenarios]
 foreach name : ['sender-leaves', 'full-socket', 'unexpected', 'host-progress', 'refusals',
                 'early-close', 'all-connect', 'threads', 'later-joins', 'sizes-differ',
-                'runs-ahead']
+                'runs-ahead', 'children', 'strangers']
   test('fabric ' + name, hosts, args: scenario_job + ['auto', name], kwargs: on_hosts)
 endforeach
 # Hardware fabrics share this layer, with its own limits and its own way with long messages.
 test('fabric over rxm', hosts, kwargs: on_hosts,
   args: scenario_job + ['tcp;ofi_rxm', 'unexpected', 'refusals', 'sizes-differ'])
+test('fabric beside a fast NIC', hosts, kwargs: on_hosts,
+  args: ['--timeout', '100', '2', '1', 'none', files('mock-nic'), scenarios, 'auto', 'fast-nic'])
 test('native wire', hosts, kwargs: on_hosts,
   args: scenario_job + ['native', 'sender-leaves', 'unexpected', 'refusals',
                         'sizes-differ', 'runs-ahead', 'all-connect'])

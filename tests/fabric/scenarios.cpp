@@ -1,16 +1,21 @@
 // The ways in which programs on libfabric hang, played on our transport. It takes four ranks on at
 // least two hosts, with socket buffers so small that they fill.
 //
-//   scenarios PROVIDER|auto|native [SCENARIO...]
+//   scenarios PROVIDER|auto|native SCENARIO...
+#include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include <chrono>
+#include <filesystem>
 #include <map>
 #include <random>
 #include <thread>
 
 #include "job.hpp"
 #include "mpi/native_wire.hpp"
+#include "transport/fabric/rail.hpp"
+#include "transport/fabric/survey.hpp"
 
 namespace {
 
@@ -22,7 +27,8 @@ constexpr std::uint64_t job_key = 0x0123456789abcdef;
 /// A fresh use of libfabric, in which the first rank and the last but one have not yet connected.
 struct Job {
   Job(const std::string& provider, bool is_threaded)
-      : fabric({.own_rank = rank,
+      : provider(provider),
+        fabric({.own_rank = rank,
                 .job_size = size,
                 .job_key = job_key,
                 .provider = provider,
@@ -56,6 +62,7 @@ struct Job {
   int size = static_cast<int>(world.members().size());
   int sender = 0;
   int receiver = size - 2;
+  std::string provider;
   tutti::Fabric fabric;
   MPI_Comm native_comm = MPI_COMM_NULL;
   std::unique_ptr<tutti::Transport> native;
@@ -320,6 +327,91 @@ void later_joins_are_cheap(Job& job) {
   MPI_Comm_free(&half_comm);
 }
 
+int descriptors_of_a_child() {
+  return WEXITSTATUS(std::system("exit $(ls /proc/self/fd | wc -l)"));  // NOLINT(cert-env33-c)
+}
+
+/// A child that kept a listener or a connection would keep it open after the job.
+void children_inherit_nothing(Job& job) {
+  // The native MPI makes its own connections first.
+  for (int distance = 1; distance < job.size; ++distance) {
+    char byte = 0;
+    MPI_Sendrecv_replace(&byte, 1, MPI_CHAR, (job.rank + distance) % job.size, 0, MPI_ANY_SOURCE, 0,
+                         MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  const auto own_descriptors = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
+  };
+  const auto own_before = own_descriptors();
+  const int inherited_before = descriptors_of_a_child();
+  exchange_with_all(job, job.join(job.world), 1, 2);
+  require(own_descriptors() > own_before + 1, "libfabric has a listener and connections");
+  const int leaked = descriptors_of_a_child() - inherited_before;
+  require(leaked == 0, fmt::format("a child inherits none of them, but {}", leaked));
+}
+
+/// Needs mock-nic.
+void fast_nic_is_left_to_the_native_mpi(Job& job) {
+  const auto is_loaded = [] { return dlopen("libfabric.so.1", RTLD_NOW | RTLD_NOLOAD) != nullptr; };
+  require(!is_loaded(), "the native MPI does without libfabric");
+  tutti::Fabric by_default({.own_rank = job.rank, .job_size = job.size, .job_key = job_key});
+  const tutti::Fabric::Joined refused = by_default.join(job.world);
+  by_default.close(job.world);
+  require(refused.transport == nullptr && refused.detail.find("mlx5_0") != std::string::npos,
+          "all ranks name the NIC: " + refused.detail);
+  require(!is_loaded(), "libfabric is not loaded");
+  const std::string forced = job.fabric.join(job.world).detail;
+  require(forced.starts_with("tcp") || forced.starts_with("net"), "forcing takes TCP: " + forced);
+}
+
+/// An endpoint of this same process has been given a rank's address, but not the job's key.
+void strangers_are_not_heard(Job& job) {
+  namespace fabric = tutti::fabric;
+  using tutti::network::Lane;
+  if (job.rank != job.receiver) {
+    return;
+  }
+  const fabric::Library library = fabric::Library::load();
+  const fabric::Survey survey = fabric::survey(library, job.provider);
+  const std::size_t offer =
+      fabric::routes_for(survey.offers, {.provider = job.provider, .is_one_host = true})[0].offer;
+  const auto rail_of = [&](int rank, std::uint64_t key) {
+    return fabric::Rail(library, survey.offers[offer], *survey.descriptions[offer],
+                        {.own_rank = rank, .job_size = 2, .job_key = key});
+  };
+  std::array rails{rail_of(0, job_key), rail_of(1, job_key), rail_of(0, job_key + 1)};
+  for (fabric::Rail& rail : rails) {
+    rail.meet(std::array{0, 1}, std::array{rails[0].card(), rails[1].card()});
+  }
+  Traffic sender(rails[0].transport());
+  Traffic receiver(rails[1].transport());
+  Traffic other_job(rails[2].transport());
+  receiver.receive(0, 1, long_bytes, 1);
+  other_job.send(1, 1, 8, 2);
+  while (!other_job.finish_within(0)) {
+    rails[1].transport().progress();
+  }
+  require(!receiver.finish_within(0.1), "another job's message matches no receive");
+
+  // Something else sends more than a standing receive holds.
+  const std::vector junk(2000, std::byte{0xff});
+  tutti::network::Context context{};
+  fabric::Endpoint noise(library, *survey.descriptions[offer], survey.offers[offer].provider,
+                         job_key);
+  noise.insert(1, rails[1].card().name);
+  for (bool is_taken = false; noise.poll().empty(); rails[1].transport().progress()) {
+    is_taken = is_taken || noise.send(1, {.lane = Lane::small}, junk, {}, context);
+  }
+  require(!receiver.finish_within(0.1), "nor does junk");
+
+  sender.send(1, 1, long_bytes, 1);
+  for (bool is_over = false; !is_over;) {
+    is_over = sender.finish_within(0);
+    is_over = receiver.finish_within(0) && is_over;
+  }
+}
+
 const std::map<std::string, void (*)(Job&)> scenarios{
     {"sender-leaves", sender_leaves_after_a_burst},
     {"full-socket", finished_sends_have_left},
@@ -329,6 +421,9 @@ const std::map<std::string, void (*)(Job&)> scenarios{
     {"sizes-differ", sizes_differ},
     {"runs-ahead", sender_runs_ahead},
     {"huge", huge_message},
+    {"children", children_inherit_nothing},
+    {"fast-nic", fast_nic_is_left_to_the_native_mpi},
+    {"strangers", strangers_are_not_heard},
     {"early-close", sender_closes_first},
     {"all-connect", all_connect_at_once},
     {"threads", threads_in_opposite_order},
@@ -337,18 +432,16 @@ const std::map<std::string, void (*)(Job&)> scenarios{
 }  // namespace
 
 int main(int count, char** arguments) {
+  const std::vector<std::string> words(arguments + 1, arguments + count);
+  setenv("TUTTI_PROVIDER", words.at(0).c_str(), 1);
   tutti::prepare_fabric_environment();
   int thread_level = 0;
   MPI_Init_thread(&count, &arguments, MPI_THREAD_MULTIPLE, &thread_level);
-  const std::vector<std::string> words(arguments + 1, arguments + count);
-  for (const auto& [name, play] : scenarios) {
-    if (words.size() > 1 && std::ranges::count(words, name) == 0) {
-      continue;
-    }
+  for (const std::string& name : std::span(words).subspan(1)) {
     try {
       Job job(words.at(0) == "auto" ? "" : words.at(0), name == "threads");
       const double start = MPI_Wtime();
-      play(job);
+      scenarios.at(name)(job);
       job.close();
       if (job.rank == 0) {
         fmt::print("{}: passed in {:.1f} s\n", name, MPI_Wtime() - start);

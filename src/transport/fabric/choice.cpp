@@ -24,6 +24,16 @@ std::string names_in(std::span<const Offer> offers, std::span<const std::size_t>
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
+std::string hardware_names() {
+  std::vector<std::string_view> names;
+  for (const Provider& provider : providers) {
+    if (!provider.is_tcp()) {
+      names.push_back(provider.name);
+    }
+  }
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
 std::vector<std::size_t> wished_for(std::span<const Offer> offers, const Wishes& wishes) {
   std::vector<std::size_t> kept(offers.size());
   std::iota(kept.begin(), kept.end(), 0);
@@ -31,12 +41,17 @@ std::vector<std::size_t> wished_for(std::span<const Offer> offers, const Wishes&
     std::erase_if(kept, [&](std::size_t index) { return !is_wanted(offers[index]); });
     return !kept.empty();
   };
+  if (!keep([&](const Offer& offer) { return may_use(offer.provider, wishes.provider); })) {
+    throw std::runtime_error("libfabric has no provider that is fast and reliable enough");
+  }
   const std::string provider_names =
       names_in(offers, kept, [](const Offer& offer) { return offer.provider.name; });
   if (!wishes.provider.empty() &&
       !keep([&](const Offer& offer) { return is_called(offer.provider, wishes.provider); })) {
-    throw InputError(fmt::format("TUTTI_PROVIDER: there is no provider \"{}\"; use one of: {}",
-                                 wishes.provider, provider_names));
+    throw InputError(
+        fmt::format("TUTTI_PROVIDER: there is no provider \"{}\"; use one of: {}; or, where "
+                    "libfabric has them and finds their hardware: {}",
+                    wishes.provider, provider_names, hardware_names()));
   }
   const std::string interface_names =
       names_in(offers, kept, [](const Offer& offer) { return std::string_view(offer.interface); });
@@ -55,7 +70,8 @@ std::vector<std::size_t> wished_for(std::span<const Offer> offers, const Wishes&
 
 auto inferiority(const Offer& offer) {
   const auto place = std::ranges::find(providers, offer.provider.name, &Provider::name);
-  return std::tuple(place - providers.begin(), !offer.is_loopback, -offer.speed, offer.is_ipv6);
+  return std::tuple(place - providers.begin(), !offer.is_loopback, -offer.speed, offer.distance,
+                    offer.is_ipv6);
 }
 
 }  // namespace
@@ -65,10 +81,11 @@ bool is_called(const Provider& provider, std::string_view wanted) {
          same_name(provider.name.substr(0, provider.name.find(';')), wanted);
 }
 
+bool may_use(const Provider& provider, std::string_view wanted) {
+  return provider.is_tcp() || is_called(provider, wanted);
+}
+
 std::vector<Route> routes_for(std::span<const Offer> offers, const Wishes& wishes) {
-  if (offers.empty()) {
-    throw std::runtime_error("libfabric has no provider that is fast and reliable enough");
-  }
   std::vector<std::size_t> order = wished_for(offers, wishes);
   std::ranges::stable_sort(order, {},
                            [&](std::size_t index) { return inferiority(offers[index]); });

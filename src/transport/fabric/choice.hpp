@@ -10,23 +10,36 @@
 
 namespace tutti::fabric {
 
-struct Provider {
-  std::string_view name;
-  bool is_tcp;
+/// What sees to it that a finished send arrives, if its sender makes no further call.
+enum class Delivery : std::uint8_t {
+  kernel,    ///< The bytes are in a TCP socket.
+  provider,  ///< It honours FI_TRANSMIT_COMPLETE.
+  thread,    ///< It may not, so a thread of ours has to keep it moving.
 };
 
-/// The best first. Those that are missing here are slower than any host MPI.
-inline constexpr std::array<Provider, 8> providers{{{"cxi", false},
-                                                    {"efa", false},
-                                                    {"opx", false},
-                                                    {"psm3", false},
-                                                    {"verbs;ofi_rxm", false},
-                                                    {"tcp", true},
-                                                    {"net", true},
-                                                    {"tcp;ofi_rxm", true}}};
+struct Provider {
+  std::string_view name;
+  Delivery delivery;
+
+  /// The others are made for hardware, though psm3 also runs without.
+  [[nodiscard]] constexpr bool is_tcp() const { return delivery == Delivery::kernel; }
+};
+
+/// TCP's are in order, the best first. Those that are missing here are slower than any native MPI.
+inline constexpr std::array<Provider, 8> providers{{{"tcp", Delivery::kernel},
+                                                    {"net", Delivery::kernel},
+                                                    {"tcp;ofi_rxm", Delivery::kernel},
+                                                    {"cxi", Delivery::provider},
+                                                    {"efa", Delivery::thread},
+                                                    {"opx", Delivery::thread},
+                                                    {"psm3", Delivery::thread},
+                                                    {"verbs;ofi_rxm", Delivery::provider}}};
 
 /// Whether a user who typed `wanted` means this provider: "verbs" stands for "verbs;ofi_rxm" too.
 bool is_called(const Provider& provider, std::string_view wanted);
+
+/// A provider that nobody has run is no default: one for hardware has to be `wanted` by name.
+bool may_use(const Provider& provider, std::string_view wanted);
 
 /// One way for this rank to open an endpoint.
 struct Offer {
@@ -35,6 +48,7 @@ struct Offer {
   std::string network;        ///< libfabric's fabric: for TCP, the subnet.
   std::uint64_t dialect = 0;  ///< Ranks can only talk if theirs are equal.
   int speed = 0;              ///< In Mbit/s; 0 if unknown.
+  int distance = 0;           ///< From this rank; see `nic_distance`.
   bool is_loopback = false;
   bool is_ipv6 = false;
 };
@@ -52,7 +66,8 @@ struct Route {
 };
 
 /// The routes that meet the wishes, the best first. An offer has two: one to the ranks in its
-/// subnet, and one to those whose interface has the same name, as routers may lie between.
+/// subnet, and one to those whose interface has the same name, as routers may lie between. So in
+/// a network that several of a host's NICs share, each rank gets its nearest.
 /// If there is none, throws an error that lists what could be wished for.
 std::vector<Route> routes_for(std::span<const Offer> offers, const Wishes& wishes);
 

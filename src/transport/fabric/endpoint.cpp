@@ -9,6 +9,8 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "transport/fabric/environment.hpp"
+
 namespace tutti::fabric {
 namespace {
 
@@ -21,13 +23,12 @@ std::uint64_t bits_of(Tag tag) {
   return static_cast<std::uint64_t>(tag.lane) << Tag::label_bits | tag.label;
 }
 
-/// cxi finds its key in the launcher's variables, and the other providers have none.
+/// A held send goes on this much later. A tick that finds nothing to do takes microseconds.
+constexpr std::chrono::milliseconds tick_interval{5};
+
+/// cxi and opx find their keys in variables, and the other providers have none.
 void set_job_key(fi_info& info, const Provider& provider, std::uint64_t job_key) {
-  if (provider.name == "opx") {
-    const std::string uuid = fmt::format("{:08x}-{:04x}-{:04x}-0000-000000000000", job_key >> 32,
-                                         job_key >> 16 & 0xffff, job_key & 0xffff);
-    setenv("FI_OPX_UUID", uuid.c_str(), 0);
-  } else if (provider.name == "psm3" && std::getenv("FI_PSM3_UUID") == nullptr) {
+  if (provider.name == "psm3" && std::getenv("FI_PSM3_UUID") == nullptr) {
     const std::array<std::uint64_t, 2> key{job_key, ~job_key};
     void* copy = std::malloc(sizeof key);  // For fi_freeinfo to free.
     if (copy == nullptr) {
@@ -51,10 +52,8 @@ void Endpoint::open(Owned<Object>& object, const char* call, Open open_into) {
 Endpoint::Endpoint(const Library& library, const fi_info& description, const Provider& provider,
                    std::uint64_t job_key)
     : library_(library), info_(library.copy(&description)) {
-  // A finished send must arrive with no further call of ours. Over TCP the kernel sees to that.
-  if (provider.is_tcp) {
-    require_no_staging(provider.name);
-  } else {
+  require_environment_for(provider);
+  if (!provider.is_tcp()) {
     info_->tx_attr->op_flags |= FI_TRANSMIT_COMPLETE;
   }
   set_job_key(*info_, provider, job_key);
@@ -70,6 +69,14 @@ Endpoint::Endpoint(const Library& library, const fi_info& description, const Pro
   open(addresses_, "fi_av_open",
        [&](fid_av** out) { return fi_av_open(domain_.get(), &address_attributes, out, nullptr); });
   open_endpoint();
+  if (provider.delivery == Delivery::thread) {
+    // A read of no entries moves the provider, and leaves its completions to the next poll.
+    ticker_.emplace(tick_interval, [this] { fi_cq_read(queue_.get(), nullptr, 0); });
+  }
+}
+
+std::unique_lock<std::mutex> Endpoint::pause_ticker() {
+  return ticker_ ? ticker_->pause() : std::unique_lock<std::mutex>();
 }
 
 /// An endpoint that fails half-way is leaked: closing it crashes libfabric 1.17.
@@ -98,7 +105,8 @@ bool Endpoint::is_taken(ssize_t result, const char* call) const {
   return true;
 }
 
-Endpoint::Name Endpoint::name() const {
+Endpoint::Name Endpoint::name() {
+  const auto paused = pause_ticker();
   Name name{};
   std::size_t bytes = name.size();
   check(fi_getname(&endpoint_->fid, name.data(), &bytes), "fi_getname");
@@ -107,6 +115,7 @@ Endpoint::Name Endpoint::name() const {
 
 void Endpoint::insert(int rank, const Name& name) {
   if (!peers_.contains(rank)) {
+    const auto paused = pause_ticker();
     fi_addr_t address = FI_ADDR_NOTAVAIL;
     const int inserted = fi_av_insert(addresses_.get(), name.data(), 1, &address, 0, nullptr);
     check(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "fi_av_insert");
@@ -127,6 +136,7 @@ bool Endpoint::send(int peer, Tag tag, std::span<const std::byte> head,
                     std::span<const std::byte> body, Context& context) {
   const std::array<iovec, 2> parts{{{const_cast<std::byte*>(head.data()), head.size()},
                                     {const_cast<std::byte*>(body.data()), body.size()}}};
+  const auto paused = pause_ticker();
   return is_taken(fi_tsendv(endpoint_.get(), parts.data(), nullptr, body.empty() ? 1 : 2,
                             peers_.at(peer), bits_of(tag), &context),
                   "fi_tsendv");
@@ -134,6 +144,7 @@ bool Endpoint::send(int peer, Tag tag, std::span<const std::byte> head,
 
 /// A label names one receive among all peers', so the source need not be matched.
 bool Endpoint::receive(int /*peer*/, Tag tag, std::span<std::byte> buffer, Context& context) {
+  const auto paused = pause_ticker();
   return is_taken(fi_trecv(endpoint_.get(), buffer.data(), buffer.size(), nullptr, FI_ADDR_UNSPEC,
                            bits_of(tag), 0, &context),
                   "fi_trecv");
@@ -141,6 +152,7 @@ bool Endpoint::receive(int /*peer*/, Tag tag, std::span<std::byte> buffer, Conte
 
 std::span<const Endpoint::Completion> Endpoint::poll() {
   std::array<fi_cq_tagged_entry, std::tuple_size_v<decltype(completions_)>> entries;
+  const auto paused = pause_ticker();
   const ssize_t result = fi_cq_read(queue_.get(), entries.data(), entries.size());
   if (result == -FI_EAVAIL) {
     return read_error();

@@ -4,11 +4,13 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
 #include "transport/fabric/choice.hpp"
 #include "transport/fabric/library.hpp"
+#include "transport/fabric/ticker.hpp"
 #include "transport/network/wire.hpp"
 
 namespace tutti::fabric {
@@ -25,7 +27,7 @@ class Endpoint final : public network::Wire {
   Endpoint(const Library& library, const fi_info& description, const Provider& provider,
            std::uint64_t job_key);
 
-  [[nodiscard]] Name name() const;
+  [[nodiscard]] Name name();
   /// Does nothing if the rank is known already.
   void insert(int rank, const Name& name);
 
@@ -47,6 +49,7 @@ class Endpoint final : public network::Wire {
   template <typename Object, typename Open>
   void open(Owned<Object>& object, const char* call, Open open_into);
   void open_endpoint();
+  [[nodiscard]] std::unique_lock<std::mutex> pause_ticker();
   void check(ssize_t result, const char* call) const;
   [[nodiscard]] bool is_taken(ssize_t result, const char* call) const;
   std::span<const Completion> read_error();
@@ -62,6 +65,7 @@ class Endpoint final : public network::Wire {
   std::unordered_map<int, fi_addr_t> peers_;
   std::array<Completion, 32> completions_;
   std::string error_;
+  std::optional<Ticker> ticker_;  ///< The last, so that it stops first.
 };
 
 }  // namespace tutti::fabric

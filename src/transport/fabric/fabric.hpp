@@ -11,18 +11,20 @@ struct FabricOptions {
   int own_rank = 0;  ///< In the job.
   int job_size = 1;
   std::uint64_t job_key = 0;  ///< Random, and the same on all ranks.
-  std::string provider;       ///< Empty: the best that all ranks have.
+  std::string provider;       ///< Empty: the best for TCP that all ranks have.
   std::string interface;      ///< Empty: the best over which all ranks reach each other.
   bool is_forced = false;     ///< The user asked for libfabric, so TCP will do under a faster NIC.
   bool is_threaded = false;   ///< Several threads may call at once.
   bool is_one_host = false;   ///< The whole job runs on one host.
 };
 
-/// Sets libfabric's variables, where the user has not. It must come before the host MPI starts,
-/// which may load libfabric itself.
+/// Sets libfabric's variables, where the user has not; nothing else in Tutti sets any. It must come
+/// before the native MPI starts, which may load libfabric itself. Other threads may be reading the
+/// environment meanwhile.
 void prepare_fabric_environment();
 
-/// The process's use of libfabric. Nothing is loaded until the first `join`.
+/// The process's use of libfabric. Nothing is loaded until the first `join`, and beside a fast NIC
+/// not even then, unless the options name a provider or force TCP.
 class Fabric {
  public:
   struct Joined {

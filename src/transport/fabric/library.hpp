@@ -3,7 +3,6 @@
 #include <rdma/fabric.h>
 
 #include <memory>
-#include <string_view>
 
 namespace tutti::fabric {
 
@@ -18,14 +17,11 @@ struct Library {
 
   /// Opens the system's libfabric for good: unloading it would leave signal handlers dangling.
   /// Throws if there is none.
-  static Library load(bool has_fast_nic);
+  static Library load();
 
   using Info = std::shared_ptr<fi_info>;
   /// With null, an empty description.
   [[nodiscard]] Info copy(const fi_info* info) const;
 };
-
-/// Throws if the environment lets the provider hold back a send that it has reported as complete.
-void require_no_staging(std::string_view provider);
 
 }  // namespace tutti::fabric

@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
+#include <iterator>
 #include <stdexcept>
+#include <vector>
 
 namespace tutti::fabric {
 namespace {
@@ -25,6 +29,25 @@ int number_in(const fs::path& file) {
   return number;
 }
 
+std::vector<int> numbers_in(const fs::path& file) {
+  std::ifstream stream(file);
+  return {std::istream_iterator<int>(stream), {}};
+}
+
+/// -1 if unknown.
+int numa_node_of(std::string domain, const fs::path& sysfs) {
+  if (constexpr std::string_view efa_suffix = "-rdm"; domain.ends_with(efa_suffix)) {
+    domain.resize(domain.size() - efa_suffix.size());
+  }
+  for (const char* kind : {"infiniband", "cxi", "net"}) {
+    if (const auto node = numbers_in(sysfs / "class" / kind / domain / "device/numa_node");
+        !node.empty()) {
+      return node.front();
+    }
+  }
+  return -1;
+}
+
 bool has_active_port(const fs::path& device) {
   constexpr int active = 4;
   return std::ranges::any_of(entries_of(device / "ports"), [](const fs::directory_entry& port) {
@@ -34,20 +57,44 @@ bool has_active_port(const fs::path& device) {
 
 }  // namespace
 
-std::string fast_nic(const fs::path& classes) {
-  for (const fs::directory_entry& device : entries_of(classes / "infiniband")) {
+std::string fast_nic(const fs::path& sysfs) {
+  for (const fs::directory_entry& device : entries_of(sysfs / "class/infiniband")) {
     std::string name = device.path().filename();
     const bool is_software = name.starts_with("rxe") || name.starts_with("siw");
     if (!is_software && has_active_port(device)) {
       return name;
     }
   }
-  const fs::directory_iterator slingshot = entries_of(classes / "cxi");
+  const fs::directory_iterator slingshot = entries_of(sysfs / "class/cxi");
   return slingshot == fs::directory_iterator() ? "" : slingshot->path().filename();
 }
 
-int interface_speed(const std::string& interface, const fs::path& classes) {
-  return std::max(number_in(classes / "net" / interface / "speed"), 0);
+int interface_speed(const std::string& interface, const fs::path& sysfs) {
+  return std::max(number_in(sysfs / "class/net" / interface / "speed"), 0);
+}
+
+int nic_distance(const std::string& domain, int node, const fs::path& sysfs) {
+  const int nic_node = numa_node_of(domain, sysfs);
+  if (nic_node < 0 || nic_node == node) {
+    return 0;
+  }
+  // The row has a column for each node that exists, and their numbers may have gaps.
+  const auto folder_of = [&sysfs](int number) {
+    return sysfs / fmt::format("devices/system/node/node{}", number);
+  };
+  std::size_t column = 0;
+  for (int lower = 0; lower < nic_node; ++lower) {
+    std::error_code ignored;
+    column += fs::exists(folder_of(lower), ignored) ? 1U : 0U;
+  }
+  const std::vector<int> row = numbers_in(folder_of(node) / "distance");
+  return column < row.size() ? row[column] - std::ranges::min(row) : 1;
+}
+
+int own_numa_node() {
+  unsigned node = 0;
+  syscall(SYS_getcpu, nullptr, &node, nullptr);
+  return static_cast<int>(node);
 }
 
 std::string host_name() {

@@ -9,11 +9,17 @@
 namespace tutti::fabric {
 
 /// The name of an active RDMA or Slingshot device; empty if there is none.
-std::string fast_nic(const std::filesystem::path& classes = "/sys/class");
+std::string fast_nic(const std::filesystem::path& sysfs = "/sys");
 
 /// In Mbit/s; 0 if unknown.
-int interface_speed(const std::string& interface,
-                    const std::filesystem::path& classes = "/sys/class");
+int interface_speed(const std::string& interface, const std::filesystem::path& sysfs = "/sys");
+
+/// How much further than its own memory the NIC of a libfabric domain is from a NUMA node, in the
+/// firmware's units. 0 if unknown.
+int nic_distance(const std::string& domain, int node, const std::filesystem::path& sysfs = "/sys");
+
+/// The NUMA node on which the calling thread runs.
+int own_numa_node();
 
 std::string host_name();
 

@@ -4,6 +4,6 @@ libfabric_headers = dependency('libfabric', version: '>=1.11', include_type: 'sy
 
 fabric = declare_dependency(dependencies: [network, dl],
   link_with: static_library('fabric-transport',
-    'choice.cpp', 'endpoint.cpp', 'fabric.cpp', 'library.cpp', 'machine.cpp',
-    'negotiation.cpp', 'rail.cpp', 'rails.cpp', 'survey.cpp',
+    'choice.cpp', 'close_on_exec.cpp', 'endpoint.cpp', 'environment.cpp', 'fabric.cpp',
+    'library.cpp', 'machine.cpp', 'negotiation.cpp', 'rail.cpp', 'rails.cpp', 'survey.cpp',
     dependencies: [common, dl, threads, libfabric_headers]))

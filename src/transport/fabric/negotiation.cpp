@@ -112,15 +112,15 @@ Fabric::Joined Negotiation::run() {
   if (Rail* rail = confirmed_rail()) {
     return joined_by(*rail);
   }
+  // The native MPI knows how to use such a NIC, and TCP would be slower.
+  if (const std::string nic = options_.is_forced || !options_.provider.empty() ? "" : faster_nic();
+      !nic.empty()) {
+    return {.detail = fmt::format(
+                "libfabric would use TCP, beside the faster {}, as no provider is named", nic)};
+  }
   std::vector<Menu::Item> routes = common_routes();
-  const bool takes_any_tcp = options_.is_forced || !options_.provider.empty();
-  const std::string nic = takes_any_tcp ? "" : faster_nic();
   while (!routes.empty()) {
     const Menu::Item route = routes.front();
-    if (!nic.empty() && rails_.is_tcp(route.key)) {
-      return {.detail = fmt::format("libfabric could only use TCP, beside the faster {}{}{}", nic,
-                                    obstacle_.empty() ? "" : ": ", obstacle_)};
-    }
     const auto shares_interface = [&route](const Menu::Item& other) {
       return other.interface == route.interface;
     };

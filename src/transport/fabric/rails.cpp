@@ -1,7 +1,5 @@
 #include "transport/fabric/rails.hpp"
 
-#include <fmt/core.h>
-
 #include <stdexcept>
 
 #include "transport/fabric/machine.hpp"
@@ -15,10 +13,9 @@ constexpr std::size_t spare_descriptors = 32;
 }  // namespace
 
 void Rails::explore() {
-  fast_nic_ = fabric::fast_nic();
   reserve_descriptors(spare_descriptors);
-  library_ = Library::load(!fast_nic_.empty());
-  survey_ = survey(library_, !fast_nic_.empty(), options_.provider);
+  library_ = Library::load();
+  survey_ = survey(library_, options_.provider);
   const Wishes wishes{options_.provider, options_.interface, options_.is_one_host};
   for (const Route& route : routes_for(survey_.offers, wishes)) {
     slots_.push_back({.route = route});
@@ -51,17 +48,12 @@ Rails::Slot& Rails::slot_of(std::uint64_t key) {
   return *std::ranges::find(slots_, key, [](const Slot& slot) { return slot.route.key; });
 }
 
-bool Rails::is_tcp(std::uint64_t key) {
-  const std::lock_guard lock(mutex_);
-  return offer_of(slot_of(key)).provider.is_tcp;
-}
-
 Rail& Rails::open(std::uint64_t key) {
   const std::lock_guard lock(mutex_);
   Slot& slot = slot_of(key);
   if (!slot.rail) {
     // Connections are made on first use, when it is too late to fall back.
-    if (offer_of(slot).provider.is_tcp) {
+    if (offer_of(slot).provider.is_tcp()) {
       reserve_descriptors(static_cast<std::size_t>(options_.job_size) + spare_descriptors);
     }
     slot.rail = std::make_unique<Rail>(library_, offer_of(slot),
@@ -80,7 +72,10 @@ void Rails::give_up(std::uint64_t key) {
 
 std::string Rails::fast_nic() {
   const std::lock_guard lock(mutex_);
-  return fast_nic_;
+  if (!fast_nic_) {
+    fast_nic_ = fabric::fast_nic();
+  }
+  return *fast_nic_;
 }
 
 std::uint64_t Rails::confirmed_for(std::span<const int> members) {

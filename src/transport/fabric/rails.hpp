@@ -3,6 +3,7 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "transport/fabric/rail.hpp"
 #include "transport/fabric/survey.hpp"
@@ -19,13 +20,12 @@ class Rails {
   /// The routes that are still worth trying. The first call loads libfabric; if that fails or
   /// gives no route, every call throws the reason.
   Menu menu();
-  /// These need a key that was on a menu.
-  [[nodiscard]] bool is_tcp(std::uint64_t key);
+  /// Needs a key that was on a menu.
   Rail& open(std::uint64_t key);
   /// Takes the route, and all that share its interface, off later menus.
   void give_up(std::uint64_t key);
 
-  /// Empty if this host has none, or before the first menu.
+  /// Empty if this host has none. It does not load libfabric.
   [[nodiscard]] std::string fast_nic();
 
   /// The best route on which all members are confirmed; 0 if there is none.
@@ -48,7 +48,7 @@ class Rails {
   FabricOptions options_;
   std::mutex mutex_;
   std::exception_ptr failure_;
-  std::string fast_nic_;
+  std::optional<std::string> fast_nic_;
   Library library_{};
   Survey survey_;
   std::vector<Slot> slots_;

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "transport/fabric/close_on_exec.hpp"
 #include "transport/fabric/endpoint.hpp"
 #include "transport/fabric/machine.hpp"
 
@@ -15,7 +16,7 @@ Library::Info hints_for(const Library& library, const Provider& provider) {
   Library::Info hints = library.copy(nullptr);
   hints->caps = FI_TAGGED | FI_SEND | FI_RECV;
   // TCP reaches both anyway, and would leave out the loopback if asked for remote peers.
-  hints->caps |= provider.is_tcp ? 0 : FI_LOCAL_COMM | FI_REMOTE_COMM;
+  hints->caps |= provider.is_tcp() ? 0 : FI_LOCAL_COMM | FI_REMOTE_COMM;
   hints->mode = FI_CONTEXT | FI_CONTEXT2;
   hints->ep_attr->type = FI_EP_RDM;
   hints->tx_attr->msg_order = FI_ORDER_SAS;
@@ -43,14 +44,22 @@ bool is_link_local(std::string_view ip) {
   return ip.size() == sizeof(in6_addr) && ip.starts_with("\xfe\x80");
 }
 
-Offer offer_of(const fi_info& info, const Provider& provider) {
+int speed_of(const fi_info& info) {
+  const int speed = interface_speed(info.domain_attr->name);
+  return speed == 0 && info.nic != nullptr && info.nic->link_attr != nullptr
+             ? static_cast<int>(info.nic->link_attr->speed / 1'000'000)
+             : speed;
+}
+
+Offer offer_of(const fi_info& info, const Provider& provider, int numa_node) {
   const std::string interface = info.domain_attr->name;
   return {.provider = provider,
           .interface = interface,
           .network = info.fabric_attr->name,
           .dialect = std::uint64_t{info.ep_attr->protocol} << 32 |
                      info.ep_attr->protocol_version << 8 | info.addr_format,
-          .speed = interface_speed(interface),
+          .speed = speed_of(info),
+          .distance = nic_distance(interface, numa_node),
           .is_loopback = interface == "lo",
           .is_ipv6 = ip_address_of(info).size() == sizeof(in6_addr)};
 }
@@ -72,12 +81,13 @@ std::string_view ip_address_of(const fi_info& description) {
   return {};
 }
 
-Survey survey(const Library& library, bool has_fast_nic, std::string_view wanted) {
+Survey survey(const Library& library, std::string_view wanted) {
   const auto version = std::min<std::uint32_t>(library.version(), FI_VERSION(1, 17));
+  const int numa_node = own_numa_node();
   Survey found;
   for (const Provider& provider : providers) {
     fi_info* first = nullptr;
-    if ((!provider.is_tcp && !has_fast_nic && !is_called(provider, wanted)) ||
+    if (!may_use(provider, wanted) ||
         library.getinfo(version, nullptr, nullptr, 0, hints_for(library, provider).get(), &first) !=
             0) {
       continue;
@@ -85,11 +95,12 @@ Survey survey(const Library& library, bool has_fast_nic, std::string_view wanted
     const Library::Info list(first, library.freeinfo);
     for (const fi_info* info = first; info != nullptr; info = info->next) {
       if (suits_protocol(*info, provider) && !is_link_local(ip_address_of(*info))) {
-        found.offers.push_back(offer_of(*info, provider));
+        found.offers.push_back(offer_of(*info, provider, numa_node));
         found.descriptions.push_back(library.copy(info));
       }
     }
   }
+  make_descriptors_close_on_exec();  // The first question has loaded the providers' own files.
   return found;
 }
 

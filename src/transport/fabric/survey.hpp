@@ -13,9 +13,8 @@ struct Survey {
   std::vector<Library::Info> descriptions;  ///< One for each offer.
 };
 
-/// Without a fast NIC it asks only for the hardware provider that is `wanted`, if any: some of them
-/// would emulate their hardware over sockets.
-Survey survey(const Library& library, bool has_fast_nic, std::string_view wanted);
+/// Asks for no hardware provider but the one that is `wanted`, if any.
+Survey survey(const Library& library, std::string_view wanted);
 
 /// The bytes of the description's IP address, without the port; empty for other networks.
 std::string_view ip_address_of(const fi_info& description);

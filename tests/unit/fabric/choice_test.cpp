@@ -48,10 +48,36 @@ void assert_choice(const std::string& found, const char* expected) {
 
 void the_best_provider_and_fastest_interface_win(void**) {
   assert_choice(first_choice({typical, typical}), "net eth1");
-  Offers with_hardware = typical;
-  with_hardware.push_back(offer("verbs;ofi_rxm", "mlx5_0", "IB-0xfe80"));
-  assert_choice(first_choice({with_hardware, with_hardware}), "verbs;ofi_rxm mlx5_0");
-  assert_choice(first_choice({with_hardware, typical}), "net eth1");
+}
+
+void hardware_has_to_be_named(void**) {
+  for (const Provider& provider : providers) {
+    if (!provider.is_tcp()) {
+      const Offers hardware{offer(provider.name, "nic0", "fabric", 400000)};
+      Offers both = typical;
+      both.push_back(hardware.front());
+      assert_false(may_use(provider, "") || may_use(provider, "tcp"));
+      assert_choice(first_choice({both, both}), "net eth1");
+      assert_contains(error_of([&] { first_choice({hardware}); }), "no provider");
+      assert_contains(first_choice({both, both}, {.provider = std::string(provider.name)}), "nic0");
+    }
+  }
+}
+
+void each_rank_takes_its_nearest_nic(void**) {
+  const auto near = [](int own) {
+    Offers offers;
+    for (int nic = 0; nic < 4; ++nic) {
+      offers.push_back(offer("cxi", "cxi" + std::to_string(nic), "cxi"));
+      offers.back().distance = std::abs(nic - own);
+    }
+    return offers;
+  };
+  assert_choice(first_choice({near(0), near(2)}, {.provider = "cxi"}), "cxi cxi2");
+  assert_choice(first_choice({near(3), near(1)}, {.provider = "cxi"}), "cxi cxi1");
+  Offers slow_but_near = typical;
+  slow_but_near.back().distance = 22;
+  assert_choice(first_choice({slow_but_near}), "net eth1");
 }
 
 void only_one_host_uses_the_loopback(void**) {
@@ -98,33 +124,61 @@ void an_address_may_repeat_only_within_a_host(void**) {
   assert_false(is_address_on_two_hosts({{1, 0}, {2, 0}}));
 }
 
+/// A stand-in for /sys.
+struct MockSysfs {
+  MockSysfs() {
+    std::string name = std::filesystem::temp_directory_path() / "tutti-sysfs-XXXXXX";
+    root = mkdtemp(name.data());
+  }
+  ~MockSysfs() { std::filesystem::remove_all(root); }
+
+  void write(const std::filesystem::path& file, const char* text) const {
+    std::filesystem::create_directories(root / file.parent_path());
+    std::ofstream(root / file) << text;
+  }
+
+  std::filesystem::path root;
+};
+
+void a_nic_is_as_far_as_its_numa_node(void**) {
+  const MockSysfs sysfs;
+  sysfs.write("devices/system/node/node0/distance", "10 12 32\n");
+  sysfs.write("devices/system/node/node1/distance", "12 10 32\n");
+  sysfs.write("devices/system/node/node8/distance", "32 32 10\n");
+  sysfs.write("class/cxi/cxi0/device/numa_node", "1\n");
+  sysfs.write("class/infiniband/rdmap0/device/numa_node", "8\n");
+  sysfs.write("class/net/eth0/device/numa_node", "-1\n");
+  assert_int_equal(nic_distance("cxi0", 1, sysfs.root), 0);
+  assert_int_equal(nic_distance("cxi0", 0, sysfs.root), 2);
+  assert_int_equal(nic_distance("cxi0", 8, sysfs.root), 22);
+  assert_int_equal(nic_distance("rdmap0-rdm", 0, sysfs.root), 22);
+  assert_int_equal(nic_distance("eth0", 8, sysfs.root), 0);
+  assert_int_equal(nic_distance("bond0", 8, sysfs.root), 0);
+}
+
 void only_active_hardware_is_a_fast_nic(void**) {
-  namespace fs = std::filesystem;
-  std::string name = fs::temp_directory_path() / "tutti-sysfs-XXXXXX";
-  const fs::path classes = mkdtemp(name.data());
-  const auto write = [&classes](const fs::path& file, const char* text) {
-    fs::create_directories(classes / file.parent_path());
-    std::ofstream(classes / file) << text;
-  };
-  write("infiniband/rxe0/ports/1/state", "4: ACTIVE\n");
-  write("infiniband/mlx5_0/ports/1/state", "1: DOWN\n");
-  write("net/eth0/speed", "25000\n");
-  write("net/eth1/speed", "-1\n");
-  assert_choice(fast_nic(classes), "");
-  write("cxi/cxi0/uevent", "");
-  assert_choice(fast_nic(classes), "cxi0");
-  write("infiniband/mlx5_0/ports/2/state", "4: ACTIVE\n");
-  assert_choice(fast_nic(classes), "mlx5_0");
-  assert_int_equal(interface_speed("eth0", classes), 25000);
-  assert_int_equal(interface_speed("eth1", classes), 0);
-  assert_int_equal(interface_speed("lo", classes), 0);
-  fs::remove_all(classes);
+  const MockSysfs sysfs;
+  sysfs.write("class/infiniband/rxe0/ports/1/state", "4: ACTIVE\n");
+  sysfs.write("class/infiniband/mlx5_0/ports/1/state", "1: DOWN\n");
+  sysfs.write("class/net/eth0/speed", "25000\n");
+  sysfs.write("class/net/eth1/speed", "-1\n");
+  assert_choice(fast_nic(sysfs.root), "");
+  sysfs.write("class/cxi/cxi0/uevent", "");
+  assert_choice(fast_nic(sysfs.root), "cxi0");
+  sysfs.write("class/infiniband/mlx5_0/ports/2/state", "4: ACTIVE\n");
+  assert_choice(fast_nic(sysfs.root), "mlx5_0");
+  assert_int_equal(interface_speed("eth0", sysfs.root), 25000);
+  assert_int_equal(interface_speed("eth1", sysfs.root), 0);
+  assert_int_equal(interface_speed("lo", sysfs.root), 0);
 }
 
 }  // namespace
 
 int main() {
   const CMUnitTest tests[] = {cmocka_unit_test(the_best_provider_and_fastest_interface_win),
+                              cmocka_unit_test(hardware_has_to_be_named),
+                              cmocka_unit_test(each_rank_takes_its_nearest_nic),
+                              cmocka_unit_test(a_nic_is_as_far_as_its_numa_node),
                               cmocka_unit_test(only_one_host_uses_the_loopback),
                               cmocka_unit_test(a_subnet_or_a_name_in_common_will_do),
                               cmocka_unit_test(providers_and_their_versions_must_be_equal),

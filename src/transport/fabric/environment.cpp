@@ -1,0 +1,89 @@
+#include "transport/fabric/environment.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <stdexcept>
+#include <vector>
+
+#include "transport/fabric/fabric.hpp"
+
+namespace tutti {
+namespace {
+
+std::string_view variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value == nullptr ? "" : value;
+}
+
+/// Adds those of the literals NAME=VALUE whose variable is not set. `setenv` may free the list that
+/// another thread's `getenv` is reading, so this publishes a new list and leaves the old one alone.
+void add_variables(std::vector<const char*> entries) {
+  std::erase_if(entries, [](std::string_view entry) {
+    return std::getenv(std::string(entry.substr(0, entry.find('='))).c_str()) != nullptr;
+  });
+  if (entries.empty()) {
+    return;
+  }
+  const std::atomic_ref published(environ);
+  std::vector<char*> all;
+  for (char** entry = published.load(); entry != nullptr && *entry != nullptr; ++entry) {
+    all.push_back(*entry);
+  }
+  for (const char* entry : entries) {
+    all.push_back(strdup(entry));  // They must outlive this library.
+  }
+  auto* const list = new char*[all.size() + 1]();
+  std::ranges::copy(all, list);
+  published.store(list);
+}
+
+}  // namespace
+
+void prepare_fabric_environment() {
+  std::vector entries{
+      // Debian's build loads libinfinipath, which would otherwise take over the program's signals.
+      "IPATH_NO_BACKTRACE=1", "FI_TCP_STAGING_SBUF_SIZE=0", "FI_NET_STAGING_SBUF_SIZE=0",
+      // Else each open operation holds 16 KiB.
+      "FI_TCP_MAX_RX_SIZE=128", "FI_TCP_MAX_SAVED=65536"};
+  // It also steers a native MPI on libfabric, so only those get it who have asked for hardware.
+  if (std::ranges::any_of(fabric::providers, [](const fabric::Provider& provider) {
+        return !provider.is_tcp() && fabric::is_called(provider, variable("TUTTI_PROVIDER"));
+      })) {
+    entries.push_back("FI_MR_CACHE_MONITOR=userfaultfd");
+  }
+  add_variables(std::move(entries));
+}
+
+void fabric::require_environment_for(const Provider& provider) {
+  if (provider.is_tcp()) {
+    const char* name =
+        provider.name == "net" ? "FI_NET_STAGING_SBUF_SIZE" : "FI_TCP_STAGING_SBUF_SIZE";
+    if (variable(name) != "0") {
+      throw std::runtime_error(
+          fmt::format("{} is not 0, so a finished send might never leave its sender", name));
+    }
+    return;
+  }
+  // That the native MPI has loaded libfabric proves nothing: Open MPI 5 does, and patches them too.
+  if (variable("FI_MR_CACHE_MONITOR").empty()) {
+    throw std::runtime_error(
+        fmt::format("{} could patch the memory calls that the native MPI patches; set "
+                    "FI_MR_CACHE_MONITOR=userfaultfd",
+                    provider.name));
+  }
+  // opx takes its key from nowhere else, and the job's is not known while variables can be set.
+  if (const std::string_view uuid = variable("FI_OPX_UUID");
+      provider.name == "opx" && (uuid.empty() || uuid.size() > 32 ||
+                                 uuid.find_first_not_of("0123456789abcdefABCDEF") != uuid.npos)) {
+    throw std::runtime_error(
+        "opx needs FI_OPX_UUID: up to 32 hexadecimal digits, unique to the job and the same on all "
+        "its ranks");
+  }
+}
+
+}  // namespace tutti
