@@ -12,7 +12,7 @@ scenarios = executable('scenarios', 'scenarios.cpp', '../../interpose/mpi/native
 scenario_job = ['--timeout', '100', '2', '2', 'none', files('small-sockets'), scenarios]
 foreach name : ['sender-leaves', 'full-socket', 'unexpected', 'host-progress', 'refusals',
                 'early-close', 'all-connect', 'threads', 'later-joins', 'sizes-differ',
-                'runs-ahead', 'children', 'strangers']
+                'runs-ahead', 'children', 'strangers', 'held-sends']
   test('fabric ' + name, hosts, args: scenario_job + ['auto', name], kwargs: on_hosts)
 endforeach
 # Hardware fabrics share this layer, with its own limits and its own way with long messages.

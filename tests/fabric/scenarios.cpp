@@ -20,6 +20,7 @@
 namespace {
 
 using namespace std::chrono_literals;
+namespace fabric = tutti::fabric;
 
 constexpr std::size_t long_bytes = 256 << 10;
 constexpr std::uint64_t job_key = 0x0123456789abcdef;
@@ -365,25 +366,70 @@ void fast_nic_is_left_to_the_native_mpi(Job& job) {
   require(forced.starts_with("tcp") || forced.starts_with("net"), "forcing takes TCP: " + forced);
 }
 
-/// An endpoint of this same process has been given a rank's address, but not the job's key.
-void strangers_are_not_heard(Job& job) {
-  namespace fabric = tutti::fabric;
-  using tutti::network::Lane;
+/// Opens endpoints of one process, on its loopback.
+struct Loopback {
+  explicit Loopback(const std::string& provider) {
+    const fabric::Survey survey = fabric::survey(library, provider);
+    const std::size_t best =
+        fabric::routes_for(survey.offers, {.provider = provider, .is_one_host = true})[0].offer;
+    offer = survey.offers[best];
+    description = survey.descriptions[best];
+  }
+
+  [[nodiscard]] fabric::Rail open(int rank, std::uint64_t key = job_key) const {
+    return {library, offer, *description, {.own_rank = rank, .job_size = 2, .job_key = key}};
+  }
+
+  /// Tells all of them that the first two are ranks 0 and 1.
+  static void introduce(std::span<fabric::Rail> rails) {
+    for (fabric::Rail& rail : rails) {
+      rail.meet(std::array{0, 1}, std::array{rails[0].card(), rails[1].card()});
+    }
+  }
+
+  fabric::Library library = fabric::Library::load();
+  fabric::Offer offer;
+  fabric::Library::Info description;
+};
+
+void pass_long_message(Traffic& sender, Traffic& receiver) {
+  sender.send(1, 1, long_bytes, 1);
+  for (bool is_over = false; !is_over;) {
+    is_over = sender.finish_within(0);
+    is_over = receiver.finish_within(0) && is_over;
+  }
+}
+
+/// Any provider can stand in for one that holds a finished send back: a send that overfills the
+/// socket is left in the same state.
+void thread_moves_held_sends(Job& job) {
   if (job.rank != job.receiver) {
     return;
   }
-  const fabric::Library library = fabric::Library::load();
-  const fabric::Survey survey = fabric::survey(library, job.provider);
-  const std::size_t offer =
-      fabric::routes_for(survey.offers, {.provider = job.provider, .is_one_host = true})[0].offer;
-  const auto rail_of = [&](int rank, std::uint64_t key) {
-    return fabric::Rail(library, survey.offers[offer], *survey.descriptions[offer],
-                        {.own_rank = rank, .job_size = 2, .job_key = key});
-  };
-  std::array rails{rail_of(0, job_key), rail_of(1, job_key), rail_of(0, job_key + 1)};
-  for (fabric::Rail& rail : rails) {
-    rail.meet(std::array{0, 1}, std::array{rails[0].card(), rails[1].card()});
+  Loopback loopback(job.provider);
+  loopback.offer.provider.delivery = fabric::Delivery::thread;
+  std::array rails{loopback.open(0), loopback.open(1)};
+  Loopback::introduce(rails);
+  Traffic sender(rails[0].transport());
+  Traffic receiver(rails[1].transport());
+  receiver.receive(0, 1, long_bytes, 1);
+  pass_long_message(sender, receiver);
+  for (std::size_t index = 0; index < 4; ++index) {
+    sender.send(1, 2, 128 << 10, index);
+    receiver.receive(0, 2, 128 << 10, index);
   }
+  receiver.finish();
+  sender.finish();
+}
+
+/// An endpoint has been given a rank's address, but not the job's key.
+void strangers_are_not_heard(Job& job) {
+  if (job.rank != job.receiver) {
+    return;
+  }
+  const Loopback loopback(job.provider);
+  std::array rails{loopback.open(0), loopback.open(1), loopback.open(0, job_key + 1)};
+  Loopback::introduce(rails);
   Traffic sender(rails[0].transport());
   Traffic receiver(rails[1].transport());
   Traffic other_job(rails[2].transport());
@@ -397,19 +443,13 @@ void strangers_are_not_heard(Job& job) {
   // Something else sends more than a standing receive holds.
   const std::vector junk(2000, std::byte{0xff});
   tutti::network::Context context{};
-  fabric::Endpoint noise(library, *survey.descriptions[offer], survey.offers[offer].provider,
-                         job_key);
+  fabric::Endpoint noise(loopback.library, *loopback.description, loopback.offer.provider, job_key);
   noise.insert(1, rails[1].card().name);
   for (bool is_taken = false; noise.poll().empty(); rails[1].transport().progress()) {
-    is_taken = is_taken || noise.send(1, {.lane = Lane::small}, junk, {}, context);
+    is_taken = is_taken || noise.send(1, {.lane = tutti::network::Lane::small}, junk, {}, context);
   }
   require(!receiver.finish_within(0.1), "nor does junk");
-
-  sender.send(1, 1, long_bytes, 1);
-  for (bool is_over = false; !is_over;) {
-    is_over = sender.finish_within(0);
-    is_over = receiver.finish_within(0) && is_over;
-  }
+  pass_long_message(sender, receiver);
 }
 
 const std::map<std::string, void (*)(Job&)> scenarios{
@@ -423,6 +463,7 @@ const std::map<std::string, void (*)(Job&)> scenarios{
     {"huge", huge_message},
     {"children", children_inherit_nothing},
     {"fast-nic", fast_nic_is_left_to_the_native_mpi},
+    {"held-sends", thread_moves_held_sends},
     {"strangers", strangers_are_not_heard},
     {"early-close", sender_closes_first},
     {"all-connect", all_connect_at_once},
@@ -433,7 +474,7 @@ const std::map<std::string, void (*)(Job&)> scenarios{
 
 int main(int count, char** arguments) {
   const std::vector<std::string> words(arguments + 1, arguments + count);
-  setenv("TUTTI_PROVIDER", words.at(0).c_str(), 1);
+  setenv("FI_MR_CACHE_MONITOR", "userfaultfd", 0);  // As for any hardware provider.
   tutti::prepare_fabric_environment();
   int thread_level = 0;
   MPI_Init_thread(&count, &arguments, MPI_THREAD_MULTIPLE, &thread_level);

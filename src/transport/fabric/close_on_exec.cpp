@@ -71,7 +71,7 @@ class MappedLibrary {
  private:
   template <typename Object>
   static Object* at(std::uintptr_t address) {
-    return reinterpret_cast<Object*>(address);  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<Object*>(address);
   }
 
   static std::uintptr_t page_of(std::uintptr_t address) {
