@@ -18,6 +18,10 @@ if get_option('unity') == 'on'
     language: 'cpp')
 endif
 
+if not get_option('tests')
+  add_project_arguments('-DNDEBUG', language: 'cpp')
+endif
+
 public_headers = include_directories('include')
 threads = dependency('threads')
 dl = dependency('dl')

@@ -70,7 +70,7 @@ backends = []
 exports = 'entry/exports.map'
 foreach family, mpi : mpi_found
   # It names no MPI library, because MPICH's relatives differ in soname.
-  needs = [execute, select, report, datatype, reduce, processors, transport, threads, dl,
+  needs = [runtime, dl,
            mpi['c'].partial_dependency(compile_args: true)]
   abi = declare_dependency(include_directories: '.', dependencies: [reduce, dl],
     link_with: static_library('abi-' + family, 'abi/faults.cpp', 'abi' / family + '.cpp',

@@ -10,10 +10,10 @@
 #include "entry/construct.hpp"
 #include "entry/fortran.hpp"
 #include "entry/signatures.hpp"
-#include "mpi/floating_point.hpp"
 #include "mpi/repeat.hpp"
 #include "mpi/roll_call.hpp"
 #include "mpi/serve.hpp"
+#include "runtime/floating_point.hpp"
 #include "select/settings.hpp"
 
 namespace tutti::mpi {

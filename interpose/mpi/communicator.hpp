@@ -3,98 +3,60 @@
 #include <mpi.h>
 
 #include <array>
-#include <atomic>
-#include <optional>
+#include <memory>
 
-#include "mpi/membership.hpp"
+#include "mpi/native.hpp"
 #include "mpi/prepared.hpp"
 
 namespace tutti::mpi {
 
-/// What this thread's last call ran.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local const Label* last_label =
-    &no_label;
-
-/// A counter with one writer at a time, which other threads may read.
-class CallCounter {
- public:
-  void add_one() { value_.store(value() + 1, std::memory_order_relaxed); }
-  [[nodiscard]] std::uint64_t value() const { return value_.load(std::memory_order_relaxed); }
-
- private:
-  std::atomic<std::uint64_t> value_{0};
-};
-
-/// Tutti's view of an intracommunicator of this job's ranks. One thread uses it at a time.
+/// An intracommunicator of this job's ranks: its team, and the calls that it has seen lately.
 class Communicator {
  public:
-  /// Collective: agrees on slots, tags and the transport in one small exchange.
-  Communicator(Job& job, MPI_Comm comm, std::shared_ptr<Membership> membership, Collective first);
-  Communicator(const Communicator&) = delete;
-  Communicator& operator=(const Communicator&) = delete;
-  /// Does not communicate.
-  ~Communicator();
+  Communicator(Context& context, MPI_Comm comm, std::shared_ptr<const Reach> reach, Lineage lineage)
+      : comm_(comm), team_(std::make_shared<Team>(context, std::move(reach), lineage)) {}
 
-  [[nodiscard]] int rank() const { return membership_->own_index(); }
-  [[nodiscard]] int size() const { return static_cast<int>(membership_->ranks().size()); }
-  [[nodiscard]] Company& company() { return company_; }
-  /// False, on all ranks alike, if one of them had no tag left for it.
-  [[nodiscard]] bool is_connected() const { return planner_ != nullptr; }
+  [[nodiscard]] Team& team() const { return *team_; }
+  [[nodiscard]] CommBootstrap bootstrap() const {
+    return {team_->context().native(), comm_, team_->reach().job_ranks, team_->rank()};
+  }
 
-  /// Runs a short call that is just like the last of its collective; false for any other.
-  [[gnu::always_inline]] bool repeat(const Arguments& arguments) {
+  /// The last call of its collective, bound to these buffers, if this is a short call just like it.
+  [[gnu::always_inline]] const PlannedCall* repeated(const Arguments& arguments) {
     Prepared* prepared = latest_[index_of(arguments.collective)];
-    if (has_uneven_blocks(arguments.collective) || prepared == nullptr ||
-        !prepared->repeats(Signature{arguments})) {
-      return false;
+    if (!all_hear_from_all(arguments.collective) || has_uneven_blocks(arguments.collective) ||
+        prepared == nullptr || !prepared->repeats(Signature{arguments}) ||
+        prepared->is_aliased(arguments)) {
+      return nullptr;
     }
     prepared->bind_buffers(arguments);
-    prepared->direct(prepared->call, channel_);
-    count_served();
-    last_label = prepared->decision->label;
-    return true;
+    return &prepared->planned;
   }
 
-  /// The call, bound to its buffers and decided; null if it is for the host to judge.
+  /// The call, bound to its buffers and planned; null if it is for the native MPI to judge.
   Prepared* prepare(const Arguments& arguments);
-  /// Runs a call whose path is not the host.
-  void run(const Prepared& prepared);
-
-  /// A program may poll with calls that never wait, until its own messages have arrived.
-  void count_served() {
-    served.add_one();
-    if (served.value() % calls_between_drives == 0) [[unlikely]] {
-      company_.drive_host();
-    }
+  /// The error that the native MPI has for its aliased buffers, or else MPI_SUCCESS.
+  int vet(const Arguments& arguments, Prepared& prepared) {
+    return prepared.is_aliased(arguments) || refused_digest_ ? vet_closely(arguments, prepared)
+                                                             : MPI_SUCCESS;
   }
+  Outcome run(const PlannedCall& planned);
 
-  /// On top of TUTTI_ALGORITHM.
   void force(const Forced& forced);
 
-  CallCounter served;
-  CallCounter passed;
-
  private:
-  static constexpr std::uint64_t calls_between_drives = 256;
-
-  void connect();
-  void choose_wire();
-  void learn_network(std::uint64_t ns_per_byte);
   Prepared* prepare_another(const Arguments& arguments);
+  int vet_closely(const Arguments& arguments, Prepared& prepared);
+  void forget_calls();
 
-  Job& job_;
-  std::shared_ptr<Membership> membership_;
-  Company company_;
-  Connection connection_;
-  std::uint32_t context_ = 0;
-  std::optional<Neighbourhood> neighbours_;
-  Channel channel_;
-  std::shared_ptr<Planner> planner_;
+  MPI_Comm comm_;
+  std::shared_ptr<Team> team_;
+  std::array<Prepared*, collective_count> latest_{};
   BlockTable blocks_;
   /// The latest distinct calls, made as they are needed and then replaced in turn.
   std::array<std::unique_ptr<Prepared>, 8> prepared_;
   std::size_t next_replaced_ = 0;
-  std::array<Prepared*, collective_count> latest_{};
+  std::optional<std::uint64_t> refused_digest_;
 };
 
 }  // namespace tutti::mpi

@@ -63,7 +63,6 @@ class PredefinedTypes {
 constinit PredefinedTypes predefined_types;
 constinit std::atomic<std::uint64_t> generation{0};
 constinit std::atomic<bool> is_started{false};
-/// Its errors return, so the host can be asked about a handle without the user's handlers hearing.
 MPI_Comm quiet_comm;
 int keyval = MPI_KEYVAL_INVALID;
 
@@ -124,6 +123,8 @@ void stop_datatypes() {
     PMPI_Comm_free(&quiet_comm);
   }
 }
+
+MPI_Comm quiet_self() { return quiet_comm; }
 
 const Datatype* find_datatype(MPI_Datatype type) {
   if (const Datatype* found = predefined_types.find(type)) {

@@ -20,6 +20,10 @@ struct Datatype {
 void start_datatypes();
 void stop_datatypes();
 
+/// A communicator of one rank whose errors return, on which the native MPI can be asked about
+/// arguments without the program's handlers hearing.
+MPI_Comm quiet_self();
+
 /// Null if the host would reject the handle: a null or an uncommitted type. It raises no MPI error.
 /// The result lives as long as the type does, which another thread may free during a call that uses
 /// it: keep a copy of the map. Any thread may call.

@@ -18,10 +18,6 @@ constexpr bool only_root_receives(Collective c) {
 /// In place, the input is just the rank's own block of the output.
 constexpr bool gathers(Collective c) { return receives_from_each(c) && !sends_to_each(c); }
 
-void copy_own_block(const Call& call, const Channel& /*channel*/) {
-  copy_block(call.input, 0, call.output, 0);
-}
-
 int commutativity_of(MPI_Op op) {
   int commutes = 0;
   PMPI_Op_commutative(op, &commutes);
@@ -55,30 +51,32 @@ bool list_blocks(Numbers counts, Numbers displacements, const TypeMap& map,
 bool Prepared::handles_are_unchanged() const {
   // An op has no attributes to tell us of its end, so its handle may stand for another by now.
   return generation_ == datatype_generation() &&
-         (call.reducer.user_op == nullptr || commutes_ == commutativity_of(signature_.op));
+         (planned.call.reducer.user_op == nullptr || commutes_ == commutativity_of(signature_.op));
 }
 
-bool Prepared::prepare(const Arguments& arguments, const Job& job, int rank, int size) {
+bool Prepared::prepare(const Arguments& arguments, const Team& team) {
   const Collective collective = arguments.collective;
   forget();
-  call = {.collective = collective, .root = is_rooted(collective) ? arguments.root : 0};
-  demand = {.collective = collective};
-  decision = nullptr;
-  rank_ = rank;
-  size_ = size;
+  const int root = is_rooted(collective) ? arguments.root : 0;
+  planned = {.call = {.collective = collective, .root = root},
+             .demand = {.collective = collective},
+             .kind = {.collective = collective, .root = root}};
+  rank_ = team.rank();
+  size_ = team.size();
+  allow_aliasing();
   generation_ = datatype_generation();
   has_derived_type_ = false;
-  if (call.root < 0 || call.root >= size ||
-      (collective != barrier && !prepare_buffers(arguments)) ||
-      (reduces(collective) && !prepare_reduction(arguments, job))) {
+  if (root < 0 || root >= size_ || (collective != barrier && !prepare_buffers(arguments)) ||
+      (reduces(collective) && !prepare_reduction(arguments, team.context()))) {
     return false;
   }
-  is_lasting_ = !has_derived_type_ && call.reducer.user_op == nullptr;
+  is_lasting_ = !has_derived_type_ && planned.call.reducer.user_op == nullptr;
   signature_ = Signature{arguments};
   return true;
 }
 
 bool Prepared::prepare_buffers(const Arguments& arguments) {
+  Call& call = planned.call;
   const Collective collective = call.collective;
   const Data& send = arguments.send;
   const Data& receive = arguments.receive;
@@ -86,20 +84,17 @@ bool Prepared::prepare_buffers(const Arguments& arguments) {
   const bool may_be_in_place =
       !only_root_sends(collective) && (is_root || !only_root_receives(collective));
   has_input_ = is_root || !only_root_sends(collective);
-  has_output_ = collective == bcast    ? !is_root
-                : collective == exscan ? rank_ > 0
-                                       : is_root || !only_root_receives(collective);
+  call.has_output = collective == bcast    ? !is_root
+                    : collective == exscan ? rank_ > 0
+                                           : is_root || !only_root_receives(collective);
   if (is_root && only_root_sends(collective) && receive.buffer == MPI_IN_PLACE) {
-    has_output_ = false;
+    call.has_output = false;
   }
   reads_receive_buffer_ = may_be_in_place && send.buffer == MPI_IN_PLACE;
-  // MPI forbids one buffer for both, and hosts say so here. Elsewhere some let it pass, perhaps on
-  // one rank alone, which must then not part ways with the others.
+  // Where the native MPI lets one buffer for both pass, it may be on one rank alone, which must
+  // then not part ways with the others.
   const bool is_aliased =
       may_be_in_place && send.buffer == receive.buffer && send.buffer != MPI_BOTTOM;
-  if (is_aliased && collective == allreduce && send.count > 1) {
-    return false;
-  }
   call.is_in_place = (reads_receive_buffer_ || is_aliased) && !gathers(collective);
 
   const bool is_uneven = has_uneven_blocks(collective);
@@ -107,27 +102,39 @@ bool Prepared::prepare_buffers(const Arguments& arguments) {
        !prepare_buffer(reads_receive_buffer_ ? receive : send,
                        is_uneven && (sends_to_each(collective) || reads_receive_buffer_),
                        input_map_, call.input, input_shift_)) ||
-      (has_output_ && !prepare_buffer(receive, is_uneven && collective != scatterv, output_map_,
-                                      call.output, output_shift_))) {
+      (call.has_output && !prepare_buffer(receive, is_uneven && collective != scatterv, output_map_,
+                                          call.output, output_shift_))) {
     return false;
   }
   if (reads_receive_buffer_ && gathers(collective)) {
     input_shift_ += rank_ * call.input.stride;
   }
   call.bytes = (has_input_ ? call.input : call.output).block_bytes;
-  return is_uneven || sizes_agree();
+  // In a reduce-scatter, the output is not where the same cells of the input are.
+  planned.is_overlaid = call.is_in_place && reads_receive_buffer_ && call.has_output &&
+                        call.input.map == nullptr &&
+                        (is_vector(collective) || receives_from_each(collective));
+  may_be_aliased_ = collective != bcast && (is_root || !is_rooted(collective)) &&
+                    send.type == receive.type && send.buffer != MPI_BOTTOM &&
+                    send.buffer != MPI_IN_PLACE && receive.buffer != MPI_IN_PLACE;
+  if (!is_uneven) {
+    find_aliased_distance();
+  }
+  // A root may have more room than it is sent, or less, and the other ranks cannot know that.
+  return is_uneven || is_rooted(collective) || !call.has_output ||
+         call.output.block_bytes == call.bytes;
 }
 
-bool Prepared::sizes_agree() {
-  if (!has_input_ || !has_output_ || call.output.block_bytes == call.bytes) {
-    return true;
-  }
-  // Hosts let a root offer more room than it is sent, and the other ranks cannot know that it does.
-  if (!is_rooted(call.collective) || call.output.block_bytes < call.bytes) {
-    return false;
-  }
-  call.output.block_bytes = call.bytes;
-  return true;
+void Prepared::find_aliased_distance() {
+  const Call& call = planned.call;
+  const auto offset_in = [this](const UserBuffer& blocks) {
+    return blocks.offsets != nullptr ? blocks.offsets[rank_] : rank_ * blocks.stride;
+  };
+  const bool has_own_block = call.input.size(sends_to_each(call.collective) ? rank_ : 0) != 0;
+  aliased_distance_ = !may_be_aliased_ || !has_own_block ? no_distance
+                      : gathers(call.collective)         ? offset_in(call.output)
+                      : only_root_sends(call.collective) ? -offset_in(call.input)
+                                                         : 0;
 }
 
 bool Prepared::prepare_buffer(const Data& data, bool is_uneven, TypeMap& map, UserBuffer& buffer,
@@ -139,7 +146,7 @@ bool Prepared::prepare_buffer(const Data& data, bool is_uneven, TypeMap& map, Us
   if (const Datatype* type = find_datatype(data.type); type != nullptr) {
     map = type->map;
     has_derived_type_ = has_derived_type_ || !type->is_predefined;
-  } else if (!is_uneven && count == 0 && lacks_common_size(call.collective)) {
+  } else if (!is_uneven && count == 0 && lacks_common_size(planned.call.collective)) {
     map = TypeMap{};  // MPICH does not look at the type of an empty block.
   } else {
     return false;
@@ -152,7 +159,10 @@ bool Prepared::prepare_buffer(const Data& data, bool is_uneven, TypeMap& map, Us
   return data.buffer != nullptr || buffer.block_bytes == 0 || map.lowest() != 0;
 }
 
-bool Prepared::prepare_reduction(const Arguments& arguments, const Job& job) {
+bool Prepared::prepare_reduction(const Arguments& arguments, const Context& context) {
+  Call& call = planned.call;
+  Demand& demand = planned.demand;
+  const std::string& version = context.native().version;
   call.reducer.element_bytes =
       static_cast<std::size_t>(std::max<std::int64_t>(1, input_map_.size()));
   if (is_predefined(arguments.op)) {
@@ -160,25 +170,54 @@ bool Prepared::prepare_reduction(const Arguments& arguments, const Job& job) {
     if (!demand.operation) {
       return false;
     }
-    call.reducer.operation = *demand.operation;
+    planned.kind.reduction = CallKind::Reduction::predefined;
+    planned.kind.operation = call.reducer.operation = *demand.operation;
     call.reducer.kernel = find_kernel(*demand.operation);
     demand.order = is_exact(*demand.operation) ? Order::any : Order::same_bits;
+<<<<<<< HEAD
+    demand.native_objection = host_objection(*demand.operation);
+    if (arguments.receive.type == MPI_OFFSET &&
+        (arguments.op == MPI_MAX || arguments.op == MPI_MIN)) {
+      demand.native_objection = "some host MPIs compare MPI_OFFSET as unsigned";
+    }
+=======
+>>>>>>> main
   } else {
     commutes_ = commutativity_of(arguments.op);
     user_op_ = {arguments.op, arguments.receive.type, input_map_};
     call.reducer.user_op = &user_op_;
+    planned.kind.reduction =
+        commutes_ != 0 ? CallKind::Reduction::commutative : CallKind::Reduction::non_commutative;
     demand.order = commutes_ != 0 ? Order::same_bits : Order::rank;
+<<<<<<< HEAD
+    if (commutes_ != 0 && has_derived_type_ && call.collective == allreduce &&
+        version.starts_with("Open MPI v4")) {
+      demand.native_objection = "Open MPI 4 corrupts memory on some derived types";
+    }
+    if (has_derived_type_ && sends_to_each(call.collective) &&
+        version.starts_with("MPICH Version: 4.0")) {
+      demand.native_objection = "MPICH 4.0 misplaces some derived types in a reduce-scatter";
+    }
+  }
+  if (call.collective == reduce && call.root != 0 && call.bytes > 2048 &&
+      version.starts_with("MPICH Version: 4.0")) {
+    demand.native_objection = "MPICH 4.0 crashes if the root reduces in place";
+  }
+  if (context.settings().reproducible && demand.order != Order::any) {
+=======
   }
   demand.host_objection =
       abi::known_fault({call.collective, arguments.receive.type, demand.operation,
                         demand.order != Order::rank, has_derived_type_, call.root, call.bytes});
   if (job.settings().reproducible && demand.order != Order::any) {
+>>>>>>> main
     demand.order = Order::tree;
   }
   return true;
 }
 
 bool Prepared::bind_blocks(const Arguments& arguments, BlockTable& table) {
+  Call& call = planned.call;
   const Collective collective = call.collective;
   const auto blocks = static_cast<std::size_t>(size_);
   table.offsets.resize(2 * blocks);
@@ -193,7 +232,7 @@ bool Prepared::bind_blocks(const Arguments& arguments, BlockTable& table) {
   const Data& input =
       reads_receive_buffer_ || collective == reduce_scatter ? arguments.receive : arguments.send;
   if ((has_input_ && sends_to_each(collective) && !list(input, input_map_, 0, call.input)) ||
-      (has_output_ && receives_from_each(collective) &&
+      (call.has_output && receives_from_each(collective) &&
        !list(arguments.receive, output_map_, blocks, call.output))) {
     return false;
   }
@@ -202,43 +241,12 @@ bool Prepared::bind_blocks(const Arguments& arguments, BlockTable& table) {
   } else if (reads_receive_buffer_ && gathers(collective)) {
     call.input.base += call.output.offsets[rank_];
     call.input.block_bytes = call.output.size(rank_);
-  } else if (has_input_ && has_output_) {
-    // The own block is copied, never sent, so a host forgives it room to spare.
-    const std::size_t sent = call.input.size(sends_to_each(collective) ? rank_ : 0);
-    std::size_t& own_size = table.sizes[blocks + static_cast<std::size_t>(rank_)];
-    const std::size_t room = collective == scatterv ? call.output.block_bytes : own_size;
-    if (room < sent || (room != sent && collective == allgatherv)) {
-      return false;
-    }
-    own_size = sent;
-    if (collective == scatterv) {
-      call.output.sizes = &own_size;
-    }
+  } else if (collective == allgatherv && call.output.size(rank_) != call.input.block_bytes) {
+    return false;
   }
   call.bytes = std::max(call.input.block_bytes, call.output.block_bytes);
+  find_aliased_distance();
   return true;
-}
-
-void Prepared::settle(Planner& planner) {
-  const std::uint64_t bytes = lacks_common_size(call.collective) ? 0 : call.bytes;
-  if (decision != nullptr && decision->least_bytes <= bytes && bytes <= decision->most_bytes) {
-    return;
-  }
-  const Decision& chosen = planner.decide(demand, bytes);
-  if (chosen.path == Path::plan || chosen.path == Path::mixed) {
-    // In a reduce-scatter, the output is not where the same cells of the input are.
-    const bool wants_in_place = call.is_in_place && reads_receive_buffer_ && has_output_ &&
-                                call.input.map == nullptr &&
-                                (is_vector(call.collective) || receives_from_each(call.collective));
-    plan = planner.plan(demand, chosen, call.root, wants_in_place);
-  }
-  decision = &chosen;
-  direct = nullptr;
-  if (chosen.path == Path::alone) {
-    direct = copy_own_block;
-  } else if (chosen.path == Path::short_exchange && !call.is_empty()) {
-    direct = find_short_exchange(call.collective, size_);
-  }
 }
 
 }  // namespace tutti::mpi

@@ -1,12 +1,11 @@
-// From a call's arguments to what the executor needs. Calls repeat, so the result is kept.
+// From a call's arguments to what a team needs. Calls repeat, so the result is kept.
 #pragma once
 
 #include <memory>
 
-#include "execute/short_exchange.hpp"
-#include "mpi/planner.hpp"
 #include "mpi/serve.hpp"
 #include "mpi/user_op.hpp"
+#include "runtime/team.hpp"
 
 namespace tutti::mpi {
 
@@ -54,50 +53,58 @@ class Prepared {
   [[nodiscard]] bool fits(const Signature& signature) const {
     return signature == signature_ && (is_lasting_ || handles_are_unchanged());
   }
-  /// Whether `direct` is all that a call needs, with no question to the host.
+  /// Whether slots can carry the call, with no question to the native MPI.
   [[nodiscard]] bool repeats(const Signature& signature) const {
-    return signature == signature_ && is_lasting_ && direct != nullptr;
+    return signature == signature_ && is_lasting_ && planned.flags != nullptr;
   }
   void forget() { signature_ = {}; }
 
-  /// False if an argument is invalid, or is one that only the host understands.
-  bool prepare(const Arguments& arguments, const Job& job, int rank, int size);
+  /// False if an argument is invalid, or is one that only the native MPI understands.
+  bool prepare(const Arguments& arguments, const Team& team);
 
   /// Points the call at this time's buffers.
   void bind_buffers(const Arguments& arguments) {
     const void* input = reads_receive_buffer_ ? arguments.receive.buffer : arguments.send.buffer;
-    call.input.base = reinterpret_cast<std::intptr_t>(input) + input_shift_;
-    call.output.base = reinterpret_cast<std::intptr_t>(arguments.receive.buffer) + output_shift_;
+    planned.call.input.base = reinterpret_cast<std::intptr_t>(input) + input_shift_;
+    planned.call.output.base =
+        reinterpret_cast<std::intptr_t>(arguments.receive.buffer) + output_shift_;
   }
   /// After that, for the v-forms. False if the arrays are invalid.
   bool bind_blocks(const Arguments& arguments, BlockTable& table);
 
-  /// Makes `decision` and `plan` those for the call's size.
-  void settle(Planner& planner);
+  /// Whether the rank's own input and output are one buffer, which the native MPI may refuse.
+  [[nodiscard]] bool is_aliased(const Arguments& arguments) const {
+    return reinterpret_cast<std::intptr_t>(arguments.send.buffer) -
+               reinterpret_cast<std::intptr_t>(arguments.receive.buffer) ==
+           aliased_distance_;
+  }
+  void allow_aliasing() {
+    may_be_aliased_ = false;
+    aliased_distance_ = no_distance;
+  }
 
-  Call call;
-  const Decision* decision = nullptr;
-  ShortExchange direct = nullptr;  ///< Runs the call, if it needs no plan.
-  std::shared_ptr<const Plan> plan;
-  Demand demand;
+  PlannedCall planned;
 
  private:
+  static constexpr std::intptr_t no_distance = INTPTR_MIN;
+
   [[nodiscard]] bool handles_are_unchanged() const;
   bool prepare_buffers(const Arguments& arguments);
   bool prepare_buffer(const Data& data, bool is_uneven, TypeMap& map, UserBuffer& buffer,
                       std::int64_t& shift);
-  bool prepare_reduction(const Arguments& arguments, const Job& job);
-  [[nodiscard]] bool sizes_agree();
+  bool prepare_reduction(const Arguments& arguments, const Context& context);
+  void find_aliased_distance();
 
   Signature signature_;
   bool is_lasting_ = false;  ///< It uses no handle that the program can free.
   bool reads_receive_buffer_ = false;
   bool has_input_ = false;
-  bool has_output_ = false;
+  bool may_be_aliased_ = false;
   bool has_derived_type_ = false;
   int commutes_ = 0;
   int rank_ = 0;
   int size_ = 0;
+  std::intptr_t aliased_distance_ = no_distance;
   std::int64_t input_shift_ = 0;
   std::int64_t output_shift_ = 0;
   std::uint64_t generation_ = 0;

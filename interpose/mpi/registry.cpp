@@ -1,5 +1,7 @@
 #include "mpi/registry.hpp"
 
+#include <algorithm>
+
 namespace tutti::mpi {
 namespace {
 
@@ -7,22 +9,115 @@ namespace {
 /// attributes crashes MPICH. Its name says so, and does not pass to the handle's next owner.
 constexpr std::string_view dying_name = "tutti: being freed";
 
+/// A communicator may first be seen inside MPI_Comm_free, and an attribute that is set that late is
+/// never deleted. Its shortcut would pass to the handle's next owner, so it gets one only once it
+/// has outlived any such clean-up.
+constexpr std::uint64_t lookups_in_any_clean_up = 100;
+
 bool is_dying(MPI_Comm comm) {
-  std::array<char, 2 * MPI_MAX_OBJECT_NAME> name{};
+  std::array<char, 2 * MPI_MAX_OBJECT_NAME> name;
   int length = 0;
   return PMPI_Comm_get_name(comm, name.data(), &length) == MPI_SUCCESS && name.data() == dying_name;
 }
 
-}  // namespace
-
-Registry::Registry(Job& job) : job_(job), memberships_(job) {
-  require_success(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_free, &key_, this),
-                  "MPI_Comm_create_keyval");
-  // It gets no attribute: programs still use it while Finalize is deleting those.
-  self_ = &enter(MPI_COMM_SELF, Collective::barrier);
+/// MPI_UNDEFINED stands for a stranger.
+std::vector<int> job_ranks_of(MPI_Comm comm, const Job& job) {
+  int size = 0;
+  PMPI_Comm_size(comm, &size);
+  if (static_cast<std::size_t>(size) > job.members().size()) {
+    return {MPI_UNDEFINED};
+  }
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Group world = MPI_GROUP_NULL;
+  PMPI_Comm_group(comm, &group);
+  PMPI_Comm_group(job.comm(), &world);
+  std::vector<int> ranks(static_cast<std::size_t>(size), MPI_UNDEFINED);
+  PMPI_Group_translate_ranks(group, size, job.members().data(), world, ranks.data());
+  PMPI_Group_free(&group);
+  PMPI_Group_free(&world);
+  return ranks;
 }
 
-Communicator* Registry::find(MPI_Comm comm, Collective collective, std::string_view& reason) {
+}  // namespace
+
+Registry::Registry(Context& context, Job& job) : context_(context), job_(job) {
+  std::ranges::for_each(shortcuts_, [this](auto& shortcut) { shortcut = &nothing_; });
+  require_success(PMPI_Comm_create_keyval(on_dup, on_free, &key_, this), "MPI_Comm_create_keyval");
+  attach(MPI_COMM_WORLD, {context.agreed().job_key | 1, context.first_network()}).reach =
+      Team::reach_of(context, {job.members().begin(), job.members().end()});
+}
+
+Registry::Entry& Registry::new_entry(Lineage lineage) {
+  const std::lock_guard lock{mutex_};
+  if (spare_entries_.empty()) {
+    spare_entries_.push_back(&entries_.emplace_back());
+  }
+  Entry& entry = *spare_entries_.back();
+  spare_entries_.pop_back();
+  entry.lineage = lineage;
+  entry.reason = {};
+  entry.children = entry.lookups_before_shortcut = 0;
+  return entry;
+}
+
+Registry::Entry* Registry::entry_of(MPI_Comm comm) {
+  // It gets no attribute: programs still use it while Finalize is deleting those.
+  if (comm == MPI_COMM_SELF) {
+    return &self_;
+  }
+  Entry* entry = nullptr;
+  int is_known = 0;
+  PMPI_Comm_get_attr(comm, key_, static_cast<void*>(&entry), &is_known);
+  return is_known != 0 ? entry : nullptr;
+}
+
+Registry::Entry& Registry::attach(MPI_Comm comm, Lineage lineage) {
+  Entry& entry = new_entry(lineage);
+  require_success(PMPI_Comm_set_attr(comm, key_, &entry), "MPI_Comm_set_attr");
+  return entry;
+}
+
+void Registry::enter(MPI_Comm parent, MPI_Comm made) {
+  const bool has_parent = parent != MPI_COMM_NULL && parent != MPI_COMM_SELF && !is_dying(parent);
+  Entry* above = has_parent ? entry_of(parent) : nullptr;
+  const Lineage lineage = above != nullptr ? above->next_child() : Lineage{};
+  // Some constructors make a duplicate.
+  if (made == MPI_COMM_NULL || entry_of(made) != nullptr) {
+    return;
+  }
+  if (Entry& entry = attach(made, lineage); lineage.id == 0 && find_members(made, entry)) {
+    agree_on_id(made, entry);
+  }
+}
+
+bool Registry::find_members(MPI_Comm comm, Entry& entry) {
+  if (entry.reach || !entry.reason.empty()) {
+    return entry.reason.empty();
+  }
+  int is_inter = 0;
+  PMPI_Comm_test_inter(comm, &is_inter);
+  if (is_inter != 0) {
+    entry.reason = "an intercommunicator";
+    return false;
+  }
+  std::vector<int> ranks = job_ranks_of(comm, job_);
+  if (std::ranges::find(ranks, MPI_UNDEFINED) != ranks.end()) {
+    entry.reason = "the communicator has members from another job";
+    return false;
+  }
+  entry.reach = Team::reach_of(context_, std::move(ranks));
+  return true;
+}
+
+void Registry::agree_on_id(MPI_Comm comm, Entry& entry) {
+  const Lineage own_line{~context_.agreed().job_key | 1, context_.first_network()};
+  entry.lineage = own_line.child(static_cast<std::uint64_t>(job_.own_index())).child(++ids_given_);
+  if (entry.reach->size() > 1) {
+    require_success(PMPI_Bcast(&entry.lineage.id, 1, MPI_UINT64_T, 0, comm), "MPI_Bcast");
+  }
+}
+
+Communicator* Registry::find(MPI_Comm comm, bool may_wait, std::string_view& reason) {
   if (comm == MPI_COMM_NULL || comm == MPI_Comm{}) {
     reason = "invalid arguments";
     return nullptr;
@@ -31,82 +126,60 @@ Communicator* Registry::find(MPI_Comm comm, Collective collective, std::string_v
     reason = "the communicator is being freed";
     return nullptr;
   }
-  Entry* entry = self_;
-  int is_known = 1;
-  if (comm != MPI_COMM_SELF &&
-      PMPI_Comm_get_attr(comm, key_, static_cast<void*>(&entry), &is_known) != MPI_SUCCESS) {
-    reason = "invalid arguments";
+  Entry* entry = entry_of(comm);
+  if (entry == nullptr) {
+    entry = &attach(comm, {});
+    entry->lookups_before_shortcut = lookups_in_any_clean_up;
+  }
+  if (!find_members(comm, *entry)) {
+    reason = entry->reason;
     return nullptr;
   }
-  if (is_known == 0) {
-    drop(comm);  // What the handle's last owner may have left.
-    entry = &enter(comm, collective);
-    require_success(PMPI_Comm_set_attr(comm, key_, entry), "MPI_Comm_set_attr");
+  if (entry->lineage.id == 0 && !may_wait && entry->reach->size() > 1) {
+    reason = "the communicator's making was not seen, and its ranks have not met in a call since";
+    return nullptr;
   }
-  const bool is_lasting = comm == MPI_COMM_WORLD || comm == MPI_COMM_SELF;
-  if (entry->view && entry->lookups++ == (is_lasting ? 0 : lookups_before_shortcut)) {
-    add_shortcut(comm, *entry->view);
+  if (entry->lineage.id == 0) {
+    agree_on_id(comm, *entry);
   }
-  reason = entry->reason;
+  if (!entry->view) {
+    entry->view = std::make_unique<Communicator>(context_, comm, entry->reach, entry->lineage);
+  }
+  if (entry->lookups_before_shortcut > 0) {
+    --entry->lookups_before_shortcut;
+  } else {
+    entry->comm.store(comm, std::memory_order_release);
+    shortcuts_[shortcut_index(comm)].store(entry, std::memory_order_release);
+  }
   return entry->view.get();
 }
 
-Registry::Entry& Registry::enter(MPI_Comm comm, Collective collective) {
-  Entry entry;
-  int is_inter = 0;
-  PMPI_Comm_test_inter(comm, &is_inter);
-  if (is_inter != 0) {
-    entry.reason = "an intercommunicator";
-  } else if (std::shared_ptr<Membership> membership = memberships_.of(comm)) {
-    entry.view = std::make_unique<Communicator>(job_, comm, std::move(membership), collective);
-    if (!entry.view->is_connected()) {
-      entry.view.reset();
-      entry.reason = "too many communicators are alive";
-    }
-  } else {
-    entry.reason = "the communicator has members from another job";
-  }
-
-  const std::lock_guard lock{mutex_};
-  return entries_[comm] = std::move(entry);
+int Registry::on_dup(MPI_Comm /*comm*/, int /*key*/, void* registry, void* parent, void* child,
+                     int* is_copied) noexcept {
+  return or_abort("MPI_Comm_dup", [&] {
+    Entry& original = *static_cast<Entry*>(parent);
+    Entry& copy = static_cast<Registry*>(registry)->new_entry(original.next_child());
+    copy.reach = original.reach;
+    *static_cast<Entry**>(child) = &copy;
+    *is_copied = 1;
+    return MPI_SUCCESS;
+  });
 }
 
-void Registry::add_shortcut(MPI_Comm comm, Communicator& view) {
-  const std::lock_guard lock{mutex_};
-  if (Shortcut& shortcut = shortcuts_[shortcut_index(comm)]; shortcut.view == nullptr) {
-    shortcut.view = &view;
-    shortcut.comm.store(comm, std::memory_order_release);
-  }
-}
-
-void Registry::drop(MPI_Comm comm) {
-  const std::lock_guard lock{mutex_};
-  const auto dropped = entries_.extract(comm);
-  if (Communicator* view = dropped ? dropped.mapped().view.get() : nullptr) {
-    served_by_freed_ += view->served.value();
-    passed_by_freed_ += view->passed.value();
-    if (Shortcut& shortcut = shortcuts_[shortcut_index(comm)]; shortcut.view == view) {
-      shortcut.comm.store(MPI_COMM_NULL, std::memory_order_relaxed);
-      shortcut.view = nullptr;
-    }
-  }
-}
-
-int Registry::on_free(MPI_Comm comm, int /*key*/, void* /*entry*/, void* registry) noexcept {
-  static_cast<Registry*>(registry)->drop(comm);
+int Registry::on_free(MPI_Comm comm, int /*key*/, void* entry, void* registry) noexcept {
+  Entry& dropped = *static_cast<Entry*>(entry);
+  dropped.comm.store(MPI_COMM_NULL, std::memory_order_relaxed);
+  dropped.view.reset();
+  dropped.reach.reset();
   if (comm != MPI_COMM_WORLD) {
     PMPI_Comm_set_name(comm, dying_name.data());
   }
-  return MPI_SUCCESS;
-}
-
-std::uint64_t Registry::total(CallCounter Communicator::*counter) {
-  const std::lock_guard lock{mutex_};
-  std::uint64_t sum = counter == &Communicator::served ? served_by_freed_ : passed_by_freed_;
-  for (const auto& [comm, entry] : entries_) {
-    sum += entry.view ? (*entry.view.*counter).value() : 0;
-  }
-  return sum;
+  return or_abort("MPI_Comm_free", [&] {
+    Registry& self = *static_cast<Registry*>(registry);
+    const std::lock_guard lock{self.mutex_};
+    self.spare_entries_.push_back(&dropped);
+    return MPI_SUCCESS;
+  });
 }
 
 }  // namespace tutti::mpi

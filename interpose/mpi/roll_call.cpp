@@ -23,7 +23,7 @@
 #include <vector>
 
 #include "common/text.hpp"
-#include "mpi/floating_point.hpp"
+#include "runtime/floating_point.hpp"
 #include "select/settings.hpp"
 
 namespace tutti::mpi {

@@ -1,113 +1,137 @@
 #include "mpi/serve.hpp"
 
-#include <fmt/format.h>
+#include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
+#include <filesystem>
 
 #include "common/text.hpp"
 #include "mpi/datatypes.hpp"
-#include "mpi/floating_point.hpp"
+#include "mpi/gpu.hpp"
 #include "mpi/registry.hpp"
 #include "mpi/repeat.hpp"
 #include "mpi/verify.hpp"
+#include "runtime/floating_point.hpp"
 #include "tutti.h"
 
 namespace tutti::mpi {
 namespace {
 
-// None of these is ever destroyed: the host calls back into them until it has wholly ended.
+// None of these is ever destroyed: the native MPI calls back into them until it has wholly ended.
 Job* job = nullptr;
-Registry* registry = nullptr;
-/// The registry, from Init to Finalize, unless all calls go to the host.
+Context* context = nullptr;
+/// The registry, from Init to Finalize, unless all calls go to the native MPI.
 Registry* serving = nullptr;
-/// Calls are timed, checked or watched.
+/// Calls are checked or watched.
 bool takes_care = false;
-std::atomic<std::uint64_t> passed_without_view{0};
+bool is_timing = false;
+CallCounter passed;
 
-int decline(const Arguments& arguments, PassOn pass_on, std::string_view reason) {
-  passed_without_view.fetch_add(1, std::memory_order_relaxed);
-  const std::uint64_t start = ticks();
+void count_passed() {
+  passed.add_one(job == nullptr || job->is_threaded);
+  last_label = &native_label;
+}
+
+int decline(std::string_view name, PassOn pass_on, std::string_view reason) {
+  const std::uint64_t start = is_timing ? ticks() : 0;
   const int code = pass_on.call(pass_on.context);
-  last_label = &host_label;
-  if (job != nullptr && job->is_reporting()) {
-    const CallRow row{std::string{name_of(arguments.collective)}, "host", "", "host",
-                      std::string{reason}};
-    job->ledger().tally_of(row).add(0, ticks() - start);
+  count_passed();
+  if (is_timing) {
+    context->statistics().counter_of_passed(name, reason).add(0, ticks() - start);
   }
   return code;
 }
 
-/// The host's collectives have no time-out, but they cannot wait for a rank that has arrived.
-void await_arrival(Company& company) {
-  MPI_Request request = MPI_REQUEST_NULL;
-  require_success(PMPI_Ibarrier(company.comm(), &request), "MPI_Ibarrier");
-  company.await(request);
+int raise_error(MPI_Comm comm, int code) {
+  PMPI_Comm_call_errhandler(comm, code);
+  return code;
 }
 
-[[gnu::noinline]] int serve_with_care(Communicator& view, const Arguments& arguments,
-                                      const Prepared* prepared, PassOn pass_on) {
-  const Settings& settings = job->settings();
-  view.company().current = arguments.collective;
-  if (settings.verify) {
-    verify_arguments(view, arguments, prepared);
+[[gnu::noinline]] int serve_unknown(Communicator& view, const Arguments& arguments,
+                                    PassOn pass_on) {
+  if (context->settings().verify) {
+    verify_arguments(view, arguments, nullptr);
   }
-  if (prepared == nullptr) {
-    return decline(arguments, pass_on, "arguments that are invalid or unknown to Tutti");
-  }
-  const Decision& decision = *prepared->decision;
-  const std::uint64_t start = decision.tally != nullptr ? ticks() : 0;
   int code = MPI_SUCCESS;
-  if (decision.path == Path::host) {
-    if (settings.timeout_seconds > 0) {
-      await_arrival(view.company());
-    }
-    code = pass_on.call(pass_on.context);
-  } else if (settings.verify) {
-    run_and_verify(view, *prepared, pass_on);
-  } else {
-    view.run(*prepared);
-  }
-  decision.path == Path::host ? view.passed.add_one() : view.count_served();
-  last_label = decision.label;
-  if (decision.tally != nullptr) {
-    decision.tally->add(prepared->call.bytes, ticks() - start);
-  }
+  view.team().pass_unknown(arguments.collective, [&] {
+    code = decline(name_of(arguments.collective), pass_on,
+                   "arguments that are invalid or unknown to Tutti");
+    return code == MPI_SUCCESS;
+  });
   return code;
+}
+
+[[gnu::noinline]] Outcome run_with_care(Communicator& view, const Arguments& arguments,
+                                        const PlannedCall& planned, PassOn pass_on) {
+  const Settings& settings = context->settings();
+  // The native collectives have no time-out, but they cannot wait for a rank that has arrived.
+  if (settings.timeout_seconds > 0 && view.team().size() > 1 &&
+      (settings.verify || planned.decision->is_native())) {
+    MPI_Request arrival = MPI_REQUEST_NULL;
+    require_success(PMPI_Ibarrier(arguments.comm, &arrival), "MPI_Ibarrier");
+    view.team().await_before(planned, [&] { return test(arrival); });
+  }
+  if (!settings.verify) {
+    return view.run(planned);
+  }
+  verify_arguments(view, arguments, &planned);
+  return run_and_verify(view, planned, pass_on);
 }
 
 [[gnu::always_inline]] inline int serve_on(Communicator& view, const Arguments& arguments,
-                                           PassOn pass_on) {
-  const Prepared* prepared = view.prepare(arguments);
-  if (takes_care || prepared == nullptr || prepared->decision->path == Path::host) {
-    return serve_with_care(view, arguments, prepared, pass_on);
+                                           PassOn pass_on, std::uint64_t start) {
+  Prepared* prepared = view.prepare(arguments);
+  if (prepared == nullptr) {
+    return serve_unknown(view, arguments, pass_on);
   }
-  view.count_served();
-  last_label = prepared->decision->label;
-  view.run(*prepared);
-  return MPI_SUCCESS;
+  if (const int error = view.vet(arguments, *prepared); error != MPI_SUCCESS) {
+    const auto raise = [&] { return raise_error(arguments.comm, error); };
+    return decline(name_of(arguments.collective), PassOn::to(raise), "aliased buffers");
+  }
+  const PlannedCall& planned = prepared->planned;
+  // The decision may end with this call, if the team changes its wire.
+  const Label* label = planned.decision->label;
+  RowCounter* counter = planned.decision->counter;
+  const Outcome outcome =
+      takes_care ? run_with_care(view, arguments, planned, pass_on) : view.run(planned);
+  int code = MPI_SUCCESS;
+  if (outcome == Outcome::native) {
+    code = pass_on.call(pass_on.context);
+    count_passed();
+  } else {
+    context->count_served();
+    last_label = label;
+  }
+  if (counter != nullptr) {
+    counter->add(planned.call.bytes, ticks() - start);
+  }
+  return outcome == Outcome::truncated ? raise_error(arguments.comm, MPI_ERR_TRUNCATE) : code;
 }
 
-[[gnu::noinline]] int look_up_and_serve(const Arguments& arguments, PassOn pass_on) {
-  if (serving == nullptr) {
-    return decline(arguments, pass_on,
-                   job != nullptr ? job->agreed().stand_aside_reason : std::string_view{});
-  }
+[[gnu::noinline]] int look_up_and_serve(const Arguments& arguments, PassOn pass_on,
+                                        std::uint64_t start) {
   std::string_view reason;
-  Communicator* view = serving->find(arguments.comm, arguments.collective, reason);
-  return view != nullptr ? serve_on(*view, arguments, pass_on)
-                         : decline(arguments, pass_on, reason);
+  if (context != nullptr) {
+    reason = context->agreed().stand_aside_reason;
+  }
+  // A reduction that went to the native MPI might come out with other bits.
+  const bool may_wait = all_hear_from_all(arguments.collective) || reduces(arguments.collective);
+  Communicator* view =
+      serving != nullptr ? serving->find(arguments.comm, may_wait, reason) : nullptr;
+  return view != nullptr ? serve_on(*view, arguments, pass_on, start)
+                         : decline(name_of(arguments.collective), pass_on, reason);
 }
 
-template <typename Action>
-auto or_abort(const char* doing, Action action) noexcept {
-  try {
-    return action();
-  } catch (const std::exception& error) {
-    std::array<char, 512> message{};
-    std::snprintf(message.data(), message.size(), "failed in %s: %s", doing, error.what());
-    abort_job(message.data());
+/// The back end lies in PREFIX/LIBDIR/tutti.
+std::string installation_prefix() {
+  Dl_info info{};
+  dladdr(reinterpret_cast<void*>(&installation_prefix), &info);
+  std::filesystem::path folder = std::filesystem::path{info.dli_fname}.parent_path().parent_path();
+  for ([[maybe_unused]] const auto& level : std::filesystem::path{TUTTI_LIBDIR}) {
+    folder = folder.parent_path();
   }
+  return folder;
 }
 
 /// Ours is the first attribute on MPI_COMM_SELF, so Finalize deletes it after the program's own,
@@ -119,7 +143,13 @@ int on_finalize(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/
     if (std::exchange(serving, nullptr) != nullptr) {
       stop_datatypes();
     }
-    job->finish();
+    context->finish();
+    if (std::exchange(is_timing, false)) {
+      if (const RunReport report = job->merge(context->report()); job->own_index() == 0) {
+        deliver(report, context->settings().report_file);
+      }
+    }
+    job->close();
     return MPI_SUCCESS;
   });
 }
@@ -133,13 +163,14 @@ int force_on(Communicator& view, const char* choices) {
     fault = error.what();
   }
   const std::size_t hash = forced ? std::hash<std::string_view>{}(choices) : 0;
-  if (std::ranges::count(all_gather(view.company(), hash), hash) != view.size()) {
+  CommBootstrap members = view.bootstrap();
+  if (std::ranges::count(all_gather(members, hash), hash) != view.team().size()) {
     fault = "the text differs between ranks";
   } else if (forced) {
     view.force(*forced);
     return TUTTI_SUCCESS;
   }
-  if (view.rank() == 0) {
+  if (view.team().rank() == 0) {
     warn("tutti_force_algorithm: " + fault);
   }
   return TUTTI_ERROR_ARGUMENT;
@@ -150,45 +181,52 @@ int force_on(Communicator& view, const char* choices) {
 // Link-time optimisation would otherwise copy the whole back end into each entry point.
 [[gnu::noinline]] int serve(const Arguments& arguments, PassOn pass_on) noexcept {
   return or_abort("a collective", [&] {
+    const std::uint64_t start = is_timing ? ticks() : 0;
     Communicator* view = serving != nullptr ? serving->find_quickly(arguments.comm) : nullptr;
-    return view != nullptr ? serve_on(*view, arguments, pass_on)
-                           : look_up_and_serve(arguments, pass_on);
+    return view != nullptr ? serve_on(*view, arguments, pass_on, start)
+                           : look_up_and_serve(arguments, pass_on, start);
   });
 }
 
-int pass_unserved(const char* /*name*/, PassOn pass_on) noexcept {
-  passed_without_view.fetch_add(1, std::memory_order_relaxed);
-  return pass_on.call(pass_on.context);
+int pass_unserved(const char* name, PassOn pass_on) noexcept {
+  return or_abort(name,
+                  [&] { return decline(name, pass_on, "Tutti does not serve this collective"); });
 }
 
-void communicator_made(MPI_Comm /*parent*/, MPI_Comm /*made*/) noexcept {}
+void communicator_made(MPI_Comm parent, MPI_Comm made) noexcept {
+  if (serving != nullptr) {
+    or_abort("making a communicator", [&] { serving->enter(parent, made); });
+  }
+}
 
 void before_init() noexcept { or_abort("MPI_Init", prepare_fabric_environment); }
 
 void start() noexcept {
   or_abort("MPI_Init", [] {
     const DefaultFloatingPoint environment;
-    job = new Job;  // NOLINT(bugprone-unhandled-exception-at-new): or_abort handles it.
+    // NOLINTBEGIN(bugprone-unhandled-exception-at-new): or_abort handles it.
+    job = new Job;
+    context = new Context{*job, agree(*job, {tutti_variables(environ), find_whereabouts(),
+                                             installation_prefix(), may_get_gpu_buffers})};
+    is_timing = context->is_reporting();
     int key = MPI_KEYVAL_INVALID;
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr);
     require_success(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
-    if (job->agreed().stand_aside_reason.empty()) {
-      const Settings& settings = job->settings();
-      takes_care = job->is_reporting() || settings.verify || settings.timeout_seconds > 0;
+    if (context->agreed().stand_aside_reason.empty()) {
+      takes_care = context->settings().verify || context->settings().timeout_seconds > 0;
       start_datatypes();
-      serving = registry = new Registry{*job};  // NOLINT(bugprone-unhandled-exception-at-new)
-      repeating = takes_care ? nullptr : registry;
+      serving = new Registry{*context, *job};
+      repeating = takes_care || is_timing ? nullptr : serving;
     }
+    // NOLINTEND(bugprone-unhandled-exception-at-new)
   });
 }
 
 std::uint64_t calls_served() noexcept {
-  return registry != nullptr ? registry->total(&Communicator::served) : 0;
+  return context != nullptr ? context->statistics().served.value() : 0;
 }
 
-std::uint64_t calls_passed() noexcept {
-  return passed_without_view + (registry != nullptr ? registry->total(&Communicator::passed) : 0);
-}
+std::uint64_t calls_passed() noexcept { return passed.value(); }
 
 const char* last_algorithm() noexcept { return last_label->algorithm; }
 const char* last_parameters() noexcept { return last_label->parameters; }
@@ -197,8 +235,7 @@ const char* last_transport() noexcept { return last_label->transport; }
 int force_algorithm(MPI_Comm comm, const char* choices) noexcept {
   return or_abort("tutti_force_algorithm", [&] {
     std::string_view reason;
-    Communicator* view =
-        serving != nullptr ? serving->find(comm, Collective::barrier, reason) : nullptr;
+    Communicator* view = serving != nullptr ? serving->find(comm, true, reason) : nullptr;
     return view != nullptr ? force_on(*view, choices) : TUTTI_ERROR_INACTIVE;
   });
 }

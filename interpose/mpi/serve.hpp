@@ -44,6 +44,11 @@ struct Arguments {
 struct PassOn {
   int (*call)(void* context);
   void* context;
+
+  template <typename Call>
+  static PassOn to(const Call& call) {
+    return {[](void* kept) { return (*static_cast<Call*>(kept))(); }, const_cast<Call*>(&call)};
+  }
 };
 
 /// Runs the collective or passes it on, and counts it. Returns an MPI error code.

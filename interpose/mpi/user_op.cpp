@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "common/numbers.hpp"
-#include "mpi/host.hpp"
+#include "mpi/native.hpp"
 
 namespace tutti::mpi {
 namespace {

@@ -5,10 +5,11 @@
 
 namespace tutti::mpi {
 
-/// Compares the ranks' calls. `prepared` is null where the arguments are for the host to judge.
-void verify_arguments(Communicator& view, const Arguments& arguments, const Prepared* prepared);
+/// Compares the ranks' calls. `planned` is null where the arguments are for the native MPI to
+/// judge.
+void verify_arguments(Communicator& view, const Arguments& arguments, const PlannedCall* planned);
 
-/// Runs the call, and compares the result with the host's for the same input.
-void run_and_verify(Communicator& view, const Prepared& prepared, PassOn pass_on);
+/// Runs the call, and compares the result with the native MPI's for the same input.
+Outcome run_and_verify(Communicator& view, const PlannedCall& planned, PassOn pass_on);
 
 }  // namespace tutti::mpi

@@ -24,6 +24,9 @@ void write(Statement::Text& text, fmt::format_string<Values...> format, Values&&
   fmt::format_to_n(text.data(), text.size() - 1, format, std::forward<Values>(values)...);
 }
 
+<<<<<<< HEAD
+Statement state(const Arguments& arguments, const PlannedCall* planned) {
+=======
 constexpr std::array op_names = {"MPI_SUM",  "MPI_PROD", "MPI_MAX",    "MPI_MIN",
                                  "MPI_LAND", "MPI_LOR",  "MPI_LXOR",   "MPI_BAND",
                                  "MPI_BOR",  "MPI_BXOR", "MPI_MAXLOC", "MPI_MINLOC"};
@@ -55,21 +58,16 @@ constexpr std::array element_names = {"int8",
                                       "double pairs"};
 
 Statement state(const Arguments& arguments, const Prepared* prepared) {
+>>>>>>> main
   Statement statement;
   write(statement.collective, "{}", function_name(arguments.collective));
-  write(statement.validity, "{} arguments", prepared != nullptr ? "valid" : "invalid");
-  if (prepared == nullptr) {
+  write(statement.validity, "{} arguments", planned != nullptr ? "valid" : "invalid");
+  if (planned == nullptr) {
     return statement;
   }
-  const Call& call = prepared->call;
+  const Call& call = planned->call;
   write(statement.root, "{}", call.root);
-  if (const std::optional<Operation>& operation = prepared->demand.operation) {
-    write(statement.op, "{} of {}", op_names.at(static_cast<std::size_t>(operation->op)),
-          element_names.at(static_cast<std::size_t>(operation->element)));
-  } else if (reduces(call.collective)) {
-    write(statement.op, "a {}commutative op of {} bytes",
-          prepared->demand.order == Order::rank ? "non-" : "", call.reducer.element_bytes);
-  }
+  write(statement.op, "{}", describe_reduction(planned->kind));
   if (!lacks_common_size(call.collective)) {
     write(statement.size, "{} bytes", call.bytes);
   }
@@ -77,14 +75,14 @@ Statement state(const Arguments& arguments, const Prepared* prepared) {
 }
 
 /// One rank speaks, and the others wait to be ended with it.
-[[noreturn]] void fail(Company& company, bool is_spokesman, const std::string& message) {
+[[noreturn]] void fail(CommBootstrap& ranks, bool is_spokesman, const std::string& message) {
   if (!is_spokesman) {
-    PMPI_Barrier(company.comm());
+    PMPI_Barrier(ranks.comm());
   }
   abort_job("TUTTI_VERIFY: " + message);
 }
 
-void compare(Company& company, const std::vector<Statement>& statements,
+void compare(CommBootstrap& ranks, const std::vector<Statement>& statements,
              Statement::Text Statement::*field, std::string_view what) {
   if (std::ranges::all_of(statements, [&](const Statement& statement) {
         return statement.*field == statements.front().*field;
@@ -93,22 +91,22 @@ void compare(Company& company, const std::vector<Statement>& statements,
   }
   std::map<std::string_view, std::vector<int>> ranks_by_value;
   for (std::size_t index = 0; index < statements.size(); ++index) {
-    ranks_by_value[(statements[index].*field).data()].push_back(company.members()[index]);
+    ranks_by_value[(statements[index].*field).data()].push_back(ranks.members()[index]);
   }
   std::vector<std::string> parts;
   parts.reserve(ranks_by_value.size());
-  for (const auto& [value, ranks] : ranks_by_value) {
-    parts.push_back(fmt::format("{} on {}", value, list_ranks(ranks)));
+  for (const auto& [value, holders] : ranks_by_value) {
+    parts.push_back(fmt::format("{} on {}", value, list_ranks(holders)));
   }
-  fail(company, company.own_index() == 0,
+  fail(ranks, ranks.own_index() == 0,
        fmt::format("ranks differ in the {} of a call to {}: {}", what,
                    statements.front().collective.data(), fmt::join(parts, "; ")));
 }
 
 /// In the v-forms, each block's two ends must agree on its size.
-void compare_blocks(Company& company, const Call& call) {
+void compare_blocks(CommBootstrap& ranks, const Call& call) {
   const Collective collective = call.collective;
-  const auto size = static_cast<int>(company.members().size());
+  const auto size = static_cast<int>(ranks.members().size());
   const auto expected_from = [&](int rank) -> std::uint64_t {
     if (collective == Collective::scatterv && rank != call.root) {
       return 0;
@@ -122,37 +120,37 @@ void compare_blocks(Company& company, const Call& call) {
   }
   std::vector<std::uint64_t> arriving(sent.size());
   require_success(
-      PMPI_Alltoall(sent.data(), 1, MPI_UINT64_T, arriving.data(), 1, MPI_UINT64_T, company.comm()),
+      PMPI_Alltoall(sent.data(), 1, MPI_UINT64_T, arriving.data(), 1, MPI_UINT64_T, ranks.comm()),
       "MPI_Alltoall");
-  const auto job_rank = [&](int rank) { return company.members()[static_cast<std::size_t>(rank)]; };
+  const auto job_rank = [&](int rank) { return ranks.members()[static_cast<std::size_t>(rank)]; };
   for (int rank = 0; rank < size; ++rank) {
     const std::uint64_t bytes = arriving[static_cast<std::size_t>(rank)];
-    if (rank != company.own_index() && bytes != expected_from(rank)) {
+    if (rank != ranks.own_index() && bytes != expected_from(rank)) {
       fail(
-          company, true,
+          ranks, true,
           fmt::format("ranks differ in the size of a block in {}: rank {} sends {} bytes, but rank "
                       "{} expects {}",
-                      function_name(collective), job_rank(rank), bytes,
-                      job_rank(company.own_index()), expected_from(rank)));
+                      function_name(collective), job_rank(rank), bytes, job_rank(ranks.own_index()),
+                      expected_from(rank)));
     }
   }
 }
 
 }  // namespace
 
-void verify_arguments(Communicator& view, const Arguments& arguments, const Prepared* prepared) {
-  if (view.size() == 1) {
+void verify_arguments(Communicator& view, const Arguments& arguments, const PlannedCall* planned) {
+  if (view.team().size() == 1) {
     return;
   }
-  Company& company = view.company();
-  const std::vector<Statement> statements = all_gather(company, state(arguments, prepared));
-  compare(company, statements, &Statement::collective, "collective");
-  compare(company, statements, &Statement::validity, "validity");
-  compare(company, statements, &Statement::root, "root");
-  compare(company, statements, &Statement::op, "op");
-  compare(company, statements, &Statement::size, "size");
-  if (prepared != nullptr && has_uneven_blocks(arguments.collective)) {
-    compare_blocks(company, prepared->call);
+  CommBootstrap ranks = view.bootstrap();
+  const std::vector<Statement> statements = all_gather(ranks, state(arguments, planned));
+  compare(ranks, statements, &Statement::collective, "collective");
+  compare(ranks, statements, &Statement::validity, "validity");
+  compare(ranks, statements, &Statement::root, "root");
+  compare(ranks, statements, &Statement::op, "op");
+  compare(ranks, statements, &Statement::size, "size");
+  if (planned != nullptr && has_uneven_blocks(arguments.collective)) {
+    compare_blocks(ranks, planned->call);
   }
 }
 

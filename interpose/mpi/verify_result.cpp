@@ -5,8 +5,8 @@
 #include <cmath>
 #include <limits>
 
-#include "mpi/floating_point.hpp"
 #include "mpi/verify.hpp"
+#include "runtime/floating_point.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -42,11 +42,11 @@ class Snapshot {
   int block_count_;
 };
 
-struct Outcome {
+struct Results {
   const Bytes& input;
   std::size_t output_start;  ///< Which byte of the input the output's first one is a reduction of.
   const Bytes& ours;
-  const Bytes& hosts;
+  const Bytes& natives;
 };
 
 template <typename Real>
@@ -59,8 +59,8 @@ Real real_at(const Bytes& bytes, std::size_t index) {
 /// The first element in which two sums or products differ by more than the order of their
 /// operations can explain. A complex number is two `parts`.
 template <typename Real>
-std::optional<std::size_t> first_beyond_rounding(const Outcome& outcome, Op op, std::size_t parts,
-                                                 Company& company) {
+std::optional<std::size_t> first_beyond_rounding(const Results& results, Op op, std::size_t parts,
+                                                 const CommBootstrap& ranks) {
   using Limits = std::numeric_limits<Real>;
   const auto magnitude = [&](const Bytes& bytes, std::size_t element) {
     long double sum = 0;
@@ -71,29 +71,29 @@ std::optional<std::size_t> first_beyond_rounding(const Outcome& outcome, Op op, 
   };
   // No partial sum exceeds the summed magnitudes, and no partial product's exponent the summed
   // ones.
-  std::vector<long double> reach(outcome.input.size() / sizeof(Real) / parts);
+  std::vector<long double> reach(results.input.size() / sizeof(Real) / parts);
   for (std::size_t element = 0; element < reach.size(); ++element) {
-    const long double size = magnitude(outcome.input, element);
+    const long double size = magnitude(results.input, element);
     reach[element] = op == Op::sum ? size : std::abs(std::log2(size)) + 1;
   }
   for (std::size_t done = 0; done < reach.size(); done += INT_MAX) {
     require_success(
         PMPI_Allreduce(MPI_IN_PLACE, &reach[done],
                        static_cast<int>(std::min<std::size_t>(INT_MAX, reach.size() - done)),
-                       MPI_LONG_DOUBLE, MPI_SUM, company.comm()),
+                       MPI_LONG_DOUBLE, MPI_SUM, ranks.comm()),
         "MPI_Allreduce");
   }
   const long double tolerance =
-      8 * static_cast<long double>(company.members().size()) * Limits::epsilon();
-  for (std::size_t index = 0; index < outcome.ours.size() / sizeof(Real); ++index) {
+      8 * static_cast<long double>(ranks.members().size()) * Limits::epsilon();
+  for (std::size_t index = 0; index < results.ours.size() / sizeof(Real); ++index) {
     const std::size_t element = index / parts;
-    const long double bound = reach[outcome.output_start / sizeof(Real) / parts + element];
+    const long double bound = reach[results.output_start / sizeof(Real) / parts + element];
     const bool stays_in_range =
         bound < (op == Op::sum ? Limits::max() / 2 : -Limits::min_exponent - Limits::digits);
     const long double error =
-        std::abs(static_cast<long double>(real_at<Real>(outcome.ours, index)) -
-                 real_at<Real>(outcome.hosts, index));
-    const long double scale = op == Op::sum ? bound : magnitude(outcome.hosts, element);
+        std::abs(static_cast<long double>(real_at<Real>(results.ours, index)) -
+                 real_at<Real>(results.natives, index));
+    const long double scale = op == Op::sum ? bound : magnitude(results.natives, element);
     if (stays_in_range && !(error <= tolerance * scale)) {
       return element;
     }
@@ -101,31 +101,31 @@ std::optional<std::size_t> first_beyond_rounding(const Outcome& outcome, Op op, 
   return std::nullopt;
 }
 
-std::optional<std::size_t> first_difference(const Outcome& outcome, const Prepared& prepared,
-                                            Company& company) {
-  const std::optional<Operation>& operation = prepared.demand.operation;
+std::optional<std::size_t> first_difference(const Results& results, const PlannedCall& planned,
+                                            const CommBootstrap& ranks) {
+  const std::optional<Operation>& operation = planned.demand.operation;
   if (!operation || is_exact(*operation)) {
-    const auto differing = std::ranges::mismatch(outcome.ours, outcome.hosts).in1;
-    if (differing == outcome.ours.end()) {
+    const auto differing = std::ranges::mismatch(results.ours, results.natives).in1;
+    if (differing == results.ours.end()) {
       return std::nullopt;
     }
-    return static_cast<std::size_t>(differing - outcome.ours.begin()) /
-           prepared.call.reducer.element_bytes;
+    return static_cast<std::size_t>(differing - results.ours.begin()) /
+           planned.call.reducer.element_bytes;
   }
   switch (const Element element = operation->element) {
     using enum Element;
     case float32:
     case complex_float32:
-      return first_beyond_rounding<float>(outcome, operation->op, element == float32 ? 1 : 2,
-                                          company);
+      return first_beyond_rounding<float>(results, operation->op, element == float32 ? 1 : 2,
+                                          ranks);
     case float64:
     case complex_float64:
-      return first_beyond_rounding<double>(outcome, operation->op, element == float64 ? 1 : 2,
-                                           company);
+      return first_beyond_rounding<double>(results, operation->op, element == float64 ? 1 : 2,
+                                           ranks);
     case long_double:
     case complex_long_double:
-      return first_beyond_rounding<long double>(outcome, operation->op,
-                                                element == long_double ? 1 : 2, company);
+      return first_beyond_rounding<long double>(results, operation->op,
+                                                element == long_double ? 1 : 2, ranks);
     default:
       return std::nullopt;
   }
@@ -133,48 +133,44 @@ std::optional<std::size_t> first_difference(const Outcome& outcome, const Prepar
 
 /// Nothing bounds the rounding of a user's op, and a host may break ties of pairs that hold NaN or
 /// signed zeros another way.
-bool host_is_a_reference(const Prepared& prepared, int rank_count) {
-  const Demand& demand = prepared.demand;
+bool native_is_a_reference(const PlannedCall& planned, int rank_count) {
+  const Demand& demand = planned.demand;
   const bool is_float_pair =
       demand.operation && demand.operation->element >= Element::pair_float32_int32;
   // Open MPI hangs where one rank has a count of zero and another an empty type.
-  const bool is_empty = prepared.call.bytes == 0 && !lacks_common_size(demand.collective);
-  return rank_count > 1 && !is_empty && prepared.call.reducer.user_op == nullptr &&
-         !is_float_pair && demand.host_objection.empty();
+  const bool is_empty = planned.call.bytes == 0 && !lacks_common_size(demand.collective);
+  return rank_count > 1 && !is_empty && planned.call.reducer.user_op == nullptr && !is_float_pair &&
+         demand.native_objection.empty();
 }
 
 }  // namespace
 
-void run_and_verify(Communicator& view, const Prepared& prepared, PassOn pass_on) {
-  if (!host_is_a_reference(prepared, view.size())) {
-    return view.run(prepared);
+Outcome run_and_verify(Communicator& view, const PlannedCall& planned, PassOn pass_on) {
+  if (planned.decision->is_native() || !native_is_a_reference(planned, view.team().size())) {
+    return view.run(planned);
   }
-  const Call& call = prepared.call;
-  const int output_blocks = receives_from_each(call.collective) ? view.size() : 1;
+  const Call& call = planned.call;
+  const int output_blocks = receives_from_each(call.collective) ? view.team().size() : 1;
   const bool has_input_blocks = sends_to_each(call.collective);
-  const Snapshot input{call.input, has_input_blocks ? view.size() : 1};
-  // Running a v-form uses up its table of sizes.
-  std::vector<std::size_t> sizes(static_cast<std::size_t>(output_blocks));
-  std::ranges::generate(sizes, [&, block = 0]() mutable { return call.output.size(block++); });
-  UserBuffer output = call.output;
-  output.sizes = sizes.data();
+  const Snapshot input{call.input, has_input_blocks ? view.team().size() : 1};
   const Snapshot before{call.output, output_blocks};
   require_success(pass_on.call(pass_on.context), "own collective");
-  const Snapshot hosts{call.output, output_blocks};
+  const Snapshot natives{call.output, output_blocks};
   before.restore();
   if (call.is_in_place) {
     input.restore();
   }
-  view.run(prepared);
-  const Snapshot ours{output, output_blocks};
+  const char* algorithm = planned.decision->label->algorithm;
+  const Outcome outcome = view.run(planned);
+  const Snapshot ours{call.output, output_blocks};
 
   std::size_t output_start = 0;
-  for (int block = 0; has_input_blocks && block < view.rank(); ++block) {
+  for (int block = 0; has_input_blocks && block < view.team().rank(); ++block) {
     output_start += call.input.size(block);
   }
-  const Outcome outcome{input.bytes, output_start, ours.bytes, hosts.bytes};
+  const Results results{input.bytes, output_start, ours.bytes, natives.bytes};
   const DefaultFloatingPoint environment;
-  if (const auto element = first_difference(outcome, prepared, view.company())) {
+  if (const auto element = first_difference(results, planned, view.bootstrap())) {
     const std::size_t bytes = call.reducer.element_bytes;
     const auto spelt = [&](const Bytes& result) {
       const auto* first = reinterpret_cast<const unsigned char*>(&result[*element * bytes]);
@@ -183,10 +179,10 @@ void run_and_verify(Communicator& view, const Prepared& prepared, PassOn pass_on
     abort_job(fmt::format(
         "TUTTI_VERIFY: {} by {} differs from the host MPI's result on rank {}, at byte {}: [{}] "
         "against [{}]",
-        function_name(call.collective), prepared.decision->label->algorithm,
-        view.company().members()[static_cast<std::size_t>(view.rank())], *element * bytes,
-        spelt(ours.bytes), spelt(hosts.bytes)));
+        function_name(call.collective), algorithm, view.team().context().own_rank(),
+        *element * bytes, spelt(ours.bytes), spelt(natives.bytes)));
   }
+  return outcome;
 }
 
 }  // namespace tutti::mpi

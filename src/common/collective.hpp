@@ -56,6 +56,11 @@ constexpr bool is_rooted(Collective c) {
   return c == bcast || c == reduce || c == gather || c == gatherv || c == scatter || c == scatterv;
 }
 
+/// The root alone has data, so a receiver can take the call's size from whatever reaches it first.
+constexpr bool follows_root(Collective c) {
+  return c == Collective::bcast || c == Collective::scatter;
+}
+
 constexpr bool all_hear_from_all(Collective c) {
   return !is_rooted(c) && c != Collective::scan && c != Collective::exscan;
 }

@@ -81,6 +81,7 @@ struct Call {
   Collective collective = Collective::barrier;
   /// The output overwrites the input, so a schedule may not run on them as they are.
   bool is_in_place = false;
+  bool has_output = false;  ///< Even if it has no room.
   int root = 0;
   /// The vector's size, or that of the largest block that this rank knows of.
   std::size_t bytes = 0;
@@ -88,7 +89,7 @@ struct Call {
   UserBuffer output;
   Reducer reducer;
 
-  /// All ranks know that there is nothing to do.
+  /// This rank has nothing to do. Where ranks share no size, it cannot tell from `bytes`.
   [[nodiscard]] bool is_empty() const {
     return bytes == 0 && collective != Collective::barrier && !lacks_common_size(collective);
   }

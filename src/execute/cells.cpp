@@ -14,10 +14,6 @@ std::size_t chunk_bytes(std::size_t bytes, const Call& call, const Plan& plan) {
   return chunks == 1 ? bytes : divide_rounding_up(bytes, chunks * element) * element;
 }
 
-void copy_out(bool streams, std::byte* to, const std::byte* from, std::size_t bytes) {
-  bytes >= long_copy_bytes ? copy_long(to, from, bytes, streams) : copy_bytes(to, from, bytes);
-}
-
 }  // namespace
 
 Cutting::Cutting(const Call& call, const Plan& plan, std::size_t most_cell_bytes) {
@@ -27,11 +23,9 @@ Cutting::Cutting(const Call& call, const Plan& plan, std::size_t most_cell_bytes
   if (cell_bytes > most_cell_bytes) {
     const std::size_t column = cell_bytes;
     cell_bytes = std::max(element, most_cell_bytes / element * element);
-    if (!lacks_common_size(call.collective)) {
-      // Segments of one size, so that none is a runt.
-      const std::size_t even = divide_rounding_up(column, divide_rounding_up(column, cell_bytes));
-      cell_bytes = std::min(cell_bytes, round_up(whole_lines(even), element));
-    }
+    // Segments of one size, so that none is a runt.
+    const std::size_t even = divide_rounding_up(column, divide_rounding_up(column, cell_bytes));
+    cell_bytes = std::min(cell_bytes, round_up(whole_lines(even), element));
     segment_count = divide_rounding_up(column, cell_bytes);
   }
   if (!schedule.coded.empty()) {
@@ -182,10 +176,10 @@ void Cells::unpack(const Slice& slice, const std::byte* message, bool streams) c
     return copy_bytes(address(slice), message, coded_length(message));
   }
   if (is_one_run(slice)) {
-    return copy_out(streams, address(slice), message, total_length(slice));
+    return copy_out(address(slice), message, total_length(slice), streams);
   }
   for (int nth = 0; nth < slice.count; message += length(slice, nth), ++nth) {
-    copy_out(streams, address(slice, nth), message, length(slice, nth));
+    copy_out(address(slice, nth), message, length(slice, nth), streams);
   }
 }
 
@@ -201,7 +195,7 @@ void Cells::copy(const Step& step, bool streams) const {
   }
   for (int nth = 0; nth < to.count; ++nth) {
     if (address(from, nth) != address(to, nth)) {
-      copy_out(streams, address(to, nth), address(from, nth), length(to, nth));
+      copy_out(address(to, nth), address(from, nth), length(to, nth), streams);
     }
   }
 }

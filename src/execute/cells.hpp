@@ -11,6 +11,7 @@ namespace tutti {
 
 /// How a call is cut into segments, and the private memory that each of them needs.
 struct Cutting {
+  Cutting() = default;
   Cutting(const Call& call, const Plan& plan, std::size_t most_cell_bytes);
 
   std::size_t cell_bytes = 0;

@@ -1,11 +1,7 @@
 #include "execute/plan.hpp"
 
-#include "transport/shm/tray.hpp"
-
 namespace tutti {
 namespace {
-
-static_assert((last_channel + 1) * distinct_ordinals == 1 << Plan::tag_bits);
 
 bool has_cells_of(Buffer buffer, const Slice& slice) {
   return slice.buffer == buffer && slice.count > 0;
@@ -17,13 +13,10 @@ bool is_one_user_cell(const Slice& slice) {
 
 }  // namespace
 
-Plan::Plan(const Schedule& abstract, const Reach& reach, bool wants_in_place) {
-  const auto is_remote = [&](int rank) {
-    return reach.neighbour_index[static_cast<std::size_t>(rank)] == Reach::remote;
-  };
+Plan::Plan(const Schedule& abstract, const std::function<bool(int)>& is_remote,
+           bool wants_in_place) {
   schedule = lowered(abstract, is_remote);
-  const bool sends_are_buffered = reach.neighbour_count == static_cast<int>(reach.job_rank.size());
-  runs_in_place = wants_in_place && sends_are_buffered && run_in_place(schedule);
+  runs_in_place = wants_in_place && run_in_place(schedule);
   dependencies = find_dependencies(schedule);
 
   reads_input = writes_output = !schedule.transforms.empty();
@@ -36,7 +29,10 @@ Plan::Plan(const Schedule& abstract, const Reach& reach, bool wants_in_place) {
                   has_cells_of(Buffer::input, step.right);
     writes_output = writes_output || has_cells_of(Buffer::output, step.out);
     const bool is_message = is_outgoing(step.action) || is_incoming(step.action);
-    routes.push_back(is_message ? route_message(step, index, reach) : Route{});
+    routes.push_back(
+        is_message
+            ? route_message(step, index, step.action != Action::publish && is_remote(step.peer))
+            : Route{});
     routes.back().is_final =
         has_cells_of(Buffer::output, step.out) && dependencies.successors_of(index).empty();
   }
@@ -83,28 +79,19 @@ void Plan::braid_copies() {
   }
 }
 
-Plan::Route Plan::route_message(const Step& step, int index, const Reach& reach) {
-  const int own_index = reach.neighbour_index[static_cast<std::size_t>(reach.own_rank)];
+Plan::Route Plan::route_message(const Step& step, int index, bool is_remote) {
   const bool is_sent = is_outgoing(step.action);
   const Slice& data = is_sent ? step.left : step.out;
   const auto cells = static_cast<std::size_t>(data.count);
-  Route route{
-      .neighbour = step.action == Action::publish
-                       ? own_index
-                       : reach.neighbour_index[static_cast<std::size_t>(step.peer)],
-      .tag = static_cast<std::uint32_t>(step.channel * distinct_ordinals +
-                                        step.ordinal % distinct_ordinals),
-  };
-  if (route.neighbour == Reach::remote) {
+  Route route{is_remote,
+              static_cast<std::uint32_t>(step.ordinal * (last_channel + 1) + step.channel)};
+  if (is_remote) {
     route.transfer = static_cast<int>(transfer_count++);
     route.first_packing_cell = static_cast<int>(packing_cells);
     packing_cells += cells > 1 ? cells : 0;
     return route;
   }
-  has_neighbours = true;
   collects = collects || !is_sent;
-  route.key = message_key(step.channel, step.ordinal, is_sent ? route.neighbour : own_index,
-                          reach.neighbour_count);
   if (is_sent) {
     route.can_lend =
         cells == 1 && data.buffer != Buffer::coded && dependencies.successors_of(index).empty();

@@ -1,125 +1,90 @@
 // A segment's messages to and from the ranks that share its memory.
 #include <utility>
 
-#include "common/ticks.hpp"
 #include "execute/segment.hpp"
 
 namespace tutti {
 
 void Segment::post(int index, std::size_t capacity) {
   const Step& step = step_at(index);
-  const Plan::Route& route = route_of(index);
   const std::span<const int> readers =
       step.action == Action::publish
-          ? std::span{run_->plan.schedule.audiences[static_cast<std::size_t>(step.peer)]}
+          ? std::span{run_->plan->schedule.audiences[static_cast<std::size_t>(step.peer)]}
           : std::span{&step.peer, 1};
-  tray_.prepare_to_post(route.key);
-  std::optional<CrateNumber>& refilled = refilled_[static_cast<std::size_t>(index)];
-  if (refilled && tray_.is_full()) {
-    crates().keep(*std::exchange(refilled, std::nullopt));
+  const bool is_coded = step.left.buffer == Buffer::coded && capacity != 0;
+  const Payload payload =
+      store(index, is_coded ? coded_length(cells_.address(step.left)) : capacity, readers.size());
+  for (const int reader : readers) {
+    memory().post(outbox_, run_->channel->reach->neighbour(reader), header_of(index), payload);
   }
-  const std::uint32_t location =
-      tray_.is_full() ? Tray::by_host : store(index, capacity, readers.size());
-  tray_.post(route.key, location, readers.size());
-  if (location == Tray::by_host) {
-    for (const int reader : readers) {
-      begin_detour(index, reader, capacity);
-    }
-  }
+  has_met_peer_ = true;
   finish(index);
 }
 
-/// Puts a message where its readers can get it, and returns its location.
-std::uint32_t Segment::store(int index, std::size_t capacity, std::size_t reader_count) {
+Payload Segment::store(int index, std::size_t bytes, std::size_t reader_count) {
   const Slice& data = step_at(index).left;
   if (const auto crate = std::exchange(refilled_[static_cast<std::size_t>(index)], std::nullopt)) {
-    return *crate | Tray::is_crate;
+    return Payload::at(Carrier::crate, {*crate, bytes});
   }
-  const bool lends = run_->lends && route_of(index).can_lend;
-  // A rank that gets no crate in return would only run out of them.
-  if (!lends && reader_count == 1 && run_->plan.collects && capacity != 0 &&
-      capacity <= Crate::capacity) {
-    if (const std::optional<CrateNumber> crate = crates().take()) {
-      cells_.pack(data, crates().address(*crate));
-      return *crate | Tray::is_crate;
+  if (run_->lends && route_of(index).can_lend) {
+    if (const auto loan = memory().lend(outbox_, cells_.address(data), bytes, reader_count)) {
+      return *loan;
     }
   }
-  std::byte* room = tray_.reserve(lends ? sizeof(void*) : capacity);
-  if (room == nullptr) {
-    return Tray::by_host;
-  }
-  if (!lends) {
-    fill(data, room, capacity);
-    return tray_.location_of(room);
-  }
-  const std::byte* address = cells_.address(data);
-  std::memcpy(room, &address, sizeof address);
-  has_lent_ = true;
-  return tray_.location_of(room) | Tray::is_address;
+  const bool collects = run_->plan->collects;
+  return memory().store(outbox_, bytes, reader_count, collects, [&](std::byte* room) {
+    if (!collects && data.count == 1) {
+      memory().one_way_stores().copy(room, cells_.address(data), bytes);
+    } else if (bytes != 0) {
+      cells_.pack(data, room);
+    }
+  });
 }
 
-void Segment::fill(const Slice& data, std::byte* room, std::size_t capacity) const {
-  if (run_->plan.collects || capacity < StoreGauge::least_bytes || data.count != 1 ||
-      data.buffer == Buffer::coded) {
-    return cells_.pack(data, room);
-  }
-  StoreGauge& gauge = run_->channel.neighbours->one_way_stores;
-  const std::uint64_t start = ticks();
-  copy_long(room, cells_.address(data), capacity, gauge.streams());
-  gauge.record(ticks() - start, capacity);
-}
-
-/// True once the step needs no more polling here.
 bool Segment::collect(int index) {
-  const Plan::Route& route = route_of(index);
-  const std::optional<std::uint32_t> location = tray_.find(route.neighbour, route.key);
-  if (!location) {
+  const Message message =
+      memory().find(run_->channel->reach->neighbour(step_at(index).peer), header_of(index).tag);
+  if (!message) {
     return false;
   }
-  tray_.prepare_to_count(route.neighbour);
-  const std::byte* pool = (*run_->channel.neighbours)[route.neighbour].pool;
-  if (*location == Tray::by_host) {
-    begin_detour(index, step_at(index).peer, capacity_of(step_at(index).out));
-  } else if ((*location & Tray::is_address) != 0) {
-    const std::byte* address = nullptr;
-    std::memcpy(&address, pool + (*location & ~Tray::is_address), sizeof address);
-    borrow(index, address);
-  } else if ((*location & Tray::is_crate) != 0) {
-    consume_crate(index, *location & ~Tray::is_crate);
+  has_met_peer_ = true;
+  bool is_refilled = false;
+  if (message.carrier == Carrier::loan) {
+    borrow(index, message);
+  } else if (message.carrier == Carrier::crate) {
+    is_refilled = consume_crate(index, message.crate);
   } else {
-    consume(index, pool + *location);
+    consume(index, message.data);
   }
-  tray_.count_as_read(route.neighbour);
+  memory().release(message, is_refilled);
   return true;
 }
 
-void Segment::borrow(int index, const std::byte* address) {
+void Segment::borrow(int index, const Message& message) {
   const Step& step = step_at(index);
-  const Neighbourhood& neighbours = *run_->channel.neighbours;
-  const int lender = neighbours[route_of(index).neighbour].job_rank;
-  const std::size_t bytes = cells_.length(step.out);
-  if (step.action == Action::receive) {
-    neighbours.memory().read_from(lender, address, cells_.address(step.out), bytes);
+  if (step.action == Action::receive && cells_.is_one_run(step.out)) {
+    memory().read_loan(message, 0, message.bytes, cells_.address(step.out));
     return finish_with_rider(index);
   }
-  borrowed_.resize(std::max(borrowed_.size(), bytes));
-  neighbours.memory().read_from(lender, address, borrowed_.data(), bytes);
+  borrowed_.resize(std::max(borrowed_.size(), message.bytes));
+  memory().read_loan(message, 0, message.bytes, borrowed_.data());
   consume(index, borrowed_.data());
 }
 
-void Segment::consume_crate(int index, CrateNumber crate) {
-  std::byte* message = crates().address(crate);
+/// True if it has put a later segment's message into the crate.
+bool Segment::consume_crate(int index, CrateNumber crate) {
+  std::byte* message = memory().crates().address(crate);
   if (const int send = route_of(index).refill; send != Plan::no_step && !run_->lends) {
     // This object runs every `window`-th segment.
     const std::span next = cells_.later(step_at(send).left, run_->window);
     if (!next.empty() && next.size() <= Crate::capacity) {
       consume(index, message, {message, next.data(), next.size()});
       refilled_[static_cast<std::size_t>(send)] = crate;
-      return;
+      return true;
     }
   }
   consume(index, message);
-  crates().keep(crate);
+  return false;
 }
 
 void Segment::consume(int index, const std::byte* message, const Move& refill) {

@@ -63,4 +63,9 @@ void copy_ends(void* to, const void* from, std::size_t bytes) {
   }
 }
 
+/// To the program's buffer. With `streams`, a long copy bypasses the caches.
+inline void copy_out(std::byte* to, const std::byte* from, std::size_t bytes, bool streams) {
+  bytes >= long_copy_bytes ? copy_long(to, from, bytes, streams) : copy_bytes(to, from, bytes);
+}
+
 }  // namespace tutti

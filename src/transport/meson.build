@@ -1,6 +1,6 @@
 subdir('network')
 subdir('fabric')
 
-transport = declare_dependency(dependencies: [common, fabric],
-  link_with: static_library('transport', 'shm/crates.cpp', 'shm/neighbourhood.cpp', 'shm/shared_memory.cpp',
-                            'shm/shared_memory_connect.cpp', 'shm/tray.cpp', dependencies: common))
+transport = declare_dependency(dependencies: [common, fabric, reduce],
+  link_with: static_library('transport', 'link_timer.cpp', 'shm/connect.cpp', 'shm/crates.cpp',
+    'shm/pool.cpp', 'shm/shared_memory.cpp', 'shm/slots.cpp', dependencies: [common, reduce]))

@@ -1,5 +1,4 @@
-// A rank's shared memory. Peers read it and add to its counters; they write data only into a crate
-// or a baton that they hold.
+// A rank's shared memory. It holds nothing of any one communicator but the slots.
 #pragma once
 
 #include <array>
@@ -9,6 +8,7 @@
 
 #include "common/limits.hpp"
 #include "common/numbers.hpp"
+#include "transport/transport.hpp"
 
 namespace tutti {
 
@@ -28,43 +28,28 @@ struct alignas(line_pair_bytes) SharedCounter {
   std::atomic<std::uint64_t> value;
 };
 
-/// One call of the short-message exchange: data that fits travels in the flag's own cache line.
-struct alignas(line_pair_bytes) ShortFlag {
-  static constexpr std::size_t inline_bytes = cache_line_bytes - sizeof(std::uint64_t);
-  static constexpr std::size_t annex_bytes = 3 * cache_line_bytes;
+/// One message in a mailbox: its header, and its bytes or where they lie.
+struct alignas(cache_line_bytes) Descriptor {
+  static constexpr std::size_t inline_bytes = 32;
+  using Data = std::array<std::byte, inline_bytes>;
 
-  std::atomic<std::uint64_t> call;
-  std::array<std::byte, inline_bytes> data;
-  std::array<std::byte, annex_bytes> annex;  ///< For data that is a little longer.
+  std::atomic<std::uint64_t> mark;  ///< Written last: see mailbox.hpp.
+  Header header;
+  Data data;
 };
 
-/// Two ranks' flag and data. Each writes its next message into the baton that it has just read.
-struct Baton {
-  ShortFlag flag;
+/// What one rank shows all others in a short call. Data that fits shares the stamp's cache line.
+struct alignas(line_pair_bytes) Flag {
+  static constexpr std::size_t inline_bytes = cache_line_bytes - sizeof(std::uint64_t);
+
+  std::atomic<std::uint64_t> stamp;
+  std::array<std::byte, inline_bytes> data;
   std::array<std::byte, short_message_bytes> payload;
 };
 
-/// Tells readers where a message lies. It is valid while `stamp` names the reader's segment.
-struct Notice {
-  std::atomic<std::uint64_t> stamp;
-  std::uint32_t key;
-  std::uint32_t location;
-};
-
-/// A rank's share of one communicator. Its call numbers only ever rise, also from one communicator
-/// to the next, so nothing in it needs clearing.
+/// A rank's flags for one busy team. No two calls have the same stamp, so it needs no clearing.
 struct Slot {
-  static constexpr std::size_t flag_count = 16;
-  static constexpr std::size_t payload_count = 4;
-  static constexpr std::size_t tray_count = 8;
-  static constexpr std::size_t notice_count = 1024;
-
-  std::array<ShortFlag, flag_count> flags;
-  std::array<std::array<std::byte, short_message_bytes>, payload_count> payloads;
-  SharedCounter finished_short_call;
-  Baton baton;
-  std::array<SharedCounter, tray_count> messages_read;
-  std::array<Notice, notice_count> notices;
+  std::array<Flag, 2> flags;
   SharedCounter departures;
 };
 
@@ -74,23 +59,30 @@ struct alignas(line_pair_bytes) Crate {
   std::array<std::byte, capacity> bytes;
 };
 
+/// The words of the rank's call log, which neighbours read when they have waited long.
+using LogWords = std::array<std::atomic<std::uint64_t>, 3072>;
+
 struct Arena {
-  static constexpr std::size_t slot_count = 44;
-  static constexpr std::size_t unit_count = 44;
+  static constexpr std::size_t slot_count = 48;
   static constexpr std::size_t crate_count = 8;
-  static constexpr std::size_t unit_bytes = 36 << 10;
+  static constexpr std::size_t most_neighbours = 1024;
   static constexpr std::size_t page_bytes = 4096;
 
-  /// Holds the segments of long messages, for all communicators.
-  alignas(page_bytes) std::array<std::byte, unit_count * unit_bytes> pool;
+  /// The bytes of this rank's messages, until they are read.
+  alignas(page_bytes) std::array<std::byte, 1664 << 10> pool;
   std::array<Crate, crate_count> crates;
   SharedCounter returned_crates;  ///< One bit each.
+  /// The incoming half of each neighbour's mailbox, and how many of its messages have been taken.
+  std::array<Descriptor, 16 << 10> descriptors;
+  std::array<SharedCounter, most_neighbours> taken;
   std::array<Slot, slot_count> slots;
+  LogWords log;
   std::uint64_t identity;
 };
 
+static_assert(sizeof(Descriptor) == cache_line_bytes);
 static_assert(sizeof(Arena) <= 4 << 20);
-static_assert(2 * shared_region_bytes <= sizeof(Arena::pool));
+static_assert(4 * shared_region_bytes <= sizeof(Arena::pool));
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
 
 }  // namespace tutti

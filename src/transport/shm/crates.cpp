@@ -2,14 +2,11 @@
 
 #include <utility>
 
-#include "common/locking.hpp"
-
 namespace tutti {
 
-CrateStock::CrateStock(std::vector<Arena*> arenas, int own_rank, bool is_threaded)
+CrateStock::CrateStock(std::vector<Arena*> arenas, int own_index)
     : arenas_(std::move(arenas)),
-      first_own_(static_cast<CrateNumber>(own_rank) * CrateNumber{Arena::crate_count}),
-      is_threaded_(is_threaded) {
+      first_own_(static_cast<CrateNumber>(own_index) * CrateNumber{Arena::crate_count}) {
   stock_own(~std::uint64_t{0});
 }
 
@@ -22,7 +19,6 @@ void CrateStock::stock_own(std::uint64_t which) {
 }
 
 std::optional<CrateNumber> CrateStock::take() {
-  const auto lock = lock_if(is_threaded_, mutex_);
   if (held_count_ == 0) {
     // Pairs with the release in `keep`: the last reader is done with them.
     stock_own(maker_of(first_own_).returned_crates.value.exchange(0, std::memory_order_acquire));
@@ -31,7 +27,6 @@ std::optional<CrateNumber> CrateStock::take() {
 }
 
 void CrateStock::keep(CrateNumber crate) {
-  const auto lock = lock_if(is_threaded_, mutex_);
   if (held_count_ < held_.size()) {
     held_[held_count_++] = crate;
   } else {

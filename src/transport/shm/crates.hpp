@@ -5,7 +5,6 @@
 // own next message in it, writes to lines that it already has. That halves the crossings.
 #pragma once
 
-#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -13,14 +12,13 @@
 
 namespace tutti {
 
-/// Its maker's rank in the job, times `Arena::crate_count`, plus which of that rank's it is.
+/// Its maker's index on the host, times `Arena::crate_count`, plus which of that rank's it is.
 using CrateNumber = std::uint32_t;
 
-/// The crates that this process holds, whoever made them. Any thread may call.
+/// The crates that this process holds, whoever made them.
 class CrateStock {
  public:
-  /// `arenas` is by job rank, and null for ranks on other hosts.
-  CrateStock(std::vector<Arena*> arenas, int own_rank, bool is_threaded);
+  CrateStock(std::vector<Arena*> arenas, int own_index);
 
   /// The one that was read last, and so is likeliest to be in this core's cache.
   std::optional<CrateNumber> take();
@@ -39,8 +37,6 @@ class CrateStock {
 
   std::vector<Arena*> arenas_;
   CrateNumber first_own_;
-  bool is_threaded_;
-  std::mutex mutex_;
   std::array<CrateNumber, 2 * Arena::crate_count> held_{};
   std::size_t held_count_ = 0;
 };

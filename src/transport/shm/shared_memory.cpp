@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <utility>
-
-#include "common/locking.hpp"
 
 namespace tutti {
 namespace {
+
+/// A reader that takes a message between such searches is keeping up with a flood, which should
+/// stay in its sender.
+constexpr int vain_searches_before_spilling = 16;
 
 std::vector<Arena*> arenas_of(const std::vector<SharedMemory::Peer>& peers) {
   std::vector<Arena*> arenas(peers.size());
@@ -15,102 +18,230 @@ std::vector<Arena*> arenas_of(const std::vector<SharedMemory::Peer>& peers) {
   return arenas;
 }
 
+Payload::Reference reference_in(const Descriptor::Data& data) {
+  Payload::Reference reference{};
+  std::memcpy(&reference, data.data(), sizeof reference);
+  return reference;
+}
+
 }  // namespace
 
-std::size_t Region::offset() const {
-  return units == 0 ? 0 : static_cast<std::size_t>(std::countr_zero(units)) * Arena::unit_bytes;
-}
-
-std::size_t Region::bytes() const {
-  return units == 0
-             ? 0
-             : static_cast<std::size_t>(std::bit_width(units)) * Arena::unit_bytes - offset();
-}
-
-SharedMemory::SharedMemory(std::vector<Peer> peers, int own_rank, bool is_threaded,
-                           bool can_read_peers)
-    : own_rank_(own_rank),
-      is_threaded_(is_threaded),
+SharedMemory::SharedMemory(std::vector<Peer> peers, int own_index, bool can_read_peers)
+    : own_index_(own_index),
       can_read_peers_(can_read_peers),
-      peers_(std::move(peers)),
-      crates_(arenas_of(peers_), own_rank, is_threaded) {}
-
-SharedMemory::Claim SharedMemory::claim_slot() {
-  const auto lock = lock_if(is_threaded_, mutex_);
-  const auto is_free = [&](std::size_t slot) {
-    // Pairs with the release of each peer's departure: its last reads are over.
-    return !slots_[slot].is_claimed &&
-           own().slots[slot].departures.value.load(std::memory_order_acquire) ==
-               slots_[slot].departures_due;
-  };
-  // Peers have only just left this one, so its counter is fetched for the next time.
-  __builtin_prefetch(&own().slots[last_released_].departures);
-  std::size_t slot = 0;
-  while (slot < slots_.size() && (slot == last_released_ || !is_free(slot))) {
-    ++slot;
+      crates_(arenas_of(peers), own_index),
+      pool_(*peers[static_cast<std::size_t>(own_index)].arena),
+      slots_(*peers[static_cast<std::size_t>(own_index)].arena) {
+  Arena& own = *peers[static_cast<std::size_t>(own_index)].arena;
+  const std::size_t capacity =
+      std::min(Mailbox::most_descriptors, std::bit_floor(own.descriptors.size() / peers.size()));
+  neighbours_.reserve(peers.size());
+  for (Peer& peer : peers) {
+    const Mailbox mailbox{own, own_index, *peer.arena, static_cast<int>(neighbours_.size()),
+                          capacity};
+    neighbours_.push_back({mailbox, std::move(peer)});
   }
-  if (slot == slots_.size()) {
-    slot = last_released_;
-    if (!is_free(slot)) {
-      return {};
-    }
-  }
-  prefetch_for_writing(&own().slots[slot].baton);
-  slots_[slot].is_claimed = true;
-  return {static_cast<int>(slot), slots_[slot].last_call};
 }
 
-void SharedMemory::release_slot(const Claim& claim, std::size_t peer_count) {
-  const auto lock = lock_if(is_threaded_, mutex_);
-  last_released_ = static_cast<std::size_t>(claim.slot);
-  SlotUse& use = slots_[last_released_];
-  use.is_claimed = false;
-  use.last_call = claim.last_call;
-  use.departures_due += peer_count;
+int SharedMemory::index_of(int job_rank) const {
+  const auto rank_of = [](const Neighbour& neighbour) { return neighbour.peer.job_rank; };
+  const auto found = std::ranges::lower_bound(neighbours_, job_rank, {}, rank_of);
+  return found != neighbours_.end() && rank_of(*found) == job_rank
+             ? static_cast<int>(found - neighbours_.begin())
+             : -1;
 }
 
-bool SharedMemory::acquire(Lease& lease, std::size_t bytes) {
-  const auto lock = lock_if(is_threaded_, mutex_);
-  if (lease.region.bytes() < bytes) {
-    free_units_ |= std::exchange(lease.region, {}).units;
-    const std::size_t count = divide_rounding_up(bytes, Arena::unit_bytes);
-    lease.region = take_units(count);
-    if (lease.region.units == 0) {
-      reclaim_regions();
-      lease.region = take_units(count);
+std::byte* SharedMemory::make_room(Outbox& outbox, std::size_t bytes, std::size_t readers,
+                                   bool may_use_crate, Payload& payload) {
+  if (may_use_crate && readers == 1 && bytes <= Crate::capacity) {
+    if (const std::optional<CrateNumber> crate = crates_.take()) {
+      payload = Payload::at(Carrier::crate, {*crate, bytes});
+      return crates_.address(*crate);
     }
-    if (lease.region.units == 0) {
+  }
+  if (std::byte* room = pool_.allocate(outbox.call, bytes, readers)) {
+    payload = Payload::at(readers == 1 ? Carrier::pool : Carrier::shared_pool,
+                          {static_cast<std::uint64_t>(room - own().pool.data()), bytes});
+    return room;
+  }
+  // Either way is slower, but needs nothing of any rank except the readers.
+  std::byte* room =
+      outbox.copies.emplace_back(std::make_unique_for_overwrite<std::byte[]>(bytes)).get();
+  const std::optional<Payload> loan = can_read_peers_ && bytes > short_message_bytes
+                                          ? lend(outbox, room, bytes, readers)
+                                          : std::nullopt;
+  payload =
+      loan.value_or(Payload::at(Carrier::stream, {reinterpret_cast<std::uintptr_t>(room), bytes}));
+  return room;
+}
+
+std::optional<Payload> SharedMemory::lend(Outbox& outbox, const std::byte* data, std::size_t bytes,
+                                          std::size_t readers) {
+  // The lender counts as a reader, so that the pool leaves the count alone until it has seen it.
+  // Thus no wait for the pool may count it either.
+  std::byte* room = pool_.allocate({}, sizeof data, readers + 1);
+  if (room == nullptr) {
+    return std::nullopt;
+  }
+  std::memcpy(room, &data, sizeof data);
+  outbox.loans.push_back(room);
+  return Payload::at(Carrier::loan, {static_cast<std::uint64_t>(room - own().pool.data()), bytes});
+}
+
+void SharedMemory::post_later(Outbox& outbox, Neighbour& to, const Header& header,
+                              const Payload& payload) {
+  if (to.backlog.empty()) {
+    with_backlog_.push_back(&to);
+  }
+  to.backlog.push_back({header, payload, &outbox});
+  ++outbox.unposted;
+}
+
+bool SharedMemory::try_post(Mailbox& mailbox, Unposted& message) {
+  Payload& payload = message.payload;
+  if (payload.carrier != Carrier::fragment) {
+    if (!mailbox.try_post(payload.carrier, payload.inline_bytes, message.header, payload.data)) {
       return false;
     }
+    ++slow_moves_;
+    if (payload.carrier != Carrier::stream) {
+      return true;
+    }
+    payload.carrier = Carrier::fragment;
   }
-  lease.is_in_use = true;
+  const auto [address, bytes] = reference_in(payload.data);
+  for (Descriptor::Data fragment{}; message.streamed_bytes < bytes; ++slow_moves_) {
+    const std::size_t length = std::min(fragment.size(), bytes - message.streamed_bytes);
+    std::memcpy(fragment.data(), reinterpret_cast<std::byte*>(address + message.streamed_bytes),
+                length);
+    if (!mailbox.try_post(Carrier::fragment, length, message.header, fragment)) {
+      return false;
+    }
+    message.streamed_bytes += length;
+  }
   return true;
 }
 
-void SharedMemory::release(Lease& lease) {
-  const auto lock = lock_if(is_threaded_, mutex_);
-  lease.is_in_use = false;
+bool SharedMemory::try_to_clear(Outbox& outbox) {
+  std::erase_if(with_backlog_, [this](Neighbour* to) {
+    for (; !to->backlog.empty() && try_post(to->mailbox, to->backlog.front());
+         to->backlog.pop_front()) {
+      --to->backlog.front().outbox->unposted;
+    }
+    return to->backlog.empty();
+  });
+  std::erase_if(outbox.loans, [](const std::byte* loan) {
+    std::uint64_t lender_alone = 1;
+    return Pool::readers_of(loan).load(std::memory_order_relaxed) == lender_alone &&
+           Pool::readers_of(loan).compare_exchange_strong(lender_alone, 0);
+  });
+  if (outbox.unposted != 0 || !outbox.loans.empty()) {
+    return false;
+  }
+  outbox.copies.clear();
+  return true;
 }
 
-Region SharedMemory::take_units(std::size_t count) {
-  for (std::size_t first = 0; first + count <= Arena::unit_count; ++first) {
-    const std::uint64_t units = ((std::uint64_t{1} << count) - 1) << first;
-    if ((free_units_ & units) == units) {
-      free_units_ &= ~units;
-      return {units};
+Message SharedMemory::search(int sender, std::uint64_t tag) {
+  Neighbour& from = neighbour(sender);
+  Mailbox& mailbox = from.mailbox;
+  std::uint64_t position = mailbox.head();
+  for (; mailbox.has_come(position); position = std::max(position + 1, mailbox.head())) {
+    if (mailbox.is_taken(position)) {
+      continue;
     }
+    if (mailbox.carrier(position) >= Carrier::stream) {
+      take_fragment(from, position);
+    } else if (mailbox.at(position).header.tag == tag) {
+      return message_at(sender, position);
+    }
+  }
+  if (const auto found = from.spilled.find(tag); found != from.spilled.end()) {
+    const Spilled& message = found->second;
+    return {&message.header, message.bytes.data(), message.bytes.size(), Carrier::heap, sender};
+  }
+  if (mailbox.is_past_room(position) && ++from.vain_searches > vain_searches_before_spilling) {
+    spill(sender);
   }
   return {};
 }
 
-void SharedMemory::reclaim_regions() {
-  for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
-    for (std::size_t tray = 0; tray < Slot::tray_count; ++tray) {
-      Lease& lease = slots_[slot].leases[tray];
-      if (lease.region.units != 0 && !lease.is_in_use &&
-          own().slots[slot].messages_read[tray].value.load(std::memory_order_acquire) ==
-              lease.messages_posted) {
-        free_units_ |= std::exchange(lease.region, {}).units;
+void SharedMemory::take_fragment(Neighbour& from, std::uint64_t position) {
+  const Descriptor& descriptor = from.mailbox.at(position);
+  std::vector<std::byte>& bytes = from.streaming.bytes;
+  if (from.mailbox.carrier(position) == Carrier::stream) {
+    assert(bytes.empty());
+    from.streaming.header = descriptor.header;
+    from.streaming_bytes = reference_in(descriptor.data).bytes;
+    bytes.reserve(from.streaming_bytes);
+  } else {
+    bytes.insert(bytes.end(), descriptor.data.data(),
+                 descriptor.data.data() + from.mailbox.inline_bytes(position));
+  }
+  if (bytes.size() == from.streaming_bytes) {
+    from.spilled.emplace(descriptor.header.tag, std::exchange(from.streaming, {}));
+  }
+  from.mailbox.take(position);
+  ++slow_moves_;
+}
+
+/// The ring is full of messages for later, and the one that is wanted is behind them.
+void SharedMemory::spill(int sender) {
+  Neighbour& from = neighbour(sender);
+  const Mailbox& mailbox = from.mailbox;
+  // Not past the ring's present end: the sender goes on as soon as there is room.
+  const std::uint64_t end = mailbox.head() + Mailbox::most_descriptors / 2;
+  while (mailbox.head() < end && mailbox.has_come(mailbox.head()) &&
+         mailbox.carrier(mailbox.head()) < Carrier::stream) {
+    const Message message = message_at(sender, mailbox.head());
+    Spilled copy{*message.header, std::vector<std::byte>(message.bytes)};
+    if (message.carrier == Carrier::loan) {
+      read_loan(message, 0, message.bytes, copy.bytes.data());
+    } else {
+      std::copy_n(message.data, message.bytes, copy.bytes.data());
+    }
+    [[maybe_unused]] const bool is_new =
+        from.spilled.emplace(message.header->tag, std::move(copy)).second;
+    assert(is_new);
+    release(message);
+    ++slow_moves_;
+  }
+}
+
+bool SharedMemory::release_bytes(const Message& message, bool keeps_crate) {
+  switch (message.carrier) {
+    case Carrier::heap:
+      neighbour(message.sender).vain_searches = 0;
+      neighbour(message.sender).spilled.erase(std::uint64_t{message.header->tag});
+      return false;
+    case Carrier::crate:
+      if (!keeps_crate) {
+        crates_.keep(message.crate);
+      }
+      return true;
+    case Carrier::pool:
+      // Unlike a subtraction, a store does not wait for the line.
+      Pool::readers_of(message.data).store(0, std::memory_order_release);
+      return true;
+    default:
+      Pool::readers_of(message.data).fetch_sub(1, std::memory_order_release);
+      return true;
+  }
+}
+
+void SharedMemory::visit_unexpected(std::size_t most_each,
+                                    const std::function<void(int, const Header&)>& visit) const {
+  for (const Neighbour& from : neighbours_) {
+    std::size_t count = 0;
+    for (auto spilled = from.spilled.begin(); spilled != from.spilled.end() && count < most_each;
+         ++spilled, ++count) {
+      visit(from.peer.job_rank, spilled->second.header);
+    }
+    for (std::uint64_t position = from.mailbox.head();
+         count < most_each && from.mailbox.has_come(position); ++position) {
+      if (!from.mailbox.is_taken(position)) {
+        visit(from.peer.job_rank, from.mailbox.at(position).header);
+        ++count;
       }
     }
   }

@@ -1,99 +1,222 @@
+// Tagged messages between the ranks of a host, which go by their index on it. Sends are buffered,
+// and a reader works straight on the sender's memory. One thread uses it at a time.
 #pragma once
 
 #include <sys/types.h>
 
+#include <cstring>
+#include <list>
 #include <memory>
-#include <mutex>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "transport/shm/arena.hpp"
 #include "transport/shm/crates.hpp"
-#include "transport/transport.hpp"
+#include "transport/shm/mailbox.hpp"
+#include "transport/shm/pool.hpp"
+#include "transport/shm/slots.hpp"
+#include "transport/shm/store_gauge.hpp"
 
 namespace tutti {
 
-/// Some adjacent units of the pool.
-struct Region {
-  std::uint64_t units = 0;  ///< One bit each.
-
-  [[nodiscard]] std::size_t offset() const;
-  [[nodiscard]] std::size_t bytes() const;
+/// What a task has sent that still needs it: it may not end, or move, before `is_clear`.
+struct Outbox {
+  CallNumber call;
+  std::size_t unposted = 0;
+  std::vector<std::unique_ptr<std::byte[]>>
+      copies;  ///< Of messages for which the pool had no room.
+  std::vector<const std::byte*> loans;
 };
 
-/// What a tray keeps between segments: its region, which peers may still be reading.
-struct Lease {
-  Region region;
-  std::uint64_t messages_posted = 0;
-  bool is_in_use = false;
+/// The bytes of a message, ready to be posted to as many readers as they were stored for.
+struct Payload {
+  struct Reference {
+    std::uint64_t location;
+    std::uint64_t bytes;
+  };
+
+  Carrier carrier = Carrier::descriptor;
+  std::size_t inline_bytes = 0;
+  alignas(Descriptor::inline_bytes) Descriptor::Data data{};
+
+  static Payload at(Carrier carrier, Reference reference) {
+    Payload payload{carrier};
+    std::memcpy(payload.data.data(), &reference, sizeof reference);
+    return payload;
+  }
 };
 
-/// The process's arena, its mappings of its neighbours' arenas, and who has which part of its own.
+/// A message that has come. It is valid until it is released or its sender's mailbox is searched
+/// in vain.
+struct Message {
+  const Header* header = nullptr;   ///< Null for none.
+  const std::byte* data = nullptr;  ///< Of a loan, for `read_loan` alone.
+  std::size_t bytes = 0;
+  Carrier carrier = Carrier::descriptor;
+  int sender = 0;
+  CrateNumber crate = 0;
+  std::uint64_t position = 0;
+
+  explicit operator bool() const { return header != nullptr; }
+};
+
 class SharedMemory {
  public:
   struct Peer {
-    std::shared_ptr<Arena> arena;  ///< Null for a rank on another host.
+    std::shared_ptr<Arena> arena;
     pid_t process = 0;
+    int job_rank = 0;
   };
 
-  /// `peers` is by job rank, and includes this one.
-  SharedMemory(std::vector<Peer> peers, int own_rank, bool is_threaded, bool can_read_peers);
+  /// `peers` is in the order of job ranks, and includes this one.
+  SharedMemory(std::vector<Peer> peers, int own_index, bool can_read_peers);
 
-  /// Collective over the job; `neighbours` are the other ranks on this host. If any rank fails,
-  /// all get null, and `failure` says why. The memory has no name, so it ends with its processes.
-  static std::unique_ptr<SharedMemory> connect(Bootstrap& job, const std::vector<int>& neighbours,
-                                               std::uint64_t job_key, bool is_threaded,
-                                               std::string& failure);
+  /// Collective over the job; `on_host` lists this host's ranks. If any rank fails, all get null,
+  /// and `failure` says why. The memory has no name, so it ends with its processes.
+  static std::unique_ptr<SharedMemory> connect(Bootstrap& job, const std::vector<int>& on_host,
+                                               std::uint64_t job_key, std::string& failure);
 
-  [[nodiscard]] Arena& own() const { return of(own_rank_); }
-  [[nodiscard]] Arena& of(int job_rank) const { return *peer(job_rank).arena; }
-
-  [[nodiscard]] CrateStock& crates() { return crates_; }
-
-  /// Whether all ranks of the job may call `read_from`.
+  /// -1 for a rank of another host.
+  [[nodiscard]] int index_of(int job_rank) const;
+  [[nodiscard]] Arena& arena_of(int index) const { return *neighbour(index).peer.arena; }
+  [[nodiscard]] Arena& own() const { return arena_of(own_index_); }
+  /// Whether all ranks of the job may read loans.
   [[nodiscard]] bool can_read_peers() const { return can_read_peers_; }
-  /// Copies from a neighbour's private memory.
-  void read_from(int job_rank, const void* address, void* into, std::size_t bytes) const;
 
-  struct Claim {
-    int slot = -1;  ///< None was free.
-    std::uint64_t last_call = 0;
-  };
-  Claim claim_slot();
-  /// The slot is free again once `peer_count` peers have counted themselves out of it.
-  void release_slot(const Claim& claim, std::size_t peer_count);
+  [[nodiscard]] Pool& pool() { return pool_; }
+  [[nodiscard]] CrateStock& crates() { return crates_; }
+  [[nodiscard]] SlotTable& slots() { return slots_; }
+  [[nodiscard]] StoreGauge& one_way_stores() { return one_way_stores_; }
 
-  [[nodiscard]] Lease& lease(int slot, std::size_t tray) {
-    return slots_[static_cast<std::size_t>(slot)].leases[tray];
+  /// Finds room for a message, and has `fill` write it there. A rank should only use a crate if it
+  /// gets some in return.
+  template <typename Fill>
+  Payload store(Outbox& outbox, std::size_t bytes, std::size_t readers, bool may_use_crate,
+                Fill fill) {
+    Payload payload{.inline_bytes = bytes};
+    fill(bytes <= Descriptor::inline_bytes
+             ? payload.data.data()
+             : make_room(outbox, bytes, readers, may_use_crate, payload));
+    return payload;
   }
-  /// Marks the lease as in use and gives it a region of `bytes` bytes, if there is room.
-  bool acquire(Lease& lease, std::size_t bytes);
-  /// From now on the region may be taken away, once all of its messages have been read.
-  void release(Lease& lease);
+  /// Has readers copy straight from `data`; none if the pool is full.
+  std::optional<Payload> lend(Outbox& outbox, const std::byte* data, std::size_t bytes,
+                              std::size_t readers);
+
+  void post(Outbox& outbox, int reader, const Header& header, const Payload& payload) {
+    Neighbour& to = neighbour(reader);
+    if (!to.backlog.empty() || payload.carrier == Carrier::stream ||
+        !to.mailbox.try_post(payload.carrier, payload.inline_bytes, header, payload.data)) {
+      post_later(outbox, to, header, payload);
+    }
+  }
+  /// Posts what has had to wait. True once the outbox needs its task no more.
+  bool is_clear(Outbox& outbox) {
+    return (outbox.unposted == 0 && outbox.loans.empty() && outbox.copies.empty()) ||
+           try_to_clear(outbox);
+  }
+  /// Grows whenever a descriptor that had to wait, or a fragment, moves.
+  [[nodiscard]] std::uint64_t slow_moves() const { return slow_moves_; }
+
+  Message find(int sender, std::uint64_t tag) {
+    Neighbour& from = neighbour(sender);
+    const std::uint64_t head = from.mailbox.head();
+    if (!from.mailbox.has_come(head)) {
+      return from.spilled.empty() ? Message{} : search(sender, tag);
+    }
+    if (from.mailbox.at(head).header.tag == tag && from.mailbox.carrier(head) < Carrier::stream) {
+      return message_at(sender, head);
+    }
+    return search(sender, tag);
+  }
+  void read_loan(const Message& message, std::size_t offset, std::size_t bytes,
+                 std::byte* into) const;
+  /// Ends the reading. The caller may keep a message's crate for itself.
+  void release(const Message& message, bool keeps_crate = false) {
+    Neighbour& from = neighbour(message.sender);
+    if (message.carrier != Carrier::descriptor && !release_bytes(message, keeps_crate)) {
+      return;
+    }
+    from.mailbox.take(message.position);
+    from.vain_searches = 0;
+    __builtin_prefetch(&from.mailbox.at(message.position + 1));
+  }
+
+  /// Shows the oldest `most_each` messages that wait in each mailbox, with their senders' job
+  /// ranks.
+  void visit_unexpected(std::size_t most_each,
+                        const std::function<void(int, const Header&)>& visit) const;
 
  private:
-  struct SlotUse {
-    bool is_claimed = false;
-    std::uint64_t last_call = 0;
-    std::uint64_t departures_due = 0;
-    std::array<Lease, Slot::tray_count> leases;
+  struct Unposted {
+    Header header;
+    Payload payload;
+    Outbox* outbox;
+    std::size_t streamed_bytes = 0;
+  };
+  struct Spilled {
+    Header header;
+    std::vector<std::byte> bytes;
+  };
+  struct Neighbour {
+    Mailbox mailbox;
+    Peer peer;
+    std::list<Unposted> backlog;
+    std::unordered_map<std::uint64_t, Spilled> spilled;
+    Spilled streaming;
+    std::size_t streaming_bytes = 0;
+    int vain_searches = 0;
   };
 
-  [[nodiscard]] const Peer& peer(int job_rank) const {
-    return peers_[static_cast<std::size_t>(job_rank)];
+  [[nodiscard]] Neighbour& neighbour(int index) {
+    return neighbours_[static_cast<std::size_t>(index)];
   }
-  Region take_units(std::size_t count);
-  void reclaim_regions();
+  [[nodiscard]] const Neighbour& neighbour(int index) const {
+    return neighbours_[static_cast<std::size_t>(index)];
+  }
 
-  int own_rank_;
-  bool is_threaded_;
+  std::byte* make_room(Outbox& outbox, std::size_t bytes, std::size_t readers, bool may_use_crate,
+                       Payload& payload);
+  void post_later(Outbox& outbox, Neighbour& to, const Header& header, const Payload& payload);
+  bool try_post(Mailbox& mailbox, Unposted& message);
+  bool try_to_clear(Outbox& outbox);
+
+  [[nodiscard]] Message message_at(int sender, std::uint64_t position) const {
+    const Neighbour& from = neighbour(sender);
+    const Descriptor& descriptor = from.mailbox.at(position);
+    Message message{&descriptor.header,
+                    descriptor.data.data(),
+                    from.mailbox.inline_bytes(position),
+                    from.mailbox.carrier(position),
+                    sender,
+                    0,
+                    position};
+    if (message.carrier != Carrier::descriptor) {
+      Payload::Reference reference{};
+      std::memcpy(&reference, message.data, sizeof reference);
+      message.bytes = reference.bytes;
+      message.crate = static_cast<CrateNumber>(reference.location);
+      message.data = message.carrier == Carrier::crate
+                         ? crates_.address(message.crate)
+                         : from.peer.arena->pool.data() + reference.location;
+    }
+    return message;
+  }
+  Message search(int sender, std::uint64_t tag);
+  void take_fragment(Neighbour& from, std::uint64_t position);
+  void spill(int sender);
+  /// False if the message has no descriptor any more.
+  bool release_bytes(const Message& message, bool keeps_crate);
+
+  int own_index_;
   bool can_read_peers_;
-  std::vector<Peer> peers_;
   CrateStock crates_;
-  std::mutex mutex_;
-  std::uint64_t free_units_ = ~std::uint64_t{0};
-  std::size_t last_released_ = Arena::slot_count - 1;
-  std::array<SlotUse, Arena::slot_count> slots_;
+  Pool pool_;
+  SlotTable slots_;
+  StoreGauge one_way_stores_;
+  std::vector<Neighbour> neighbours_;
+  std::vector<Neighbour*> with_backlog_;
+  std::uint64_t slow_moves_ = 0;
 };
 
 }  // namespace tutti

@@ -5,6 +5,9 @@
 #include <cstdint>
 #include <limits>
 
+#include "common/ticks.hpp"
+#include "reduce/copy.hpp"
+
 namespace tutti {
 
 /// Finds out how best to fill memory that a peer only reads. An ordinary store must first take the
@@ -15,6 +18,15 @@ class StoreGauge {
  public:
   /// Shorter messages end before their stores do, so they cannot be timed.
   static constexpr std::size_t least_bytes = 8 << 10;
+
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+    if (bytes < least_bytes) {
+      return copy_bytes(to, from, bytes);
+    }
+    const std::uint64_t start = ticks();
+    copy_long(to, from, bytes, streams_);
+    record(ticks() - start, bytes);
+  }
 
   [[nodiscard]] bool streams() const { return streams_; }
 

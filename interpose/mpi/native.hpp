@@ -1,0 +1,82 @@
+// The native MPI, behind the interfaces that the runtime knows it by.
+#pragma once
+
+#include <mpi.h>
+
+#include <mutex>
+
+#include "report/run_report.hpp"
+#include "runtime/native_mpi.hpp"
+
+namespace tutti::mpi {
+
+/// Throws if a PMPI call that must not fail did, as it can under MPI_ERRORS_RETURN.
+void require_success(int code, const char* function);
+
+[[noreturn]] void abort_job(std::string_view message) noexcept;
+
+/// No exception crosses the C boundary, and after a failure in mid-collective no rank can go on.
+[[noreturn]] void abort_after(const char* doing, const std::exception& error) noexcept;
+
+template <typename Action>
+[[gnu::always_inline]] inline auto or_abort(const char* doing, Action action) noexcept {
+  try {
+    return action();
+  } catch (const std::exception& error) {
+    abort_after(doing, error);
+  }
+}
+
+/// Whether the request has completed.
+bool test(MPI_Request& request);
+
+/// The job, through a private duplicate of MPI_COMM_WORLD.
+class Job final : public NativeMpi {
+ public:
+  /// Collective, as are `merge` and `close`.
+  Job();
+  /// All ranks' reports, on rank 0.
+  RunReport merge(RunReport own);
+  void close();
+
+  [[nodiscard]] MPI_Comm comm() const { return comm_; }
+  [[nodiscard]] std::span<const int> members() const override { return ranks_; }
+  [[nodiscard]] int own_index() const override { return own_rank_; }
+  void all_gather(const void* own, void* all, std::size_t bytes,
+                  const std::function<void()>& while_waiting) override;
+  void drive_host() override;
+  std::string broadcast(std::string text) override;
+  std::vector<std::string> gather(const std::string& text) override;
+  void barrier(const std::function<void()>& while_waiting) override;
+  std::unique_ptr<Transport> open_transport(std::uint64_t job_key) override;
+  [[noreturn]] void abort(std::string_view message) override { abort_job(message); }
+
+ private:
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  std::vector<int> ranks_;
+  int own_rank_ = 0;
+  std::mutex driving_;
+  MPI_Request standing_receive_ = MPI_REQUEST_NULL;
+};
+
+/// Set-up exchanges on one of the program's communicators.
+class CommBootstrap final : public Bootstrap {
+ public:
+  CommBootstrap(NativeMpi& job, MPI_Comm comm, std::span<const int> members, int own_index)
+      : job_(job), comm_(comm), members_(members), own_index_(own_index) {}
+
+  [[nodiscard]] MPI_Comm comm() const { return comm_; }
+  [[nodiscard]] std::span<const int> members() const override { return members_; }
+  [[nodiscard]] int own_index() const override { return own_index_; }
+  void all_gather(const void* own, void* all, std::size_t bytes,
+                  const std::function<void()>& while_waiting) override;
+  void drive_host() override { job_.drive_host(); }
+
+ private:
+  NativeMpi& job_;
+  MPI_Comm comm_;
+  std::span<const int> members_;
+  int own_index_;
+};
+
+}  // namespace tutti::mpi

@@ -1,0 +1,391 @@
+#include "execute/exchange_task.hpp"
+
+#include <bit>
+#include <cassert>
+
+namespace tutti {
+namespace {
+
+/// Bounds the room that a receiver has to find before it knows the size of a piece.
+constexpr std::size_t largest_piece_bytes = 1 << 20;
+/// Between hosts, a segment suits the network. This suits a core's own cache.
+constexpr std::size_t cached_piece_bytes = 32 << 10;
+constexpr std::size_t largest_local_piece_bytes = 256 << 10;
+constexpr std::size_t busy_neighbours = 4;
+
+UserBuffer block_of(const UserBuffer& buffer, int block) {
+  const std::size_t bytes = buffer.size(block);
+  return {.base = bytes == 0 ? 0 : reinterpret_cast<std::intptr_t>(buffer.address(block)),
+          .map = buffer.map,
+          .block_bytes = bytes};
+}
+
+}  // namespace
+
+void ExchangeTask::start(const Call& call, const Pace& pace, const Channel& channel) {
+  assert(ports_.empty() && outbox_.unposted == 0);
+  call_ = &call;
+  channel_ = &channel;
+  pace_ = pace;
+  pace_.cell_bytes = std::bit_floor(std::clamp(pace.cell_bytes, {1}, largest_piece_bytes));
+  is_done_ = has_begun_ = false;
+  truncation_ = {};
+  outbox_.call = channel.number;
+  neighbours_.clear();
+  remote_.clear();
+  next_remote_ = 0;
+  own_ = {};
+
+  const Reach& reach = *channel.reach;
+  if (is_rooted(call.collective) && reach.own_rank != call.root) {
+    add_pair(call.root);
+  } else {
+    // Ranks a and b meet in round a + b, so both ends of each pair come to it in the same order.
+    for (int round = 0; round < reach.size(); ++round) {
+      add_pair(round - reach.own_rank + (round < reach.own_rank ? reach.size() : 0));
+    }
+  }
+
+  local_piece_bytes_ = std::min(
+      pace_.cell_bytes, channel.wire != nullptr ? cached_piece_bytes : largest_local_piece_bytes);
+  budget_ = std::min(Pool::largest_budget, std::max<std::size_t>(4, pace.window) *
+                                               std::min(neighbours_.size(), busy_neighbours) *
+                                               Pool::bytes_for(local_piece_bytes_));
+  std::size_t footprint = 2 * own_.out.length;
+  for (const Pair& pair : neighbours_) {
+    footprint += pair.out.length + pair.in.length;
+  }
+  streams_ = !call.is_in_place && footprint > channel.cache_bytes;
+}
+
+void ExchangeTask::add_pair(int rank) {
+  const Call& call = *call_;
+  const Collective collective = call.collective;
+  const bool is_sent_to = sends_to_each(collective) || rank == call.root;
+  const bool is_heard = receives_from_each(collective) || rank == call.root;
+  const int out_block = sends_to_each(collective) ? rank : 0;
+  const int in_block = receives_from_each(collective) ? rank : 0;
+  const std::size_t sent = is_sent_to ? call.input.size(out_block) : 0;
+  const std::size_t room = is_heard ? call.output.size(in_block) : 0;
+  if (sent == 0 && room == 0) {
+    return;
+  }
+  const bool is_own = rank == channel_->reach->own_rank;
+  const int neighbour = channel_->reach->neighbour(rank);
+  Pair& pair = is_own ? own_ : (neighbour == Reach::remote ? remote_ : neighbours_).emplace_back();
+  pair.rank = rank;
+  pair.neighbour = neighbour;
+  pair.out = {sent == 0 ? UserBuffer{} : block_of(call.input, out_block), sent};
+  pair.in = {room == 0 ? UserBuffer{} : block_of(call.output, in_block), room};
+  if (is_own) {
+    if (sent > room && call.has_output) {
+      truncation_ = {rank, sent, room};
+    }
+    const bool is_there =
+        pair.out.block.base == pair.in.block.base && call.input.map == call.output.map;
+    pair.out.length = is_there ? 0 : std::min(sent, room);
+  }
+}
+
+void ExchangeTask::learn_length(Pair& pair, const Header& header) {
+  has_begun_ = true;
+  pair.in.length = length_in(header);
+  if (pair.in.length > pair.in.block.block_bytes) {
+    truncation_ = {pair.rank, pair.in.length, pair.in.block.block_bytes};
+  }
+}
+
+/// Also moves the cursor past the piece.
+Header ExchangeTask::next_header(Cursor& out, std::size_t piece_bytes, std::size_t bytes) {
+  has_begun_ = true;
+  out.offset += bytes;
+  return {channel_->call, channel_->call + out.pieces++,
+          out.length | static_cast<std::uint64_t>(std::countr_zero(piece_bytes)) << piece_shift};
+}
+
+bool ExchangeTask::progress() {
+  const bool has_moved_remote = channel_->wire != nullptr && serve_ports();
+  bool has_moved = (!neighbours_.empty() && serve_neighbours()) || has_moved_remote;
+  // A long own block waits to ride with the neighbours' pieces, whose cache misses hide it.
+  if (own_.out.length < long_copy_bytes || (neighbours_.empty() && ports_.empty())) {
+    has_moved = copy_own(SIZE_MAX) || has_moved;
+  } else if (!has_moved && (neighbours_.empty() || neighbours_.front().in.is_finished())) {
+    has_moved = copy_own(cached_piece_bytes);
+  }
+  const bool is_clear = channel_->memory == nullptr || channel_->memory->is_clear(outbox_);
+  is_done_ = is_clear && neighbours_.empty() && ports_.empty() && own_.out.is_finished();
+  return has_moved || is_done_;
+}
+
+bool ExchangeTask::copy_own(std::size_t most_bytes) {
+  Cursor& from = own_.out;
+  const std::size_t bytes = std::min(most_bytes, from.length - from.offset);
+  if (bytes == 0) {
+    return false;
+  }
+  if (from.block.map != nullptr || own_.in.block.map != nullptr) {
+    repack_block(from.block, 0, own_.in.block, 0, from.length);
+    from.offset = from.length;
+    return true;
+  }
+  copy_out(own_.in.block.address(0) + from.offset, from.place(), bytes, streams_);
+  from.offset += bytes;
+  return true;
+}
+
+bool ExchangeTask::serve_neighbours() {
+  bool has_moved = false;
+  bool is_pool_full = false;
+  // Sends go out before anything is taken in, so that peers never starve.
+  for (Pair& pair : neighbours_) {
+    if (may_post(pair, is_pool_full)) {
+      post(pair);
+      has_moved = true;
+    }
+  }
+  if (own_.out.length < long_copy_bytes) {
+    copy_own(SIZE_MAX);
+  }
+  for (Pair& pair : neighbours_) {
+    has_moved = (!pair.in.is_finished() && collect(pair)) || has_moved;
+  }
+  if (has_moved) {
+    std::erase_if(neighbours_, [](const Pair& pair) { return pair.is_finished(); });
+  }
+  return has_moved;
+}
+
+bool ExchangeTask::may_post(const Pair& pair, bool& is_pool_full) {
+  // In step with the peer, so that each piece can leave in the crate that has just come.
+  if (pair.out.is_finished() ||
+      (!pair.in.is_finished() && pair.out.pieces >= pair.in.pieces + pace_.window) ||
+      (pair.out.pieces != 0 && outbox_.unposted != 0)) {
+    return false;
+  }
+  Pool& pool = channel_->memory->pool();
+  const std::size_t bytes = std::min(local_piece_bytes_, pair.out.length - pair.out.offset);
+  if (pair.out.length <= short_message_bytes) {
+    return bytes <= Descriptor::inline_bytes ||
+           pool.admits(outbox_.call, bytes, Pool::largest_budget);
+  }
+  is_pool_full = is_pool_full || !pool.admits(outbox_.call, bytes, budget_);
+  return !is_pool_full;
+}
+
+void ExchangeTask::post(Pair& pair) {
+  SharedMemory& memory = *channel_->memory;
+  Cursor& out = pair.out;
+  const bool is_dense = out.block.map == nullptr;
+  if (const std::size_t rest = out.length - out.offset;
+      pace_.lends && is_dense && !call_->is_in_place && rest > short_message_bytes) {
+    if (const std::optional<Payload> loan = memory.lend(outbox_, out.place(), rest, 1)) {
+      return memory.post(outbox_, pair.neighbour, next_header(out, 1, rest), *loan);
+    }
+  }
+  const std::size_t bytes = std::min(local_piece_bytes_, out.length - out.offset);
+  const bool trades = !pair.in.is_finished();
+  const Payload payload = memory.store(outbox_, bytes, 1, trades, [&](std::byte* room) {
+    if (trades || !is_dense) {
+      out.block.read(0, out.offset, bytes, room);
+    } else {
+      memory.one_way_stores().copy(room, out.place(), bytes);
+    }
+  });
+  memory.post(outbox_, pair.neighbour, next_header(out, 1, bytes), payload);
+}
+
+bool ExchangeTask::collect(Pair& pair) {
+  SharedMemory& memory = *channel_->memory;
+  Cursor& in = pair.in;
+  const Message message = memory.find(pair.neighbour, channel_->call + in.pieces);
+  if (!message) {
+    return false;
+  }
+  if (in.pieces == 0) {
+    learn_length(pair, *message.header);
+  }
+  // Past the pool's budget if need be: the peer may be waiting in the same way.
+  while (!may_land(pair, message.bytes)) {
+    post(pair);
+  }
+  const std::size_t bytes = in.room_for(message.bytes);
+  if (message.carrier == Carrier::loan && in.block.map == nullptr) {
+    memory.read_loan(message, 0, bytes, in.place());
+    memory.release(message);
+  } else if (message.carrier == Carrier::loan) {
+    borrowed_.resize(cached_piece_bytes);
+    for (std::size_t done = 0; done < bytes; done += borrowed_.size()) {
+      const std::size_t part = std::min(borrowed_.size(), bytes - done);
+      memory.read_loan(message, done, part, borrowed_.data());
+      in.block.write(0, in.offset + done, part, borrowed_.data());
+    }
+    memory.release(message);
+  } else if (bytes >= long_copy_bytes && in.block.map == nullptr) {
+    consume_long(pair, message, bytes);
+  } else {
+    if (bytes != 0) {
+      in.block.write(0, in.offset, bytes, message.data);
+    }
+    memory.release(message);
+  }
+  in.offset += message.bytes;
+  ++in.pieces;
+  return true;
+}
+
+/// One loop takes the piece in, copies as much of the own block, and refills the crate.
+void ExchangeTask::consume_long(Pair& pair, const Message& message, std::size_t bytes) {
+  SharedMemory& memory = *channel_->memory;
+  Braid braid{.arrival = {pair.in.place(), message.data, bytes}, .streams = streams_};
+  if (Cursor& own = own_.out;
+      !own.is_finished() && own.block.map == nullptr && own_.in.block.map == nullptr) {
+    braid.local = {own_.in.block.address(0) + own.offset, own.place(),
+                   std::min(bytes, own.length - own.offset)};
+    own.offset += braid.local.bytes;
+  }
+  Cursor& out = pair.out;
+  const std::size_t next = std::min(local_piece_bytes_, out.length - out.offset);
+  if (message.carrier == Carrier::crate && !pace_.lends && out.block.map == nullptr &&
+      next <= Crate::capacity && next != 0) {
+    braid.refill = {memory.crates().address(message.crate), out.place(), next};
+  }
+  if (braid.local.bytes + braid.refill.bytes == 0) {
+    copy_out(braid.arrival.to, message.data, bytes, streams_);
+  } else {
+    copy_braided(braid);
+  }
+  if (braid.refill.bytes != 0) {
+    memory.post(outbox_, pair.neighbour, next_header(out, 1, next),
+                Payload::at(Carrier::crate, {message.crate, next}));
+  }
+  memory.release(message, braid.refill.bytes != 0);
+}
+
+bool ExchangeTask::serve_ports() {
+  bool has_moved = false;
+  for (auto port = ports_.begin();;) {
+    if (port == ports_.end()) {
+      if (next_remote_ == remote_.size() || ports_.size() >= pace_.ports) {
+        return has_moved;
+      }
+      port = ports_.insert(port, {remote_[next_remote_++]});
+    }
+    has_moved = send_pieces(*port) || has_moved;
+    has_moved = receive_pieces(*port) || has_moved;
+    const bool is_finished =
+        port->pair.is_finished() && port->sends.empty() && port->receives.empty();
+    port = is_finished ? ports_.erase(port) : std::next(port);
+  }
+}
+
+bool ExchangeTask::send_pieces(Port& port) {
+  Cursor& out = port.pair.out;
+  const auto is_sent = [](const Piece& piece) { return Transport::test(piece.transfer); };
+  bool has_moved = port.sends.remove_if(is_sent) != 0;
+  for (; !out.is_finished() && port.sends.size() < pace_.window; has_moved = true) {
+    Piece& piece = port.sends.emplace_back();
+    Transfer& transfer = piece.transfer;
+    transfer.peer = channel_->reach->job_rank(port.pair.rank);
+    transfer.bytes = std::min(pace_.cell_bytes, out.length - out.offset);
+    transfer.data = out.place();
+    if (out.block.map != nullptr || call_->is_in_place) {
+      piece.packed = std::make_unique_for_overwrite<std::byte[]>(transfer.bytes);
+      transfer.data = piece.packed.get();
+      out.block.read(0, out.offset, transfer.bytes, transfer.data);
+    }
+    transfer.header = next_header(out, pace_.cell_bytes, transfer.bytes);
+    channel_->wire->send(transfer);
+  }
+  return has_moved;
+}
+
+bool ExchangeTask::receive_pieces(Port& port) {
+  Cursor& in = port.pair.in;
+  bool has_moved = false;
+  if (port.incoming_piece_bytes == 0 && !port.receives.empty()) {
+    const Transfer& first = port.receives.front().transfer;
+    if (!first.is_matched) {
+      return false;
+    }
+    learn_length(port.pair, first.header);
+    in.offset = port.incoming_piece_bytes = std::size_t{1} << (first.header.length >> piece_shift);
+    has_moved = true;
+  }
+  has_moved |= 0 != port.receives.remove_if([&](const Piece& piece) {
+    const bool has_come = Transport::test(piece.transfer);
+    if (has_come && piece.packed && piece.transfer.bytes != 0) {
+      in.block.write(0, piece.offset, piece.transfer.bytes, piece.packed.get());
+    }
+    return has_come;
+  });
+  // The first receive has room for a piece of any size. In place, both ends' are alike.
+  const bool is_first = port.incoming_piece_bytes == 0;
+  const std::size_t bytes = !is_first            ? port.incoming_piece_bytes
+                            : call_->is_in_place ? pace_.cell_bytes
+                                                 : largest_piece_bytes;
+  while (!in.is_finished() && port.receives.size() < (is_first ? 1 : pace_.window) &&
+         may_land(port.pair, bytes)) {
+    Piece& piece = port.receives.emplace_back();
+    Transfer& transfer = piece.transfer;
+    piece.offset = in.offset;
+    transfer.peer = channel_->reach->job_rank(port.pair.rank);
+    transfer.header.tag = channel_->call + in.pieces++;
+    transfer.bytes = in.room_for(bytes);
+    transfer.data = in.place();
+    if (in.block.map != nullptr) {
+      piece.packed = std::make_unique_for_overwrite<std::byte[]>(transfer.bytes);
+      transfer.data = piece.packed.get();
+    }
+    in.offset += is_first ? 0 : bytes;
+    channel_->wire->receive(transfer);
+    has_moved = true;
+  }
+  return has_moved;
+}
+
+void ExchangeTask::list_awaited(std::vector<Awaited>& awaited) const {
+  using enum Awaited::For;
+  for (const Pair& pair : neighbours_) {
+    awaited.push_back({pair.rank, pair.in.is_finished() ? reader : message});
+  }
+  for (const Port& port : ports_) {
+    const bool is_unheard = !port.receives.empty() && !port.receives.front().transfer.is_matched;
+    awaited.push_back({port.pair.rank, is_unheard ? message : port.sends.empty() ? other : reader});
+  }
+  if (neighbours_.empty() && ports_.empty()) {
+    list_neighbours(*channel_->reach, awaited);
+  }
+}
+
+void ExchangeTask::cancel() {
+  for (Port& port : ports_) {
+    for (Piece& piece : port.receives) {
+      channel_->wire->cancel(piece.transfer);
+    }
+  }
+  ports_.clear();
+}
+
+bool ExchangeTask::forgo(int rank) {
+  if (call_->collective == Collective::alltoall) {
+    return false;
+  }
+  for (Pair& pair : neighbours_) {
+    if (pair.rank == rank && pair.in.pieces == 0) {
+      pair.in.length = 0;
+      std::erase_if(neighbours_, [](const Pair& any) { return any.is_finished(); });
+      return true;
+    }
+  }
+  for (Port& port : ports_) {
+    if (port.pair.rank == rank && port.incoming_piece_bytes == 0 && !port.receives.empty()) {
+      channel_->wire->cancel(port.receives.front().transfer);
+      port.receives.clear();
+      port.pair.in.length = 0;
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace tutti

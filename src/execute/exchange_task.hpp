@@ -1,0 +1,107 @@
+// Alltoall, Gather, Scatter and their v-forms, where each block goes straight to its receiver.
+//
+// Every block that is not empty has a cursor, and travels in pieces that tell its whole length. So
+// the work is in proportion to the blocks and their bytes, and a receiver's room may be any size.
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "execute/task.hpp"
+
+namespace tutti {
+
+class ExchangeTask final : public Task {
+ public:
+  /// The arguments outlive the run.
+  void start(const Call& call, const Pace& pace, const Channel& channel);
+
+  bool progress() override;
+  void list_awaited(std::vector<Awaited>& awaited) const override;
+  void cancel() override;
+  bool forgo(int rank) override;
+  [[nodiscard]] bool has_begun() const override { return has_begun_; }
+
+  [[nodiscard]] const Truncation& truncation() const { return truncation_; }
+  /// The length of the block of which this is a piece's header.
+  static std::size_t length_in(const Header& header) {
+    return header.length & ((std::uint64_t{1} << piece_shift) - 1);
+  }
+
+ private:
+  /// Above the length, a header holds the logarithm of the pieces' size.
+  static constexpr int piece_shift = 56;
+
+  struct Cursor {
+    UserBuffer block;  ///< Of this one block.
+    /// What the sender has. A receiver takes it for its room until the first piece says.
+    std::size_t length = 0;
+    std::size_t offset = 0;
+    std::uint64_t pieces = 0;
+
+    [[nodiscard]] bool is_finished() const { return offset >= length; }
+    [[nodiscard]] std::byte* place() const { return block.address(0) + offset; }
+    /// How many of the next `bytes` have a place in the buffer.
+    [[nodiscard]] std::size_t room_for(std::size_t bytes) const {
+      return std::min(bytes, block.block_bytes - std::min(offset, block.block_bytes));
+    }
+  };
+  struct Pair {
+    int rank = 0;
+    int neighbour = Reach::remote;
+    Cursor out;
+    Cursor in;
+
+    [[nodiscard]] bool is_finished() const { return out.is_finished() && in.is_finished(); }
+  };
+  struct Piece {
+    Transfer transfer;
+    std::size_t offset = 0;
+    std::unique_ptr<std::byte[]> packed;
+  };
+  /// A remote pair whose turn has come.
+  struct Port {
+    Pair pair;
+    std::size_t incoming_piece_bytes = 0;  ///< 0 until the first piece says.
+    std::list<Piece> sends;
+    std::list<Piece> receives;
+  };
+
+  void add_pair(int rank);
+  void learn_length(Pair& pair, const Header& header);
+  [[nodiscard]] Header next_header(Cursor& out, std::size_t piece_bytes, std::size_t bytes);
+  /// In place, a piece may only land where its counterpart has left.
+  [[nodiscard]] bool may_land(const Pair& pair, std::size_t bytes) const {
+    return !call_->is_in_place || pair.out.is_finished() ||
+           pair.in.offset + bytes <= pair.out.offset;
+  }
+  bool copy_own(std::size_t most_bytes);
+
+  bool serve_neighbours();
+  bool may_post(const Pair& pair, bool& is_pool_full);
+  void post(Pair& pair);
+  bool collect(Pair& pair);
+  void consume_long(Pair& pair, const Message& message, std::size_t bytes);
+
+  bool serve_ports();
+  bool send_pieces(Port& port);
+  bool receive_pieces(Port& port);
+
+  const Call* call_ = nullptr;
+  const Channel* channel_ = nullptr;
+  Pace pace_;
+  std::size_t local_piece_bytes_ = 0;
+  std::size_t budget_ = 0;
+  bool streams_ = false;
+  bool has_begun_ = false;
+  Pair own_;
+  std::vector<Pair> neighbours_;
+  std::vector<Pair> remote_;
+  std::size_t next_remote_ = 0;
+  std::list<Port> ports_;
+  Outbox outbox_;
+  std::vector<std::byte> borrowed_;
+  Truncation truncation_;
+};
+
+}  // namespace tutti

@@ -1,0 +1,101 @@
+// A task is one rank's part in one call. It never waits: the engine calls it until it is done.
+#pragma once
+
+#include <vector>
+
+#include "execute/call.hpp"
+#include "transport/shm/shared_memory.hpp"
+#include "transport/transport.hpp"
+
+namespace tutti {
+
+/// How one rank of a team reaches the others.
+struct Reach {
+  static constexpr int remote = -1;
+
+  int own_rank = 0;
+  std::vector<int> job_ranks;
+  /// By rank: its index in shared memory, or `remote`.
+  std::vector<int> neighbours;
+
+  [[nodiscard]] int size() const { return static_cast<int>(job_ranks.size()); }
+  [[nodiscard]] int job_rank(int rank) const { return job_ranks[static_cast<std::size_t>(rank)]; }
+  [[nodiscard]] int neighbour(int rank) const { return neighbours[static_cast<std::size_t>(rank)]; }
+};
+
+/// Everything through which one call's messages go.
+struct Channel {
+  const Reach* reach = nullptr;
+  SharedMemory* memory = nullptr;
+  Transport* wire = nullptr;           ///< To remote ranks.
+  std::size_t cache_bytes = SIZE_MAX;  ///< This rank's share of the last-level cache.
+  CallNumber number;
+  /// A hash of the team and of all its calls up to this one. It is in every tag, so messages only
+  /// match between ranks that agree on all of those.
+  std::uint64_t call = 0;
+
+  /// For messages that only a rank with the same size of call may take.
+  [[nodiscard]] Header header_for(std::size_t call_bytes) const {
+    return {call, call + (call_bytes + 1) * 0x9e3779b97f4a7c15, call_bytes};
+  }
+};
+
+/// How a call is cut up and moved.
+struct Pace {
+  std::size_t cell_bytes = 0;
+  std::size_t window = 1;
+  std::size_t ports = SIZE_MAX;  ///< Of an exchange: the most remote peers at once.
+  bool lends = false;            ///< Neighbours read straight from this rank's buffers.
+};
+
+struct Awaited {
+  enum class For : std::uint8_t {
+    message,  ///< That the rank has yet to send.
+    reader,   ///< To take a message that has not wholly left.
+    other,    ///< The rank may have done its part.
+  };
+  int rank;
+  For what;
+};
+
+/// For a task that waits for room in shared memory, which any neighbour may be holding.
+inline void list_neighbours(const Reach& reach, std::vector<Awaited>& awaited) {
+  for (int rank = 0; rank < reach.size(); ++rank) {
+    if (rank != reach.own_rank && reach.neighbour(rank) != Reach::remote) {
+      awaited.push_back({rank, Awaited::For::other});
+    }
+  }
+}
+
+/// A block that did not fit its room.
+struct Truncation {
+  int sender = -1;  ///< None.
+  std::size_t sent_bytes = 0;
+  std::size_t room_bytes = 0;
+};
+
+class Task {
+ public:
+  Task() = default;
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+  virtual ~Task() = default;
+
+  /// Does what it can; false if that is nothing.
+  virtual bool progress() = 0;
+  virtual void list_awaited(std::vector<Awaited>& awaited) const = 0;
+  /// Takes back the receives of a task that has not begun.
+  virtual void cancel() {}
+  /// Takes it that a rank's block is empty; false if the collective does not allow that.
+  virtual bool forgo(int /*rank*/) { return false; }
+
+  /// Whether it has sent or matched any message.
+  [[nodiscard]] virtual bool has_begun() const = 0;
+  /// The program's buffers are its own again.
+  [[nodiscard]] bool is_done() const { return is_done_; }
+
+ protected:
+  bool is_done_ = false;
+};
+
+}  // namespace tutti

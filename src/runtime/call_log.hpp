@@ -1,0 +1,102 @@
+// A rank's latest calls. Nobody reads them until some rank has waited long.
+#pragma once
+
+#include <bit>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/collective.hpp"
+#include "common/operation.hpp"
+#include "transport/shm/pool.hpp"
+
+namespace tutti {
+
+/// What all ranks of a call must agree on, beside its size.
+struct CallKind {
+  enum class Reduction : std::uint8_t { none, predefined, commutative, non_commutative, invalid };
+
+  Collective collective = Collective::barrier;
+  Reduction reduction = Reduction::none;
+  Operation operation{};  ///< If it is predefined.
+  std::int32_t root = 0;
+};
+
+/// What moves a call's data on a rank.
+enum class Path : std::uint8_t {
+  native,
+  announced,  ///< The native MPI, once the root has told the call's size.
+  alone,
+  empty,
+  short_task,
+  exchange,
+  schedule,
+};
+
+struct CallRecord {
+  struct alignas(8) State {
+    Path path = Path::empty;
+    bool is_blocking = true;
+    /// A receiver in a Bcast or Scatter, whose size and path follow the root's if they differ.
+    bool may_adopt = false;
+    bool is_finished = false;
+    std::array<std::byte, 4> unused{};
+  };
+
+  std::uint64_t call = 0;  ///< As in `Channel`.
+  CallNumber number;       ///< With no team, it stands for MPI_Finalize.
+  CallKind kind;
+  std::uint64_t bytes = 0;
+  State state;
+};
+
+/// "MPI_Allreduce".
+std::string function_name(Collective collective);
+/// "MPI_SUM of int32"; empty if nothing is reduced.
+std::string describe_reduction(const CallKind& kind);
+/// "MPI_Reduce (40 bytes, MPI_SUM of int32, root 2)".
+std::string describe(const CallRecord& record);
+/// "rank 3" or "ranks 1-4, 7".
+std::string list_ranks(std::vector<int> ranks);
+
+/// A ring of records with one writer, which other processes may read at any time.
+class CallLog {
+ public:
+  explicit CallLog(LogWords& words) : words_(words) {}
+
+  /// Returns its place.
+  std::size_t append(const CallRecord& record) {
+    const std::size_t place = next_;
+    next_ = next_ + record_words == words_.size() ? 0 : next_ + record_words;
+    const auto values = std::bit_cast<Words>(record);
+    // A reader that sees the same first word before and after the others has a whole record.
+    words_[place].store(0, std::memory_order_relaxed);
+    for (std::size_t word = 1; word < record_words; ++word) {
+      words_[place + word].store(values[word], std::memory_order_release);
+    }
+    words_[place].store(values[0], std::memory_order_release);
+    return place;
+  }
+  /// Gives it the record's size and state, unless it has been overwritten.
+  void update(std::size_t place, const CallRecord& record) {
+    if (words_[place].load(std::memory_order_relaxed) == record.call) {
+      words_[place + record_words - 2].store(record.bytes, std::memory_order_release);
+      words_[place + record_words - 1].store(std::bit_cast<std::uint64_t>(record.state),
+                                             std::memory_order_release);
+    }
+  }
+  void erase(std::uint64_t call);
+
+  /// In no order.
+  [[nodiscard]] std::vector<CallRecord> records() const;
+
+ private:
+  static constexpr std::size_t record_words = sizeof(CallRecord) / sizeof(std::uint64_t);
+  static_assert(std::tuple_size_v<LogWords> % record_words == 0);
+  using Words = std::array<std::uint64_t, record_words>;
+
+  LogWords& words_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace tutti

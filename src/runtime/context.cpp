@@ -1,0 +1,180 @@
+#include "runtime/context.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "common/text.hpp"
+#include "transport/link_timer.hpp"
+
+namespace tutti {
+namespace {
+
+constexpr std::size_t remembered_planners = 32;
+
+/// A choice that rests on the wire must not see it change while the job runs.
+bool tells_wires_apart(const Table& table) {
+  const auto is_network = [](std::optional<Wire> wire) { return wire && wire != Wire::none; };
+  return !table.provider.empty() ||
+         std::ranges::any_of(table.links, is_network, &LinkEntry::wire) ||
+         std::ranges::any_of(table.rules, is_network,
+                             [](const Rule& rule) { return rule.scope.wire; });
+}
+
+}  // namespace
+
+Context::Context(NativeMpi& native, Agreement agreed, std::unique_ptr<SharedMemory> memory)
+    : native_(native),
+      agreed_(std::move(agreed)),
+      memory_(memory ? std::move(memory) : connect_neighbours()),
+      engine_(native, memory_.get(),
+              {agreed_.ranks_per_processor > 1, agreed_.settings.timeout_seconds}) {
+  for (const std::string& note : agreed_.notes) {
+    statistics_.note(note);
+  }
+  if (agreed_.stand_aside_reason.empty() && native.members().size() > 1 &&
+      (agreed_.host_count > 1 || !memory_)) {
+    open_network();
+    time_network();
+  }
+}
+
+std::unique_ptr<SharedMemory> Context::connect_neighbours() {
+  const std::vector<Place>& places = agreed_.places;
+  if (!agreed_.stand_aside_reason.empty() || settings().transport != TransportSetting::automatic ||
+      places.size() == 1) {
+    return nullptr;
+  }
+  std::vector<int> on_host;
+  for (std::size_t rank = 0; rank < places.size(); ++rank) {
+    if (places[rank].host == places[static_cast<std::size_t>(own_rank())].host) {
+      on_host.push_back(static_cast<int>(rank));
+    }
+  }
+  std::string failure;
+  auto memory = SharedMemory::connect(native_, on_host, agreed_.job_key, failure);
+  if (!memory) {
+    complain(fmt::format("going on without shared memory: {}", failure), own_rank() == 0);
+  }
+  return memory;
+}
+
+void Context::open_network() {
+  native_transport_ = native_.open_transport(agreed_.job_key);
+  first_network_ = {Wire::mpi, native_transport_.get()};
+  engine_.add_wire(*native_transport_);
+  const bool is_forced = settings().transport == TransportSetting::fabric;
+  if (settings().transport == TransportSetting::mpi || (agreed_.host_count == 1 && !is_forced)) {
+    return;
+  }
+  fabric_.emplace(FabricOptions{
+      .own_rank = own_rank(),
+      .job_size = static_cast<int>(native_.members().size()),
+      .job_key = agreed_.job_key,
+      .provider = settings().provider.empty() ? agreed_.table->provider : settings().provider,
+      .interface = settings().interface,
+      .is_forced = is_forced,
+      .is_threaded = native_.is_threaded,
+      .is_one_host = agreed_.host_count == 1,
+  });
+  // Each rank may name an interface of its own.
+  const bool is_asked_for =
+      is_forced || !settings().provider.empty() || !native_.broadcast(settings().interface).empty();
+  if (is_asked_for || tells_wires_apart(*agreed_.table)) {
+    first_network_ = join_fabric(native_);
+  } else {
+    may_join_fabric_ = true;
+  }
+}
+
+Network Context::join_fabric(Bootstrap& members) {
+  const Fabric::Joined joined = fabric_.value().join(members);
+  if (joined.transport != nullptr) {
+    statistics_.note(fmt::format("libfabric: {}", joined.detail));
+    engine_.add_wire(*joined.transport);
+    return {Wire::fabric, joined.transport};
+  }
+  complain(
+      fmt::format("using the host MPI's point-to-point, not libfabric: {}", joined.detail),
+      members.own_index() == 0 && (settings().transport == TransportSetting::fabric ||
+                                   !settings().provider.empty() || !settings().interface.empty()));
+  return {Wire::mpi, native_transport_.get()};
+}
+
+/// No one segment size suits both a fast network and a slow one, so one that no table describes is
+/// timed.
+void Context::time_network() {
+  const LinkEntry& assumed = agreed_.table->link(Link::network, first_network_.wire);
+  if (agreed_.host_count == 1 || !assumed.is_built_in) {
+    return;
+  }
+  constexpr double far_slower = 4;
+  int far_rank = static_cast<int>(agreed_.places.size()) - 1;
+  while (agreed_.places[static_cast<std::size_t>(far_rank)].host == agreed_.places.front().host) {
+    --far_rank;
+  }
+  if (own_rank() == 0) {
+    network_ns_per_byte_ = LinkTimer{*first_network_.transport, far_rank}.measure(
+        far_slower * assumed.model.pieces.back().tw * 1e9);
+  } else if (own_rank() == far_rank) {
+    LinkTimer{*first_network_.transport, 0}.answer();
+  }
+  network_ns_per_byte_ = static_cast<std::uint32_t>(
+      std::stoul(native_.broadcast(std::to_string(network_ns_per_byte_))));
+  if (own_rank() == 0 && network_ns_per_byte_ != 0) {
+    statistics_.note(fmt::format(
+        "a slow network, of about {:.1f} MB/s, steered the choices that change no result",
+        1e3 / network_ns_per_byte_));
+  }
+}
+
+void Context::finish() {
+  if (agreed_.stand_aside_reason.empty() && native_.members().size() > 1) {
+    engine_.finish();
+  }
+  if (fabric_) {
+    fabric_->close(native_);
+  }
+  native_transport_.reset();
+}
+
+RunReport Context::report() {
+  RunReport report = statistics_.report();
+  report.host_mpi = native_.version;
+  report.table = agreed_.table_file;
+  report.ranks = 1;
+  report.hosts = agreed_.host_count;
+  return report;
+}
+
+std::shared_ptr<Planner> Context::planner_for(const std::vector<int>& job_ranks, Wire wire) {
+  std::vector<Place> places(job_ranks.size());
+  std::ranges::transform(job_ranks, places.begin(),
+                         [&](int rank) { return agreed_.places[static_cast<std::size_t>(rank)]; });
+  static_assert(std::has_unique_object_representations_v<Place>);
+  const std::lock_guard lock{mutex_};
+  const auto known = std::ranges::find_if(planners_, [&](const KnownPlanner& other) {
+    return other.wire == wire && other.places.size() == places.size() &&
+           std::memcmp(other.places.data(), places.data(), places.size() * sizeof(Place)) == 0;
+  });
+  if (known != planners_.end()) {
+    planners_.splice(planners_.begin(), planners_, known);
+  } else {
+    auto planner = std::make_shared<Planner>(
+        *this, std::make_shared<const Layout>(places, agreed_.grid), wire, settings().forced);
+    planners_.push_front({std::move(places), wire, std::move(planner)});
+    if (planners_.size() > remembered_planners) {
+      planners_.pop_back();
+    }
+  }
+  return planners_.front().planner;
+}
+
+void Context::complain(const std::string& text, bool is_spokesman) {
+  if (statistics_.note(text) && is_spokesman) {
+    warn(text);
+  }
+}
+
+}  // namespace tutti

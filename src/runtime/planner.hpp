@@ -1,0 +1,101 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <tuple>
+
+#include "execute/plan.hpp"
+#include "execute/short_task.hpp"
+#include "runtime/call_log.hpp"
+#include "runtime/statistics.hpp"
+#include "select/selector.hpp"
+
+namespace tutti {
+
+class Context;
+
+/// What tutti.h says of a thread's last call. The texts are never freed.
+struct Label {
+  const char* algorithm;
+  const char* parameters;
+  const char* transport;
+};
+
+inline constexpr Label no_label{"", "", ""};
+inline constexpr Label native_label{"host", "", ""};
+
+/// How calls of one kind and range of sizes are run.
+struct Decision {
+  Path path = Path::native;
+  Pick pick;
+  Pace pace;
+  Range sizes;
+  const Label* label = &native_label;
+  RowCounter* counter = nullptr;  ///< Null unless there is to be a report.
+
+  [[nodiscard]] bool is_native() const { return path <= Path::announced; }
+};
+
+/// What a decision rests on, beside the size.
+struct Demand {
+  Collective collective = Collective::barrier;
+  Order order = Order::any;
+  std::optional<Operation> operation;
+  std::string_view native_objection;  ///< Why the native MPI would get it wrong; a literal.
+};
+
+/// A call with all that a team needs to run it. Only its buffers change when it is repeated.
+struct PlannedCall {
+  Call call;
+  Demand demand;
+  CallKind kind;
+  /// The output is the very memory of the input, cell for cell.
+  bool is_overlaid = false;
+
+  // The team sets these.
+  std::uint64_t digest = 0;  ///< Of all that its ranks must agree on.
+  const Decision* decision = nullptr;
+  const FlagExchange* flags = nullptr;  ///< If slots can carry it.
+  std::shared_ptr<const Plan> plan;
+};
+
+/// Decides and plans for all teams whose ranks lie alike, with the same wire and forced algorithms,
+/// and remembers both: a short-lived team finds its work done. Any thread may call.
+class Planner {
+ public:
+  /// A few MiB of plans; past that, all are made afresh as they are needed.
+  static constexpr std::size_t most_planned_steps = 50'000;
+
+  Planner(Context& context, std::shared_ptr<const Layout> layout, Wire wire, const Forced& forced);
+
+  [[nodiscard]] const std::shared_ptr<const Layout>& layout() const { return layout_; }
+  [[nodiscard]] const Forced& forced() const { return forced_; }
+
+  /// The result lives as long as the planner.
+  const Decision& decide(const Demand& demand, std::uint64_t bytes, int own_rank);
+  std::shared_ptr<const Plan> plan(const PlannedCall& planned, int own_rank);
+
+ private:
+  using DemandKey = std::tuple<Collective, Order, int, const char*>;
+  using PlanKey = std::tuple<DemandKey, const Algorithm*, Parameters, int, int, bool>;
+
+  static DemandKey key_of(const Demand& demand);
+  [[nodiscard]] Problem problem_of(const Demand& demand, std::uint64_t bytes, int root) const;
+  [[nodiscard]] Choice choose_for(const Demand& demand, std::uint64_t bytes);
+  [[nodiscard]] Decision decision_for(Collective collective, const Choice& choice) const;
+
+  Context& context_;
+  std::shared_ptr<const Layout> layout_;
+  Wire wire_;
+  Forced forced_;
+
+  std::mutex mutex_;
+  CostBook costs_;
+  /// By demand and the top of the range.
+  std::map<std::pair<DemandKey, std::uint64_t>, Decision> decisions_;
+  std::map<PlanKey, std::shared_ptr<const Plan>> plans_;
+  std::size_t planned_steps_ = 0;
+};
+
+}  // namespace tutti

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+#include "execute/exchange_task.hpp"
+#include "execute/schedule_task.hpp"
+#include "runtime/planner.hpp"
+
+namespace tutti {
+
+class Team;
+
+enum class Outcome : std::uint8_t {
+  done,
+  truncated,  ///< Done, but a block did not fit its room.
+  native,     ///< The caller is to make the call on the native MPI.
+};
+
+/// Tasks between calls. The process keeps them, so memory does not grow with communicators.
+struct IdleTasks {
+  std::vector<std::unique_ptr<ScheduleTask>> schedules;
+  std::vector<std::unique_ptr<ExchangeTask>> exchanges;
+};
+
+/// A call in flight: its task, its record in the log, and what comes of a size that differs from
+/// the root's. Only the engine moves it, under its lock. The team and the planned call outlive it.
+class Request {
+ public:
+  /// With `slots`, this rank has raised its flag there.
+  Request(const Team& team, const PlannedCall& planned, const Channel& channel,
+          TeamSlots* slots = nullptr)
+      : team_(team), planned_(&planned), channel_(channel), slots_(slots) {}
+  /// For a wait that goes under the call's name, and leaves no record.
+  Request(const Team& team, const PlannedCall& planned, const Channel& channel, Task& wait)
+      : team_(team), planned_(&planned), channel_(channel), task_(&wait), is_named_wait_(true) {}
+
+  void begin(CallLog& log, IdleTasks& idle, bool is_blocking);
+  /// False if nothing moved.
+  bool progress() {
+    const bool has_moved = task_->progress();
+    if (task_->is_done()) {
+      end();
+    }
+    return has_moved;
+  }
+  [[nodiscard]] bool is_done() const { return task_ == nullptr; }
+  [[nodiscard]] Outcome outcome() const { return outcome_; }
+  [[nodiscard]] bool has_used_slots() const { return slots_ != nullptr && short_.uses_slots(); }
+
+  [[nodiscard]] const Channel& channel() const { return channel_; }
+  [[nodiscard]] const CallRecord& record() const { return record_; }
+  [[nodiscard]] Task& task() const { return *task_; }
+
+  [[nodiscard]] bool can_adopt() const {
+    return record_.state.may_adopt && !adjusted_ && !task_->has_begun();
+  }
+  /// Starts afresh with the root's size.
+  void adopt(std::size_t bytes);
+
+  /// For the engine: how long nothing has moved.
+  struct Stall {
+    long polls = 0;
+    bool is_timed = false;
+    std::chrono::steady_clock::time_point since;
+    double next_look_seconds = 0;
+    std::size_t looks = 0;
+  } stall;
+
+ private:
+  /// The call as it runs, where that is not as the program made it.
+  struct Adjusted {
+    PlannedCall planned;
+    UserBuffer room;                  ///< The program's output.
+    std::vector<std::byte> overflow;  ///< Takes its place if it is too small.
+  };
+
+  void start_task();
+  const Call& with_fitting_output();
+  void retire_task();
+  void end();
+  void truncate(const Truncation& truncation);
+
+  const Team& team_;
+  const PlannedCall* planned_;
+  Channel channel_;
+  TeamSlots* slots_ = nullptr;
+  Task* task_ = nullptr;
+  bool is_named_wait_ = false;
+  Outcome outcome_ = Outcome::done;
+  CallLog* log_ = nullptr;
+  IdleTasks* idle_ = nullptr;
+  CallRecord record_;
+  std::size_t place_in_log_ = 0;
+  ShortTask short_;
+  std::unique_ptr<ScheduleTask> schedule_;
+  std::unique_ptr<ExchangeTask> exchange_;
+  std::unique_ptr<Adjusted> adjusted_;
+};
+
+}  // namespace tutti

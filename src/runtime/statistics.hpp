@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "common/ticks.hpp"
+#include "report/run_report.hpp"
+
+namespace tutti {
+
+/// A row of the report while it is being counted. Threads may share it.
+struct RowCounter {
+  CallRow row;
+  std::atomic<std::uint64_t> count{0};
+  std::atomic<std::uint64_t> spent_ticks{0};
+  std::atomic<std::uint64_t> least_bytes{UINT64_MAX};
+  std::atomic<std::uint64_t> most_bytes{0};
+
+  void add(std::uint64_t bytes, std::uint64_t call_ticks);
+};
+
+/// Any thread may read it. One thread at a time pays for no atomic addition.
+class CallCounter {
+ public:
+  std::uint64_t add_one(bool is_threaded) {
+    if (is_threaded) {
+      return value_.fetch_add(1, std::memory_order_relaxed) + 1;
+    }
+    value_.store(value() + 1, std::memory_order_relaxed);
+    return value();
+  }
+  [[nodiscard]] std::uint64_t value() const { return value_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<std::uint64_t> value_{0};
+};
+
+/// What this rank has to put into the report.
+class Statistics {
+ public:
+  /// The counter of the calls that `row` describes. It lives as long as this.
+  RowCounter& counter_of(const CallRow& row);
+  /// The same for calls that were passed on unseen. Both texts last, and are told by their address.
+  RowCounter& counter_of_passed(std::string_view collective, std::string_view reason);
+  /// True the first time that it is given this text.
+  bool note(const std::string& text);
+  [[nodiscard]] RunReport report();
+
+  CallCounter served;
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<RowCounter>> counters_;
+  std::map<std::pair<const char*, const char*>, RowCounter*> passed_;
+  std::vector<std::string> notes_;
+  std::chrono::steady_clock::time_point start_time_ = std::chrono::steady_clock::now();
+  std::uint64_t start_ticks_ = ticks();
+};
+
+}  // namespace tutti

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/context.hpp"
+#include "runtime/request.hpp"
+
+namespace tutti {
+
+/// What a team's members all know of it without asking each other.
+struct Lineage {
+  std::uint64_t id = 0;  ///< 0 if they have yet to agree on one.
+  Network network;
+
+  /// Of the `nth` team that all members make from this one.
+  [[nodiscard]] Lineage child(std::uint64_t nth) const;
+};
+
+/// The ranks of one communicator. Making and freeing one involve no other rank, and it owns no
+/// shared memory until it is busy. One thread uses it at a time, as MPI demands.
+class Team {
+ public:
+  /// Who the members are. Teams with the same ones may share it.
+  static std::shared_ptr<const Reach> reach_of(const Context& context, std::vector<int> job_ranks);
+
+  Team(Context& context, std::shared_ptr<const Reach> reach, Lineage lineage);
+
+  [[nodiscard]] Context& context() const { return context_; }
+  [[nodiscard]] const Reach& reach() const { return *reach_; }
+  [[nodiscard]] int rank() const { return reach_->own_rank; }
+  [[nodiscard]] int size() const { return reach_->size(); }
+  [[nodiscard]] const Lineage& lineage() const { return lineage_; }
+  [[nodiscard]] bool has_slots() const { return slots_ && !slots_->has_left(); }
+  /// A planned call's decision lives as long as the planner that made it.
+  [[nodiscard]] const std::shared_ptr<Planner>& planner() const { return planner_; }
+
+  /// Completes it for its call's sizes.
+  void plan(PlannedCall& planned) const;
+
+  /// A blocking call.
+  [[gnu::always_inline]] Outcome run(const PlannedCall& planned) {
+    if (planned.flags == nullptr || !slots_ || !slots_->enter()) {
+      return run_request(planned);
+    }
+    advance(planned.digest);
+    planned.flags->raise(planned.call, *slots_, channel_.call);
+    for (int next = 0, polls = context_.engine().eager_polls();
+         !are_all_raised(planned.call, *slots_, channel_.call, next);) {
+      if (--polls < 0) {
+        return wait_for(planned, slots_.get());
+      }
+    }
+    planned.flags->combine(planned.call, *slots_);
+    slots_->exit();
+    return Outcome::done;
+  }
+
+  /// The channel of the team's next call, for a request that the caller gives to the engine.
+  const Channel& next_channel(const PlannedCall& planned) {
+    advance(planned.digest);
+    return channel_;
+  }
+
+  /// Has the native MPI judge a call that Tutti cannot describe. As in MPI, one that it refuses
+  /// does not count. `call_native` returns whether it took the call.
+  void pass_unknown(Collective collective, const std::function<bool()>& call_native);
+  /// This rank does not make the next call, though others may: their messages are no fault.
+  void refuse(std::uint64_t digest);
+  /// Counts such a call after all.
+  void skip(std::uint64_t digest) { advance(digest); }
+  /// Before a call, waits for something else under that call's name.
+  void await_before(const PlannedCall& planned, const std::function<bool()>& is_over);
+
+  /// These void the team's planned calls. Forcing is on top of TUTTI_ALGORITHM.
+  void force(const Forced& forced);
+  /// True on all members after the same call, in which all have heard from all.
+  [[nodiscard]] bool wants_fabric() const { return wants_fabric_; }
+  void join_fabric(Bootstrap& members);
+
+ private:
+  void advance(std::uint64_t digest) {
+    const std::uint64_t mixed =
+        (channel_.call ^ digest) * 0xbf58476d1ce4e5b9 + ++channel_.number.sequence;
+    channel_.call = mixed ^ mixed >> 32;
+  }
+  Outcome run_request(const PlannedCall& planned);
+  Outcome wait_for(const PlannedCall& planned, TeamSlots* slots);
+  void after_meeting(const PlannedCall& planned);
+  void agree_on_slots();
+  void connect(Network network);
+
+  Context& context_;
+  Channel channel_;
+  std::unique_ptr<TeamSlots> slots_;
+  std::shared_ptr<const Reach> reach_;
+  Lineage lineage_;
+  std::shared_ptr<Planner> planner_;
+  // All members count these alike.
+  std::uint64_t calls_without_slots_ = 0;
+  std::uint64_t bytes_met_ = 0;
+  bool may_join_fabric_ = false;
+  bool wants_fabric_ = false;
+};
+
+}  // namespace tutti

@@ -1,0 +1,101 @@
+// Two rings of descriptors between a pair of neighbours, one each way, for all their communicators.
+//
+// A descriptor is valid once its mark holds its position in the stream, so the ring needs no
+// clearing. The reader takes descriptors in any order, and tells the writer how far all are taken.
+#pragma once
+
+#include <bitset>
+
+#include "transport/shm/arena.hpp"
+
+namespace tutti {
+
+/// Where a message's bytes are.
+enum class Carrier : std::uint8_t {
+  descriptor,
+  pool,         ///< In the sender's pool, for one reader.
+  shared_pool,  ///< The same for several.
+  crate,        ///< The reader keeps the crate.
+  loan,         ///< In the sender's private memory, whose address is in its pool.
+  stream,       ///< In the fragments that follow, as the pool had no room.
+  fragment,
+  heap,  ///< The reader has moved them out of shared memory.
+};
+
+class Mailbox {
+ public:
+  static constexpr std::size_t most_descriptors = 256;
+
+  Mailbox(Arena& own, int own_index, Arena& peers, int peer_index, std::size_t capacity)
+      : outgoing_(&peers.descriptors[static_cast<std::size_t>(own_index) * capacity]),
+        incoming_(&own.descriptors[static_cast<std::size_t>(peer_index) * capacity]),
+        taken_by_peer_(&peers.taken[static_cast<std::size_t>(own_index)].value),
+        taken_here_(&own.taken[static_cast<std::size_t>(peer_index)].value),
+        mask_(capacity - 1) {}
+
+  /// False if the ring is full.
+  bool try_post(Carrier carrier, std::size_t inline_bytes, const Header& header,
+                const Descriptor::Data& data) {
+    if (posted_ - known_taken_ > mask_) {
+      // Pairs with the release in `take`: the peer has done with those descriptors.
+      known_taken_ = taken_by_peer_->load(std::memory_order_acquire);
+      if (posted_ - known_taken_ > mask_) {
+        return false;
+      }
+    }
+    Descriptor& descriptor = outgoing_[posted_++ & mask_];
+    descriptor.header = header;
+    descriptor.data = data;
+    descriptor.mark.store(posted_ << 16 | static_cast<std::uint64_t>(carrier) << 8 | inline_bytes,
+                          std::memory_order_release);
+    return true;
+  }
+
+  /// The position of the oldest descriptor that has not been taken, whether or not it has come.
+  [[nodiscard]] std::uint64_t head() const { return head_; }
+  [[nodiscard]] const Descriptor& at(std::uint64_t position) const {
+    return incoming_[position & mask_];
+  }
+  /// For a position at or past the head.
+  [[nodiscard]] bool has_come(std::uint64_t position) const {
+    return at(position).mark.load(std::memory_order_acquire) >> 16 == position + 1;
+  }
+  [[nodiscard]] bool is_taken(std::uint64_t position) const { return holes_[position & mask_]; }
+  [[nodiscard]] Carrier carrier(std::uint64_t position) const {
+    return static_cast<Carrier>(at(position).mark.load(std::memory_order_relaxed) >> 8 & 0xff);
+  }
+  [[nodiscard]] std::size_t inline_bytes(std::uint64_t position) const {
+    return at(position).mark.load(std::memory_order_relaxed) & 0xff;
+  }
+  /// Whether the peer cannot post the descriptor at this position until more are taken.
+  [[nodiscard]] bool is_past_room(std::uint64_t position) const { return position - told_ > mask_; }
+
+  void take(std::uint64_t position) {
+    if (position != head_) {
+      holes_[position & mask_] = true;
+      return;
+    }
+    while (holes_[++head_ & mask_]) {
+      holes_[head_ & mask_] = false;
+    }
+    // In batches, so that a writer that is far ahead does not ask after every descriptor.
+    if (head_ - told_ > mask_ / 16) {
+      told_ = head_;
+      taken_here_->store(told_, std::memory_order_release);
+    }
+  }
+
+ private:
+  Descriptor* outgoing_;
+  const Descriptor* incoming_;
+  const std::atomic<std::uint64_t>* taken_by_peer_;
+  std::atomic<std::uint64_t>* taken_here_;
+  std::uint64_t mask_;
+  std::uint64_t posted_ = 0;
+  std::uint64_t known_taken_ = 0;
+  std::uint64_t head_ = 0;
+  std::uint64_t told_ = 0;
+  std::bitset<most_descriptors> holes_;
+};
+
+}  // namespace tutti
