@@ -162,7 +162,6 @@ bool Prepared::prepare_buffer(const Data& data, bool is_uneven, TypeMap& map, Us
 bool Prepared::prepare_reduction(const Arguments& arguments, const Context& context) {
   Call& call = planned.call;
   Demand& demand = planned.demand;
-  const std::string& version = context.native().version;
   call.reducer.element_bytes =
       static_cast<std::size_t>(std::max<std::int64_t>(1, input_map_.size()));
   if (is_predefined(arguments.op)) {
@@ -174,14 +173,6 @@ bool Prepared::prepare_reduction(const Arguments& arguments, const Context& cont
     planned.kind.operation = call.reducer.operation = *demand.operation;
     call.reducer.kernel = find_kernel(*demand.operation);
     demand.order = is_exact(*demand.operation) ? Order::any : Order::same_bits;
-<<<<<<< HEAD
-    demand.native_objection = host_objection(*demand.operation);
-    if (arguments.receive.type == MPI_OFFSET &&
-        (arguments.op == MPI_MAX || arguments.op == MPI_MIN)) {
-      demand.native_objection = "some host MPIs compare MPI_OFFSET as unsigned";
-    }
-=======
->>>>>>> main
   } else {
     commutes_ = commutativity_of(arguments.op);
     user_op_ = {arguments.op, arguments.receive.type, input_map_};
@@ -189,28 +180,11 @@ bool Prepared::prepare_reduction(const Arguments& arguments, const Context& cont
     planned.kind.reduction =
         commutes_ != 0 ? CallKind::Reduction::commutative : CallKind::Reduction::non_commutative;
     demand.order = commutes_ != 0 ? Order::same_bits : Order::rank;
-<<<<<<< HEAD
-    if (commutes_ != 0 && has_derived_type_ && call.collective == allreduce &&
-        version.starts_with("Open MPI v4")) {
-      demand.native_objection = "Open MPI 4 corrupts memory on some derived types";
-    }
-    if (has_derived_type_ && sends_to_each(call.collective) &&
-        version.starts_with("MPICH Version: 4.0")) {
-      demand.native_objection = "MPICH 4.0 misplaces some derived types in a reduce-scatter";
-    }
   }
-  if (call.collective == reduce && call.root != 0 && call.bytes > 2048 &&
-      version.starts_with("MPICH Version: 4.0")) {
-    demand.native_objection = "MPICH 4.0 crashes if the root reduces in place";
-  }
-  if (context.settings().reproducible && demand.order != Order::any) {
-=======
-  }
-  demand.host_objection =
+  demand.native_objection =
       abi::known_fault({call.collective, arguments.receive.type, demand.operation,
                         demand.order != Order::rank, has_derived_type_, call.root, call.bytes});
-  if (job.settings().reproducible && demand.order != Order::any) {
->>>>>>> main
+  if (context.settings().reproducible && demand.order != Order::any) {
     demand.order = Order::tree;
   }
   return true;

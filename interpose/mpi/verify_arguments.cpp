@@ -24,41 +24,7 @@ void write(Statement::Text& text, fmt::format_string<Values...> format, Values&&
   fmt::format_to_n(text.data(), text.size() - 1, format, std::forward<Values>(values)...);
 }
 
-<<<<<<< HEAD
 Statement state(const Arguments& arguments, const PlannedCall* planned) {
-=======
-constexpr std::array op_names = {"MPI_SUM",  "MPI_PROD", "MPI_MAX",    "MPI_MIN",
-                                 "MPI_LAND", "MPI_LOR",  "MPI_LXOR",   "MPI_BAND",
-                                 "MPI_BOR",  "MPI_BXOR", "MPI_MAXLOC", "MPI_MINLOC"};
-constexpr std::array element_names = {"int8",
-                                      "int16",
-                                      "int32",
-                                      "int64",
-                                      "uint8",
-                                      "uint16",
-                                      "uint32",
-                                      "uint64",
-                                      "float",
-                                      "double",
-                                      "long double",
-                                      "float128",
-                                      "float16",
-                                      "bfloat16",
-                                      "complex float",
-                                      "complex double",
-                                      "complex long double",
-                                      "complex float128",
-                                      "short-int pairs",
-                                      "int pairs",
-                                      "long-int pairs",
-                                      "float-int pairs",
-                                      "double-int pairs",
-                                      "long double-int pairs",
-                                      "float pairs",
-                                      "double pairs"};
-
-Statement state(const Arguments& arguments, const Prepared* prepared) {
->>>>>>> main
   Statement statement;
   write(statement.collective, "{}", function_name(arguments.collective));
   write(statement.validity, "{} arguments", planned != nullptr ? "valid" : "invalid");

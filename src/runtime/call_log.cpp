@@ -13,7 +13,7 @@ constexpr std::array op_names = {"MPI_SUM",  "MPI_PROD", "MPI_MAX",    "MPI_MIN"
 // clang-format off
 constexpr std::array element_names = {
     "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
-    "float", "double", "long double", "float128",
+    "float", "double", "long double", "float128", "float16", "bfloat16",
     "complex float", "complex double", "complex long double", "complex float128",
     "short-int pairs", "int pairs", "long-int pairs", "float-int pairs", "double-int pairs",
     "long double-int pairs", "float pairs", "double pairs"};
