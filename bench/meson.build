@@ -5,6 +5,15 @@ bench_without_mpi = declare_dependency(dependencies: harness_base,
   link_with: static_library('without_mpi', 'command/layout.cpp', 'command/options.cpp',
                             'harness/values.cpp', dependencies: harness_base))
 
+# A program that starts the tool of its name for the job's MPI.
+tool_starter = {'sources': files('harness/starter.cpp'), 'link_with': libtutti,
+                'dependencies': [common, installation], 'include_directories': public_headers,
+                'install': true, 'install_rpath': program_rpath}
+first_family = '-DTUTTI_FIRST_FAMILY="@0@"'.format(program_mpi_family)
+tool_module = {'link_args': '-Wl,--gc-sections', 'install': true, 'install_dir': tool_folder}
+tool_families = []
+tool_modules = []
+
 bench_harnesses = {}
 foreach family, mpi : mpi_families
   # The flags alone: a program must link libtutti before the MPI library.
@@ -23,14 +32,25 @@ foreach family, mpi : mpi_families
 
   if family == program_mpi_family
     bench_harness = harness
-    tutti_bench = executable('tutti-bench', link_whole: command, link_with: libtutti,
-      dependencies: command_needs, install: true, install_rpath: program_rpath)
+  endif
+  # An MPI that offers the standard ABI has its family's too.
+  if family in ['openmpi', 'mpich', program_mpi_family]
+    tool_families += family
+    tool_modules += [
+      shared_module('mpi-' + family, 'harness/built_with.c', dependencies: mpi['c'],
+                    kwargs: tool_module),
+      shared_module('bench-' + family, link_whole: command, dependencies: [harness, algorithms],
+                    kwargs: tool_module),
+    ]
   endif
 
   # For the scripts here, which run them with and without Tutti preloaded.
   executable('plain-bench-' + family, link_whole: command, dependencies: command_needs,
     build_by_default: false)
 endforeach
+
+tutti_bench = executable('tutti-bench', cpp_args: [first_family, '-DTUTTI_TOOL="bench"'],
+  kwargs: tool_starter)
 
 # The rest is built on demand by the scripts here.
 executable('rates', 'probes/rates.cpp', link_with: libtutti,

@@ -8,9 +8,13 @@ calibrate = declare_dependency(dependencies: calibrate_needs,
     'calibrate/ratio.cpp', 'calibrate/results.cpp', 'calibrate/rules.cpp',
     'calibrate/shortlist.cpp', 'calibrate/summary.cpp', dependencies: calibrate_needs))
 
+foreach family : tool_families
+  tool_modules += shared_module('calibrate-' + family,
+    'calibrate/job.cpp', 'calibrate/links.cpp', 'calibrate/main.cpp', 'calibrate/mpi_track.cpp',
+    dependencies: [calibrate, bench_harnesses[family], processors,
+                   dependency('CLI11', include_type: 'system')],
+    kwargs: tool_module)
+endforeach
+
 tutti_calibrate = executable('tutti-calibrate',
-  'calibrate/job.cpp', 'calibrate/links.cpp', 'calibrate/main.cpp', 'calibrate/mpi_track.cpp',
-  link_with: libtutti,
-  dependencies: [calibrate, bench_harness, processors,
-                 dependency('CLI11', include_type: 'system'), program_mpi],
-  install: true, install_rpath: program_rpath)
+  cpp_args: [first_family, '-DTUTTI_TOOL="calibrate"'], kwargs: tool_starter)

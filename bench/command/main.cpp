@@ -134,6 +134,6 @@ int run(const std::vector<std::string>& arguments) {
 }  // namespace
 }  // namespace tutti::bench
 
-int main(int argc, char** argv) {
+[[gnu::visibility("default")]] int main(int argc, char** argv) {
   return tutti::bench::run_job("tutti-bench", argc, argv, tutti::bench::run);
 }

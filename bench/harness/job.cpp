@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cstdlib>
 
 #include "common/mpi_name.hpp"
 #include "common/text.hpp"
@@ -29,6 +30,21 @@ int host_count() {
   return hosts;
 }
 
+/// An MPI that does not understand its launcher makes a job of each rank.
+void check_launcher() {
+  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const char* started = std::getenv(variable)) {
+      if (size_of(MPI_COMM_WORLD) == 1 && std::string_view{started} != "1") {
+        throw InputError{fmt::format(
+            "the launcher started {} ranks, but {} sees one; use that MPI's launcher or srun's "
+            "--mpi for it, or put the right MPI's libraries on LD_LIBRARY_PATH",
+            printable(started), host_mpi_name())};
+      }
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 int run_job(std::string_view program, int argc, char** argv,
@@ -36,6 +52,7 @@ int run_job(std::string_view program, int argc, char** argv,
   MPI_Init(&argc, &argv);
   int status = 2;
   try {
+    check_launcher();
     status = body({argv + 1, argv + argc});
   } catch (const InputError& error) {
     say(fmt::format("{}: {}\n", program, error.what()), stderr);

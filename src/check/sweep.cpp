@@ -192,9 +192,13 @@ class Sweeper {
 
 }  // namespace
 
-SweepResult sweep(const Algorithm& algorithm, int most_ranks) {
+SweepResult sweep(const Algorithm& algorithm, int most_ranks,
+                  const std::function<void(int ranks)>& on_rank_count) {
   Sweeper sweeper{algorithm};
   for (const int rank_count : rank_counts(most_ranks)) {
+    if (on_rank_count) {
+      on_rank_count(rank_count);
+    }
     sweeper.try_rank_count(rank_count);
   }
   return std::move(sweeper).finish();

@@ -1,6 +1,7 @@
 // Checks a catalogue entry on many problems.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct SweepResult {
 
 /// Tries the scenes of scenes.hpp, each with the entry's variants and with several kinds of op and
 /// roots. With few ranks it also tries the parameter values that only a user would force.
-SweepResult sweep(const Algorithm& algorithm, int most_ranks);
+SweepResult sweep(const Algorithm& algorithm, int most_ranks,
+                  const std::function<void(int ranks)>& on_rank_count = {});
 
 }  // namespace tutti

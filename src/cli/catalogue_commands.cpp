@@ -8,6 +8,7 @@
 
 #include "check/sweep.hpp"
 #include "cli/commands.hpp"
+#include "cli/progress.hpp"
 #include "common/text.hpp"
 
 namespace tutti::cli {
@@ -63,6 +64,10 @@ void list_algorithms(const std::string& collective) {
   }
 }
 
+/// A proof's time grows with the square of the ranks, or faster.
+constexpr int most_checked_ranks = 4096;
+constexpr int most_ranks_for_many_algorithms = 512;
+
 struct CheckOptions {
   std::string collective;
   std::string algorithm;
@@ -97,10 +102,22 @@ void print_failures(std::vector<Failure> failures, std::size_t most) {
 void check_algorithms(const CheckOptions& options) {
   const std::vector<const Algorithm*> entries =
       entries_named(options.collective, options.algorithm);
+  if (options.algorithm.empty() && options.most_ranks > most_ranks_for_many_algorithms) {
+    throw InputError{fmt::format(
+        "the limit is {} ranks, or {} for one algorithm; name it, as in `tutti check {} {} "
+        "--max-ranks {}`",
+        most_ranks_for_many_algorithms, most_checked_ranks, name_of(entries.front()->collective),
+        entries.front()->name, options.most_ranks)};
+  }
+  Progress progress{"starting"};
   int proved = 0;
   int failed = 0;
   for (const Algorithm* entry : entries) {
-    const SweepResult result = sweep(*entry, options.most_ranks);
+    const SweepResult result = sweep(*entry, options.most_ranks, [&](int ranks) {
+      progress.reach(fmt::format("proving {} {} on {} of up to {} ranks",
+                                 name_of(entry->collective), entry->name, ranks,
+                                 options.most_ranks));
+    });
     fmt::print("{}  {}\n", label_of(*entry, entries), outcome_of(result));
     print_failures(result.failures, options.algorithm.empty() ? 3 : 100);
     std::fflush(stdout);
@@ -127,8 +144,11 @@ void add_check_command(CLI::App& app) {
   CLI::App* command = app.add_subcommand("check", "Prove every schedule, and its stated cost");
   command->add_option("COLLECTIVE", options->collective, "Only those of this collective");
   command->add_option("ALGORITHM", options->algorithm, "Only this one, with more of its faults");
-  command->add_option("--max-ranks", options->most_ranks, "The largest job; sampled above 64")
-      ->check(CLI::Range(2, 4096))
+  command
+      ->add_option("--max-ranks", options->most_ranks,
+                   fmt::format("The largest job; sampled above 64. Above {}, name an ALGORITHM",
+                               most_ranks_for_many_algorithms))
+      ->check(CLI::Range(2, most_checked_ranks))
       ->capture_default_str();
   command->callback([options] { check_algorithms(*options); });
 }

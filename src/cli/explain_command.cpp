@@ -3,10 +3,11 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdlib>
-#include <filesystem>
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "cli/progress.hpp"
+#include "common/installation.hpp"
 #include "common/text.hpp"
 #include "report/display.hpp"
 #include "select/candidates.hpp"
@@ -17,6 +18,8 @@ namespace tutti::cli {
 namespace {
 
 constexpr int most_ranks = 1 << 20;
+/// Pricing an algorithm on a grid follows its messages over every link.
+constexpr int most_grid_hosts = 1 << 16;
 
 struct ExplainOptions {
   std::string collective;
@@ -50,6 +53,10 @@ Layout layout_of(const ExplainOptions& options, const Settings& settings) {
   if (options.ranks_per_host > most_ranks / options.hosts) {
     throw InputError{fmt::format("{} hosts of {} ranks are more than the limit of {} ranks",
                                  options.hosts, options.ranks_per_host, most_ranks)};
+  }
+  if (settings.topology.grid.kind != Grid::Kind::crossbar && options.hosts > most_grid_hosts) {
+    throw InputError{fmt::format("{} hosts are more than the limit of {} on a ring, mesh or torus",
+                                 options.hosts, most_grid_hosts)};
   }
   const std::vector<std::string> names(static_cast<std::size_t>(options.hosts));
   return Layout::uniform(options.hosts, options.ranks_per_host,
@@ -186,8 +193,7 @@ void explain(const ExplainOptions& options) {
   const Settings settings = settings_of(options);
   const Layout layout = layout_of(options, settings);
   const Problem problem = problem_of(options, settings, layout);
-  const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-  const std::string path = table_path(settings.table_file, prefix);
+  const std::string path = table_path(settings.table_file, own_prefix());
   const Table table = path.empty() ? built_in_table() : read_table(path);
   std::vector<std::string> complaints;
   check_origin(table, path, complaints);
@@ -203,6 +209,7 @@ void explain(const ExplainOptions& options) {
     fmt::print("\nOne rank exchanges nothing, so there is no algorithm to choose.\n");
     return;
   }
+  const Progress progress{"pricing the algorithms"};
   const Choice choice = choose(problem, circumstances);
   fmt::print("\nwinner: {}\nwhy:    {}\n", format_pick(choice.pick), choice.reason);
   if (is_sized(problem.collective)) {
@@ -221,7 +228,10 @@ void add_explain_command(CLI::App& app) {
   command->add_option("collective", options->collective, "Such as allreduce")->required();
   const CLI::Option* bytes = command->add_option("--bytes", options->bytes,
                                                  "The vector's size or one block's, such as 64k");
-  command->add_option("--hosts", options->hosts, "Hosts in the job")
+  command
+      ->add_option("--hosts", options->hosts,
+                   fmt::format("Hosts in the job: up to {} on a grid, and {} ranks in all",
+                               most_grid_hosts, most_ranks))
       ->check(CLI::Range(1, most_ranks))
       ->capture_default_str();
   command->add_option("--ranks-per-host", options->ranks_per_host, "Ranks on each host")

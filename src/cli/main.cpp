@@ -12,10 +12,14 @@ constexpr int misused = 2;
 
 int run(int argc, char** argv) {
   using namespace tutti::cli;
-  CLI::App app{"Lists, proves, explains and simulates Tutti's algorithms, and shows its reports.",
+  if (argc > 1 && std::string_view{argv[1]} == "run") {
+    return run_program(argc - 1, argv + 1);
+  }
+  CLI::App app{"Runs MPI programs with Tutti, shows its reports, and examines its algorithms.",
                "tutti"};
   app.set_version_flag("--version", "tutti " TUTTI_VERSION_TEXT);
   app.require_subcommand(0, 1);
+  app.add_subcommand("run", run_summary);
   add_algorithms_command(app);
   add_check_command(app);
   add_report_command(app);

@@ -1,14 +1,16 @@
-cli_sources = files('main.cpp', 'catalogue_commands.cpp', 'explain_command.cpp')
-cli_dependencies = [check, select, report, dependency('CLI11', include_type: 'system')]
+# What the programs load when they need it.
+tool_folder = get_option('libdir') / 'tutti' / 'tools'
 
-cli_sources += files('report_command.cpp')
-cli_dependencies += pages
+tutti_command = executable('tutti',
+  'catalogue_commands.cpp', 'explain_command.cpp', 'main.cpp', 'report_command.cpp',
+  'run_command.cpp', 'simulate_command.cpp',
+  dependencies: [check, select, report, pages, installation, threads,
+                 dependency('CLI11', include_type: 'system')],
+  link_args: '-Wl,--gc-sections', install: true)
 
+simulator = []
 if simgrid.found()
-  cli_sources += files('simulate_command.cpp')
-  cli_dependencies += simulate
-else
-  cli_sources += files('no_simulate_command.cpp')
+  simulator = shared_module('simulator', 'simulator.cpp',
+    dependencies: [simulate, report, installation, threads], link_args: '-Wl,--gc-sections',
+    install: true, install_dir: tool_folder)
 endif
-
-tutti_command = executable('tutti', cli_sources, dependencies: cli_dependencies, install: true)

@@ -27,6 +27,11 @@ void show(const ReportOptions& options, bool wants_page) {
           fmt::format("the page would overwrite {}; give --html another name", printable(file))};
     }
   }
+  if (documents.size() == 2 && documents[0].run && documents[1].run) {
+    // Where the reader looks first: at the top of a page, and at the bottom of a terminal.
+    documents.insert(wants_page ? documents.begin() : documents.end(),
+                     comparison_of(documents[0], documents[1]));
+  }
   if (wants_page) {
     write_file(options.html_file, html_page(documents));
     return;
@@ -43,8 +48,9 @@ void add_report_command(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("report", "Show run reports, tuning tables and benchmark results");
   command
-      ->add_option("FILE", options->files,
-                   "From TUTTI_REPORT, tutti-calibrate or tutti-bench --json")
+      ->add_option(
+          "FILE", options->files,
+          "From TUTTI_REPORT, tutti-calibrate or tutti-bench --json; two run reports are compared")
       ->required();
   const CLI::Option* html =
       command->add_option("--html", options->html_file, "Write one self-contained page with plots")

@@ -46,7 +46,7 @@ std::string_view unquoted(std::string_view text) {
 }
 
 struct Variable {
-  std::string_view name;
+  SettingInfo info;
   void (*read)(Settings&, std::string_view);
 };
 
@@ -60,20 +60,30 @@ void read_with(Settings& settings, std::string_view text) {
   settings.*member = parse(text);
 }
 
-constexpr std::array<Variable, 12> known_variables = {{
-    {"TUTTI_ALGORITHM", read_with<&Settings::forced, parse_forced>},
-    {"TUTTI_DISABLE", read_with<&Settings::disable, parse_switch>},
-    {"TUTTI_HOST_BUFFERS", read_with<&Settings::host_buffers, parse_switch>},
-    {"TUTTI_INTERFACE", read_text<&Settings::interface>},
-    {"TUTTI_PROVIDER", read_text<&Settings::provider>},
-    {"TUTTI_REPORT", read_with<&Settings::report_file, parse_report>},
-    {"TUTTI_REPRODUCIBLE", read_with<&Settings::reproducible, parse_switch>},
-    {"TUTTI_TABLE", read_text<&Settings::table_file>},
-    {"TUTTI_TIMEOUT", read_with<&Settings::timeout_seconds, parse_timeout>},
-    {"TUTTI_TOPOLOGY", read_with<&Settings::topology, parse_topology>},
-    {"TUTTI_TRANSPORT", read_with<&Settings::transport, parse_transport_setting>},
-    {"TUTTI_VERIFY", read_with<&Settings::verify, parse_switch>},
-}};
+constexpr auto known_variables = std::to_array<Variable>({
+    {{"TUTTI_ALGORITHM", "LIST", "Force algorithms, as in allreduce=ring,bcast=host"},
+     read_with<&Settings::forced, parse_forced>},
+    {{"TUTTI_DISABLE", "", "Hand every call to the native MPI"},
+     read_with<&Settings::disable, parse_switch>},
+    {{"TUTTI_HOST_BUFFERS", "", "Promise that no collective gets GPU memory"},
+     read_with<&Settings::host_buffers, parse_switch>},
+    {{"TUTTI_INTERFACE", "NAME", "The network interface or domain, such as eth1"},
+     read_text<&Settings::interface>},
+    {{"TUTTI_PROVIDER", "NAME", "The libfabric provider"}, read_text<&Settings::provider>},
+    {{"TUTTI_REPORT", "FILE", "Write a report; - prints a summary, and %j is the batch job"},
+     read_with<&Settings::report_file, parse_report>},
+    {{"TUTTI_REPRODUCIBLE", "", "Make sums depend on the number of ranks alone"},
+     read_with<&Settings::reproducible, parse_switch>},
+    {{"TUTTI_TABLE", "FILE", "The tuning table"}, read_text<&Settings::table_file>},
+    {{"TUTTI_TIMEOUT", "SECONDS", "End a job that stands still for that long"},
+     read_with<&Settings::timeout_seconds, parse_timeout>},
+    {{"TUTTI_TOPOLOGY", "NETWORK", "switch, ring, mesh:4x4 or torus:4x4x4"},
+     read_with<&Settings::topology, parse_topology>},
+    {{"TUTTI_TRANSPORT", "NAME", "auto, fabric or mpi"},
+     read_with<&Settings::transport, parse_transport_setting>},
+    {{"TUTTI_VERIFY", "", "Check every call against the native MPI; slow"},
+     read_with<&Settings::verify, parse_switch>},
+});
 
 /// How many letters must be added, dropped, changed or swapped with their neighbour.
 std::size_t slips_between(std::string_view typed, std::string_view name) {
@@ -201,6 +211,12 @@ Forced parse_forced(std::string_view text) {
   return forced;
 }
 
+std::vector<SettingInfo> all_settings() {
+  std::vector<SettingInfo> all(known_variables.size());
+  std::ranges::transform(known_variables, all.begin(), &Variable::info);
+  return all;
+}
+
 Variables tutti_variables(const char* const* environment) {
   Variables variables;
   for (; environment != nullptr && *environment != nullptr; ++environment) {
@@ -214,18 +230,27 @@ Variables tutti_variables(const char* const* environment) {
   return variables;
 }
 
+void check_setting(std::string_view name, std::string_view value) {
+  Settings settings;
+  for (const Variable& variable : known_variables) {
+    if (variable.info.name == name && !unquoted(value).empty()) {
+      variable.read(settings, unquoted(value));
+    }
+  }
+}
+
 Settings parse_settings(const Variables& variables, std::vector<std::string>& complaints) {
   Settings settings;
   for (const auto& [name, value] : variables) {
     const auto find = [&, typed = std::string_view{name}](auto matches) {
       return std::ranges::find_if(
-          known_variables, [&](const Variable& known) { return matches(typed, known.name); });
+          known_variables, [&](const Variable& known) { return matches(typed, known.info.name); });
     };
     const auto* const variable = find(same_name);
     if (variable == known_variables.end()) {
       if (const auto* const meant = find(is_near_miss); meant != known_variables.end()) {
-        complaints.push_back(
-            fmt::format("ignoring {}, which is no setting; did you mean {}?", name, meant->name));
+        complaints.push_back(fmt::format("ignoring {}, which is no setting; did you mean {}?", name,
+                                         meant->info.name));
       }
       continue;
     }

@@ -56,9 +56,20 @@ struct Settings {
   bool disable = false;
 };
 
+/// `tutti run` makes an option of each.
+struct SettingInfo {
+  std::string_view name;   ///< The variable's.
+  std::string_view value;  ///< Such as "FILE"; empty for a switch.
+  std::string_view meaning;
+};
+std::vector<SettingInfo> all_settings();
+
 /// The TUTTI_* variables, by name.
 using Variables = std::map<std::string, std::string>;
 Variables tutti_variables(const char* const* environment);
+
+/// Throws an InputError for a value that `parse_settings` would complain of.
+void check_setting(std::string_view name, std::string_view value);
 
 /// A bad value, or a near miss of a name, adds one complaint and leaves the default.
 Settings parse_settings(const Variables& variables, std::vector<std::string>& complaints);

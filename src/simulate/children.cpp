@@ -46,7 +46,8 @@ bool next_child_succeeds() {
 }  // namespace
 
 std::vector<Result> in_child_processes(std::size_t count,
-                                       const std::function<Result(std::size_t)>& job) {
+                                       const std::function<Result(std::size_t)>& job,
+                                       const std::function<void(std::size_t)>& on_start) {
   const std::size_t bytes = (count + 1) * sizeof(Result);
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) {
@@ -60,6 +61,9 @@ std::vector<Result> in_child_processes(std::size_t count,
   int running = 0;
   bool is_well = true;
   for (std::size_t index = 0; is_well && index < count; ++index) {
+    if (on_start) {
+      on_start(index);
+    }
     const pid_t child = fork();
     if (child == 0) {
       work_and_exit([&] { results.get()[index] = job(index); });

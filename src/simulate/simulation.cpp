@@ -75,7 +75,8 @@ Recipe Simulation::recipe_of(const Pick& pick) const {
           .cost = pick.algorithm->cost(as_selector_sees_it_, pick.parameters)};
 }
 
-std::vector<Outcome> Simulation::run(const std::vector<Pick>& picks) const {
+std::vector<Outcome> Simulation::run(const std::vector<Pick>& picks,
+                                     const std::function<void(std::size_t)>& on_start) const {
   // The model assumes a typical size for a v-form; ask it about the one that is simulated.
   Problem sized = problem_;
   if (lacks_common_size(sized.collective)) {
@@ -95,7 +96,8 @@ std::vector<Outcome> Simulation::run(const std::vector<Pick>& picks) const {
     }
     return play(*script, problem_.layout->grid(), timing(), outcomes[index].predicted);
   };
-  for (std::size_t index = 0; const auto& time : in_child_processes(picks.size(), time_of)) {
+  for (std::size_t index = 0;
+       const auto& time : in_child_processes(picks.size(), time_of, on_start)) {
     outcomes[index++].simulated = time;
   }
   return outcomes;

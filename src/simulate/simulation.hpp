@@ -1,6 +1,7 @@
 // Runs the catalogue's schedules on a simulated network, with one rank on each host.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -34,7 +35,8 @@ class Simulation {
   [[nodiscard]] std::vector<Pick> candidates(const Pick& wanted) const;
 
   /// Takes picks with complete parameters, and an empty one for the computing switch.
-  [[nodiscard]] std::vector<Outcome> run(const std::vector<Pick>& picks) const;
+  [[nodiscard]] std::vector<Outcome> run(
+      const std::vector<Pick>& picks, const std::function<void(std::size_t)>& on_start = {}) const;
 
   [[nodiscard]] Timing timing() const { return Timing{machine_}; }
   [[nodiscard]] double bound(Switch kind = Switch::plain) const {

@@ -70,7 +70,8 @@ foreach family, mpi : mpi_families
     kwargs: job + {'is_parallel': true, 'priority': -1})
   if family == program_mpi_family
     test('install', find_program('install.sh'),
-      kwargs: job + {'depends': [programs, backends, tutti_command, tutti_bench, tutti_calibrate]},
+      kwargs: job + {'depends': [programs, backends, tutti_command, tutti_bench, tutti_calibrate,
+                                tool_modules, simulator]},
       args: [meson.project_build_root(), get_option('prefix'), get_option('libdir')])
   endif
 endforeach

@@ -24,6 +24,19 @@ expect_lines 1 '^Tuning table: table$' log
 expect_lines 2 '<article' page.html
 expect_lines 0 '<b>run\|<script\|<link\| src=' page.html
 
+# Two runs, of which the first is from a release that did not time the job.
+jq '.job_seconds = 2 | .ranks = 4 | .calls[0] += {count: 12, seconds: 0.25} |
+  .calls += [.calls[0] | .collective = "ibarrier"]' '<b>run.txt' > faster.json
+"$tutti" report '<b>run.txt' faster.json > log
+expect_lines 1 '^allreduce  *6  *12  *250 ms  *62.5 ms  *4.00x$' log
+expect_lines 1 '^ibarrier  *0  *12  *0 s  *62.5 ms  *-$' log
+expect_lines 1 ' 125 ms  less in collectives in B: .* 2.00x$' log
+expect_lines 1 'the jobs differ: A is 2 ranks.*B is 4 ranks' log
+jq '.job_seconds = 3' faster.json > slower.json
+"$tutti" report faster.json slower.json --html both.html
+expect_lines 1 'id="file0"><h1>Comparison.*<b>1 s</b>more for the job in B' both.html
+expect_lines 0 'the jobs differ' both.html
+
 # refused PATTERN ARGUMENT...
 refused() {
   local status=0

@@ -117,9 +117,11 @@ void save(const Table& table, const std::string& path) {
     bench::say(text);
     throw InputError{fmt::format("{}; the table is on the standard output instead", error.what())};
   }
-  bench::say(fmt::format("\nWrote {}. Put this line in your job script:\n\n    {}\n",
-                         printable(path),
-                         job_script_line(std::filesystem::absolute(path).lexically_normal())));
+  bench::say(fmt::format(
+      "\nWrote {}. Put this line in your job script:\n\n    {}\n\n"
+      "Or keep the table as ~/.config/tutti/{}, where jobs under this MPI find it.\n",
+      printable(path), job_script_line(std::filesystem::absolute(path).lexically_normal()),
+      table_name_for(table.origin.host_mpi)));
 }
 
 int run(const std::vector<std::string>& arguments) {
@@ -133,7 +135,8 @@ int run(const std::vector<std::string>& arguments) {
   }
   bench::on_first_rank([&] { check_writable(options->output); });
   std::vector<std::string> already_told;
-  const Job job{parse_settings(tutti_variables(environ), already_told)};
+  const Settings settings = parse_settings(tutti_variables(environ), already_told);
+  const Job job{settings};
   bench::say(fmt::format("Calibrating {} on {}, for at most {:g} s.\n\n",
                          counted(static_cast<std::uint64_t>(job.layout.rank_count()), "rank"),
                          counted(static_cast<std::uint64_t>(job.layout.host_count()), "host"),
@@ -145,7 +148,10 @@ int run(const std::vector<std::string>& arguments) {
     const std::vector<Series> all_series = run_campaign(job.setting(table), track);
     MpiTrack::finish();
     add_results(job.setting(table), all_series, table);
-    bench::say(describe_races(table, all_series));
+    if (job.layout.host_count() > 1 && track.has_proved_right() && fabric_beats_native(table)) {
+      table.provider = settings.provider;
+    }
+    bench::say(describe_races(table, all_series) + describe_provider(table, settings.provider));
   } else {
     follow_heats();
   }
@@ -156,7 +162,7 @@ int run(const std::vector<std::string>& arguments) {
 }  // namespace
 }  // namespace tutti::calibrate
 
-int main(int argc, char** argv) {
+[[gnu::visibility("default")]] int main(int argc, char** argv) {
   // Left over from a job script, these would steer or slow what is measured.
   for (const char* name :
        {"TUTTI_ALGORITHM", "TUTTI_REPORT", "TUTTI_REPRODUCIBLE", "TUTTI_TABLE", "TUTTI_VERIFY"}) {

@@ -65,6 +65,7 @@ std::vector<std::vector<double>> MpiTrack::run(const Heat& heat) {
       warn(fmt::format("{}={} gave a wrong result at {} and gets no rule; please report this",
                        name_of(heat.collective), format_pick(pick), format_size(heat.bytes)));
       rounds.back().clear();
+      has_seen_fault_ = true;
     }
   }
   return rounds;

@@ -15,6 +15,9 @@ class MpiTrack : public Track {
   std::vector<std::vector<double>> run(const Heat& heat) override;
   [[nodiscard]] double seconds_left() const override;
 
+  /// Whether results were checked, and none was wrong.
+  [[nodiscard]] bool has_proved_right() const { return heats_ > 0 && !has_seen_fault_; }
+
   /// Lets `follow_heats` return.
   static void finish();
 
@@ -24,6 +27,7 @@ class MpiTrack : public Track {
   double start_seconds_;
   double budget_seconds_;
   int heats_ = 0;
+  bool has_seen_fault_ = false;
   double next_progress_seconds_ = 0;
 };
 

@@ -125,6 +125,17 @@ bool Race::is_close() const {
       leaders(), [](const Entrant* entrant) { return entrant->speedup.most() > worthwhile_gain; });
 }
 
+bool Race::is_too_noisy() const {
+  constexpr double widest_doubt = 1.2;
+  const auto is_erratic = [](const Entrant* entrant) {
+    const Ratio& speedup = entrant->speedup;
+    const bool may_gain_or_not = speedup.least() < 1 && speedup.most() > worthwhile_gain;
+    return (may_gain_or_not && speedup.most() > widest_doubt * speedup.least()) ||
+           (speedup.value() > worthwhile_gain && speedup.is_often_below(clear_loss));
+  };
+  return winner() == nullptr && std::ranges::any_of(leaders(), is_erratic);
+}
+
 Problem Setting::problem(const Series& series, std::uint64_t bytes) const {
   Problem problem{.collective = series.collective,
                   .layout = layout,

@@ -56,6 +56,8 @@ class Race {
   [[nodiscard]] std::vector<const Entrant*> rivals() const;
   /// Whether further heats might well change the verdict on the baseline.
   [[nodiscard]] bool is_close() const;
+  /// Whether the times varied so much that the verdict may be far from the truth.
+  [[nodiscard]] bool is_too_noisy() const;
 
  private:
   std::vector<Entrant> entrants_;

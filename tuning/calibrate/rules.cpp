@@ -189,6 +189,21 @@ std::vector<Measurement> measurements_from(const Setting& setting, const Series&
   return measurements;
 }
 
+bool fabric_beats_native(const Table& table) {
+  constexpr double clear_gain = 1.05;
+  const LinkEntry& fabric = table.link(Link::network, Wire::fabric);
+  const LinkEntry& native = table.link(Link::network, Wire::mpi);
+  std::vector<double> speedups;
+  for (const Point& point : fabric.points) {
+    if (const auto other = std::ranges::find(native.points, point.bytes, &Point::bytes);
+        other != native.points.end()) {
+      speedups.push_back(other->seconds / point.seconds);
+    }
+  }
+  return fabric.wire == Wire::fabric && native.wire == Wire::mpi && !speedups.empty() &&
+         geometric_mean_of(speedups) > clear_gain;
+}
+
 double model_error(const Setting& setting, const std::vector<Series>& all_series) {
   std::vector<double> errors;
   for (const Series& series : all_series) {

@@ -13,6 +13,9 @@ std::vector<Rule> rules_from(const Setting& setting, const Series& series);
 
 std::vector<Measurement> measurements_from(const Setting& setting, const Series& series);
 
+/// Whether the table's own measurements show libfabric's messages clearly faster than the MPI's.
+bool fabric_beats_native(const Table& table);
+
 /// The median of the model's relative error, over every algorithm and size that was raced.
 double model_error(const Setting& setting, const std::vector<Series>& all_series);
 

@@ -12,13 +12,51 @@ namespace {
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 std::string times(double speedup) { return fmt::format("{:.2f}x", speedup); }
 
-/// Over the host MPI, where `Entrant::speedup` is over the whole baseline.
-double speedup_over_host(const Race& race) {
-  const Entrant* winner = race.winner();
-  if (winner == nullptr) {
-    return 1;
+/// What the table does with the calls of one series, at the sizes that were raced.
+struct Outlook {
+  std::vector<double> kept;  ///< The speed-ups over the host MPI of those that Tutti gets.
+  std::vector<double> all;   ///< And 1 for each of the others.
+  bool has_winner = false;
+};
+
+Outlook outlook_of(const Table& table, const Series& series) {
+  Outlook outlook;
+  for (const auto& [bytes, race] : series.races) {
+    const auto rule = std::ranges::find_if(table.rules, [&, size = bytes](const Rule& any) {
+      return any.scope.collective == series.collective && any.scope.op == series.op &&
+             any.bytes.holds(size);
+    });
+    const bool is_kept = rule != table.rules.end() && rule->pick.algorithm != nullptr;
+    const Entrant* entrant = is_kept ? race.find_like(rule->pick) : nullptr;
+    // `Entrant::speedup` is over the whole baseline, of which the host MPI may be the slower part.
+    outlook.all.push_back(
+        entrant == nullptr ? 1 : entrant->speedup.value() / race.find({})->speedup.value());
+    if (is_kept) {
+      outlook.kept.push_back(outlook.all.back());
+    }
+    outlook.has_winner = outlook.has_winner || race.winner() != nullptr;
   }
-  return winner->speedup.value() / race.find({})->speedup.value();
+  return outlook;
+}
+
+std::string noise_warning(const std::vector<Series>& all_series) {
+  std::size_t races = 0;
+  std::size_t noisy = 0;
+  for (const Series& series : all_series) {
+    for (const auto& [bytes, race] : series.races) {
+      ++races;
+      noisy += race.is_too_noisy() ? 1U : 0U;
+    }
+  }
+  if (10 * noisy < races) {
+    return {};
+  }
+  return fmt::format(
+      "Warning: the machine was too noisy to tell who wins {} of {} races, so the host MPI may "
+      "keep\n"
+      "calls that Tutti would speed up. Calibrate on idle hosts, with bound ranks or a larger "
+      "--budget.\n",
+      noisy, races);
 }
 
 std::string label_of(const Series& series) {
@@ -60,21 +98,21 @@ std::string describe_machine(const Table& table) {
 }
 
 std::string describe_races(const Table& table, const std::vector<Series>& all_series) {
-  TextTable results{
-      {{"collective"}, {"sizes raced"}, {"Tutti wins", true}, {"speed-up", true}, {"best", true}}};
+  TextTable results{{{"collective"},
+                     {"sizes raced"},
+                     {"given to Tutti", true},
+                     {"speed-up", true},
+                     {"best", true}}};
   std::vector<std::string_view> unraced;
+  std::vector<std::string_view> without_all_rounder;
   std::vector<double> means;
   for (const Series& series : all_series) {
-    std::vector<double> speedups;
-    std::vector<double> kept;
-    for (const auto& [bytes, race] : series.races) {
-      speedups.push_back(speedup_over_host(race));
-      if (race.winner() != nullptr) {
-        kept.push_back(speedups.back());
-      }
-    }
+    const auto [kept, speedups, has_winner] = outlook_of(table, series);
     if (speedups.empty() && !series.op) {
       unraced.push_back(name_of(series.collective));
+    }
+    if (lacks_common_size(series.collective) && has_winner && kept.empty()) {
+      without_all_rounder.push_back(name_of(series.collective));
     }
     // Where an op's own algorithms lose, the row for every op tells what happens.
     const std::vector<double>& counted = series.op ? kept : speedups;
@@ -99,11 +137,35 @@ std::string describe_races(const Table& table, const std::vector<Series>& all_se
   if (!unraced.empty()) {
     text += fmt::format("Left to the model, for lack of time: {}.\n", fmt::join(unraced, ", "));
   }
-  return text + fmt::format(
-                    "The model's median error is {}.\nExpect a speed-up of {} over {} on these "
-                    "collectives (geometric mean).\n",
-                    percent(table.origin.model_error), times(geometric_mean_of(means)),
-                    printable(table.origin.host_mpi));
+  if (!without_all_rounder.empty()) {
+    text += fmt::format(
+        "Left to the host MPI, as one algorithm must serve all sizes and each lost at some: {}.\n",
+        fmt::join(without_all_rounder, ", "));
+  }
+  return text + noise_warning(all_series) +
+         fmt::format(
+             "The model's median error is {}.\nExpect a speed-up of {} over {} on these "
+             "collectives (geometric mean).\n",
+             percent(table.origin.model_error), times(geometric_mean_of(means)),
+             printable(table.origin.host_mpi));
+}
+
+std::string describe_provider(const Table& table, const std::string& named) {
+  if (!table.provider.empty()) {
+    return fmt::format(
+        "The provider {} gave right results and beat the MPI's own messages; jobs with this table "
+        "use it.\n",
+        printable(table.provider));
+  }
+  if (!named.empty()) {
+    return fmt::format(
+        "The provider {} did not prove both right and faster than the MPI's own messages, so "
+        "the\ntable does not name it. For jobs without TUTTI_PROVIDER, calibrate without it.\n",
+        printable(named));
+  }
+  return table.origin.hosts < 2
+             ? ""
+             : "To try a fast network's own provider, calibrate with TUTTI_PROVIDER=NAME.\n";
 }
 
 std::string job_script_line(const std::string& table_path) {

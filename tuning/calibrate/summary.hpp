@@ -11,8 +11,11 @@ namespace tutti::calibrate {
 /// The measured links and costs.
 std::string describe_machine(const Table& table);
 
-/// The speed-up to expect of each collective, and the model's error.
+/// What the table's rules do with each collective, the speed-up to expect, and how sure that is.
 std::string describe_races(const Table& table, const std::vector<Series>& all_series);
+
+/// What became of the provider that the user named, if any.
+std::string describe_provider(const Table& table, const std::string& named);
 
 /// The line for a job script, quoted for a shell.
 std::string job_script_line(const std::string& table_path);

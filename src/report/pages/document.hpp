@@ -1,15 +1,16 @@
 // What there is to say about one file, apart from how it is shown. Only figures hold markup.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "report/display.hpp"
+#include "report/run_report.hpp"
 
 namespace tutti {
 
 struct BenchResult;
-struct RunReport;
 struct Table;
 
 struct Section {
@@ -30,11 +31,15 @@ struct Document {
   std::vector<Headline> headlines;
   std::vector<std::string> warnings;
   std::vector<Section> sections;
+  std::optional<RunReport> run;  ///< What it was made from, if that was a run report.
 };
 
 Document document_of(const RunReport& report);
 Document document_of(const BenchResult& result);
 Document document_of(const Table& table);
+
+/// Run B against run A; both are documents of run reports.
+Document comparison_of(const Document& a, const Document& b);
 
 /// Tells the three kinds apart by their content. Throws an InputError that names the file.
 Document read_document(const std::string& path);

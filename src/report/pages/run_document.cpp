@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 
@@ -138,13 +139,88 @@ double collective_seconds_of(const RunReport& report) {
                                        : seconds_of(by_collective(report));
 }
 
+std::string speedup_text(double a_seconds, double b_seconds) {
+  return a_seconds > 0 && b_seconds > 0 ? fmt::format("{:.2f}x", a_seconds / b_seconds) : "-";
+}
+
+Section comparison_section(const RunReport& a, const RunReport& b) {
+  std::vector<std::array<Totals, 2>> pairs;
+  for (const std::size_t side : {0U, 1U}) {
+    for (const Totals& totals : by_collective(side == 0 ? a : b)) {
+      auto pair =
+          std::ranges::find(pairs, totals.bar.label, [](auto& both) { return both[0].bar.label; });
+      if (pair == pairs.end()) {
+        const Totals none{.bar = {totals.bar.label}};
+        pair = pairs.insert(pair, {none, none});
+      }
+      (*pair)[side] = totals;
+    }
+  }
+  Section section{.title = "Time in each collective, for each rank",
+                  .table = {.columns = {{"collective"},
+                                        {"calls in A", true},
+                                        {"calls in B", true},
+                                        {"time in A", true},
+                                        {"time in B", true},
+                                        {"B's speed-up, a call", true}}}};
+  std::vector<TimeBar> bars;
+  const auto a_call = [](const Totals& totals, const RunReport& report) {
+    return totals.bar.seconds() * ranks_counted(report) /
+           static_cast<double>(std::max<std::uint64_t>(1, totals.calls()));
+  };
+  for (const auto& [in_a, in_b] : pairs) {
+    section.table.rows.push_back({in_a.bar.label, std::to_string(in_a.calls()),
+                                  std::to_string(in_b.calls()), format_seconds(in_a.bar.seconds()),
+                                  format_seconds(in_b.bar.seconds()),
+                                  speedup_text(a_call(in_a, a), a_call(in_b, b))});
+    bars.push_back({in_a.bar.label + ", A", in_a.bar.parts});
+    bars.push_back({"B", in_b.bar.parts});
+  }
+  if (std::ranges::any_of(bars, [](const TimeBar& bar) { return bar.seconds() > 0; })) {
+    Palette palette;
+    section.figures = {time_chart("By algorithm", bars, palette)};
+  }
+  return section;
+}
+
 }  // namespace
+
+Document comparison_of(const Document& a, const Document& b) {
+  const RunReport& first = a.run.value();
+  const RunReport& second = b.run.value();
+  Document document{.kind = "Comparison",
+                    .file = "B against A",
+                    .conditions = fmt::format("A is {}, and B is {}", a.file, b.file),
+                    .sections = {comparison_section(first, second)}};
+  const auto compare = [&](std::string_view what, double in_a, double in_b) {
+    if (in_a > 0 && in_b > 0) {
+      document.headlines.push_back(
+          {format_seconds(std::abs(in_a - in_b)),
+           fmt::format("{} {} in B: {} against {}, a speed-up of {}",
+                       in_b <= in_a ? "less" : "more", what, format_seconds(in_b),
+                       format_seconds(in_a), speedup_text(in_a, in_b))});
+    }
+  };
+  compare("for the job", first.job_seconds, second.job_seconds);
+  compare("in collectives", collective_seconds_of(first), collective_seconds_of(second));
+  if (first.ranks != second.ranks || first.hosts != second.hosts ||
+      first.host_mpi != second.host_mpi ||
+      (first.program != second.program && !first.program.empty() && !second.program.empty())) {
+    document.warnings.push_back(fmt::format("the jobs differ: A is {}; B is {}",
+                                            describe_job(first), describe_job(second)));
+  }
+  if (first.is_partial || second.is_partial) {
+    document.warnings.emplace_back("a job had not ended, so its times are not whole");
+  }
+  return document;
+}
 
 Document document_of(const RunReport& report) {
   Document document{.kind = "Run report",
                     .conditions = conditions_of(report),
                     .headlines = headlines_of(report, collective_seconds_of(report)),
-                    .warnings = report.notes};
+                    .warnings = report.notes,
+                    .run = report};
   if (report.is_partial) {
     document.warnings.emplace(document.warnings.begin(), partial_report_note);
   }

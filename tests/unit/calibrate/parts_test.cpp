@@ -6,6 +6,7 @@
 #include "calibrate/local_costs.hpp"
 #include "calibrate/pairing.hpp"
 #include "calibrate/results.hpp"
+#include "calibrate/rules.hpp"
 #include "calibrate/summary.hpp"
 #include "tests.hpp"
 #include "unit_test.hpp"
@@ -100,6 +101,50 @@ void local_costs_are_measured(void**) {
   assert_true(costs.reduce_per_byte > 0 && costs.repack_per_byte > 0 && costs.encode_per_byte > 0);
 }
 
+std::string summary_after(const Series& series) {
+  const Layout layout = Layout::uniform(1, 2);
+  Table table = built_in_table();
+  table.rules = rules_from({&layout, {.table = &built_in_table()}}, series);
+  return describe_races(table, {series});
+}
+
+void the_summary_says_what_the_table_does(void**) {
+  const Pick one = parse_pick(Collective::gatherv, "direct:segment=4k");
+  const Pick other = parse_pick(Collective::gatherv, "direct:segment=64k");
+  Series series{Collective::gatherv};
+  const auto race = [&](std::uint64_t bytes, double ones_seconds, double others_seconds) {
+    series.races[bytes] = {};
+    series.races[bytes].record({{}, one, other}, {{1}, {ones_seconds}, {others_seconds}}, 1);
+    assert_non_null(series.races[bytes].winner());
+  };
+  race(8, 0.5, 2);
+  race(1 << 20, 2, 0.5);
+  assert_contains(summary_after(series), "0 of 2     1.00x  1.00x");
+  assert_contains(summary_after(series), "each lost at some: gatherv");
+  race(1 << 20, 0.5, 0.25);
+  assert_contains(summary_after(series), "2 of 2     2.00x  2.00x");
+  assert_int_equal(summary_after(series).find("noisy"), std::string::npos);
+  for (const double seconds : {1.5, 0.5, 1.6}) {
+    series.races[64].record({{}, one}, {{1}, {seconds}}, 1);
+  }
+  assert_contains(summary_after(series), "too noisy to tell who wins 1 of 3 races");
+}
+
+void a_provider_must_beat_the_native_messages(void**) {
+  const auto beats = [](const std::string& native) {
+    return fabric_beats_native(
+        parse_table("version = 1\n[[link]]\nkind = 'network'\ntransport = 'fabric'\npoints = "
+                    "[{size = 8, us = 2}]\n" +
+                        native,
+                    ""));
+  };
+  const std::string native = "[[link]]\nkind = 'network'\ntransport = 'mpi'\npoints = ";
+  assert_true(beats(native + "[{size = 8, us = 3}]"));
+  assert_false(beats(native + "[{size = 8, us = 2.02}]"));
+  assert_false(beats(native + "[{size = 64, us = 3}]"));
+  assert_false(beats(""));
+}
+
 void the_line_to_paste_keeps_a_path_as_text(void**) {
   assert_string_equal(job_script_line("/a/b.toml").c_str(), "export TUTTI_TABLE=/a/b.toml");
   assert_string_equal(job_script_line("/it's $x").c_str(), R"(export TUTTI_TABLE='/it'\''s $x')");
@@ -119,6 +164,8 @@ int run_parts_tests() {
       cmocka_unit_test(a_newcomer_gains_nothing_from_a_kind_heat),
       cmocka_unit_test(pairs_cross_the_link_that_is_asked_for),
       cmocka_unit_test(local_costs_are_measured),
+      cmocka_unit_test(the_summary_says_what_the_table_does),
+      cmocka_unit_test(a_provider_must_beat_the_native_messages),
       cmocka_unit_test(the_line_to_paste_keeps_a_path_as_text),
   };
   return cmocka_run_group_tests_name("parts", tests, nullptr, nullptr);

@@ -13,4 +13,5 @@ expect 0 '^1 proved, 0 failed$' check allreduce RING --max-ranks 5
 expect 2 '^tutti: unknown allreduce algorithm "rign"' check allreduce rign
 expect 2 '^tutti: .*no schedule' check allreduce host
 expect 2 '^tutti: --max-ranks: .*tutti check --help' check --max-ranks 1
+expect 2 '^tutti: the limit is 512 ranks' check alltoall --max-ranks 4096
 expect 2 '^tutti: .*--max-ranks' check --max-ranks many

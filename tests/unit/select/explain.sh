@@ -30,6 +30,7 @@ expect 0 '^winner: ' barrier --hosts 400 --ranks-per-host 128
 expect 0 'no algorithm to choose' bcast --bytes 8 --hosts 1 --ranks-per-host 1
 
 expect 2 'use one of: allreduce' alreduce --bytes 8
+expect 2 'limit of 65536' alltoall --bytes 1k --hosts 1000000 --topology torus:100x100x100
 expect 2 'not a size' allreduce --bytes lots
 expect 2 'such as --bytes' allreduce --hosts 2
 expect 2 'absent.toml' "${small[@]}" --table absent.toml

@@ -21,6 +21,7 @@ expect 2 '^tutti: .*--bytes 64k' simulate bcast
 expect 2 '^tutti: mesh:4x4 has 16 nodes, but .* 9 hosts' simulate barrier --topology mesh:4x4 --hosts 9
 expect 2 '^tutti: .*takes 2 to 4096' simulate barrier --topology mesh:100x100
 expect 2 '^tutti: .*takes 2 to 4096' simulate barrier --topology mesh:1x1
+expect 2 '^tutti: the limit is 1024 hosts' simulate alltoall --bytes 1k --hosts 4096
 expect 2 '^tutti: unknown topology "tours"' simulate barrier --topology tours:4x4
 expect 2 '^tutti: .*cannot serve this call: .*powers of two' \
   simulate alltoall --topology torus:3x3 --bytes 8 --algorithm torus:form=bottom-up
