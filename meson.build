@@ -1,5 +1,6 @@
 project('tutti', 'c', 'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
+  license: 'BSD-3-Clause',
   meson_version: '>=1.0',
   default_options: ['cpp_std=c++20', 'c_std=gnu11', 'warning_level=2', 'buildtype=plain',
                     'optimization=2', 'pkgconfig.relocatable=true',
@@ -31,6 +32,7 @@ subdir('src')
 subdir('interpose')
 subdir('bench')
 subdir('tuning')
+subdir('packaging')
 if get_option('tests')
   subdir('examples')
   subdir('tests')

@@ -29,6 +29,17 @@ for program in tutti-bench tutti-calibrate; do
   expect_lines 1 "libtutti.so.* => $prefix/" "$log"
 done
 
+ls "$prefix"/share/{man/man1/tutti{,-bench,-calibrate}.1,doc/tutti/{LICENSE,docs/install.md}} > "$log"
+cat "$prefix"/share/modulefiles/tutti/* > "$log"
+expect_lines 2 'prepend.path[ ("]*PATH' "$log"
+expect_lines 0 'LD_PRELOAD\|@' "$log"
+
+# LD_PRELOAD cannot hold this path.
+cp -a "$prefix" "$scratch/with space"
+launch -n 2 "$scratch/with space/bin/tutti" run --report - \
+  "$PROGRAMS/open-locally" "$PROGRAMS/libevery-call-$FAMILY.so" > "$log" 2>&1
+expect_lines 1 '^Tutti served [1-9]' "$log"
+
 read -ra flags < <(PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs tutti)
 [[ ${flags[*]} == *"-I$prefix/"*"-L$prefix/"* ]] || fail "pkg-config gives ${flags[*]}"
 cc -x c - -o "$scratch/version" "${flags[@]}" <<< '#include <tutti.h>
