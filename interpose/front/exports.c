@@ -23,7 +23,7 @@ static bool defines_too(const struct object* object, void* context) {
   return !object->is_ours && definition_in(object, exported->name, exported->hash) != NULL;
 }
 
-tutti_function resolve(const struct exported* exported) {
+__attribute__((noinline)) tutti_function resolve(const struct exported* exported) {
   return any_object(defines_too, (void*)exported) ? exported->function : NULL;
 }
 

@@ -31,7 +31,8 @@ _Static_assert(sizeof(word) == 8, "Tutti needs a 64-bit platform");
 /* MPI_ERR_OTHER or MPI_ERR_INTERN, in every ABI that we know. */
 enum { error_unavailable = 16 };
 
-static int report_missing(const char* symbol, int* fortran_error) {
+/* Hundreds of entry points would each get a copy of what is inlined. */
+__attribute__((noinline)) static int report_missing(const char* symbol, int* fortran_error) {
   fprintf(stderr, "tutti: %s was called, but no MPI library in this process has it\n", symbol);
   if (fortran_error != NULL) {
     *fortran_error = error_unavailable;
@@ -40,9 +41,11 @@ static int report_missing(const char* symbol, int* fortran_error) {
 }
 
 /* Where calls of a collective go from now on; null if the native MPI lacks it. */
-static tutti_function bind_collective(const char* symbol, const char* c_symbol,
-                                      enum tutti_call call, enum tutti_form form,
-                                      enum tutti_binding binding) {
+__attribute__((noinline)) static tutti_function bind_collective(const char* symbol,
+                                                                const char* c_symbol,
+                                                                enum tutti_call call,
+                                                                enum tutti_form form,
+                                                                enum tutti_binding binding) {
   struct tutti_entry entry = {call, form, binding, (tutti_function)next_symbol(symbol), NULL};
   const struct tutti_back_end* back_end = entry.next != NULL ? load_back_end() : NULL;
   entry.next_in_c = back_end != NULL ? (tutti_function)next_symbol(c_symbol) : NULL;
