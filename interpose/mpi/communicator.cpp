@@ -4,10 +4,10 @@
 
 namespace tutti::mpi {
 
-Prepared* Communicator::prepare(const Arguments& arguments) {
+Prepared* Communicator::prepare(const Arguments& arguments, bool is_blocking) {
   Prepared*& prepared = latest_[index_of(arguments.collective)];
-  if (prepared == nullptr || !prepared->fits(Signature{arguments})) {
-    prepared = prepare_another(arguments);
+  if (prepared == nullptr || !prepared->fits(Signature{arguments}, is_blocking)) {
+    prepared = prepare_another(arguments, is_blocking);
     if (prepared == nullptr) {
       return nullptr;
     }
@@ -22,10 +22,10 @@ Prepared* Communicator::prepare(const Arguments& arguments) {
   return prepared;
 }
 
-Prepared* Communicator::prepare_another(const Arguments& arguments) {
+Prepared* Communicator::prepare_another(const Arguments& arguments, bool is_blocking) {
   const Signature signature{arguments};
   for (const std::unique_ptr<Prepared>& prepared : prepared_) {
-    if (prepared && prepared->fits(signature)) {
+    if (prepared && prepared->fits(signature, is_blocking)) {
       return prepared.get();
     }
   }
@@ -33,7 +33,7 @@ Prepared* Communicator::prepare_another(const Arguments& arguments) {
   if (!replaced) {
     replaced = std::make_unique<Prepared>();
   }
-  if (!replaced->prepare(arguments, *team_)) {
+  if (!replaced->prepare(arguments, *team_, is_blocking)) {
     return nullptr;
   }
   if (!has_uneven_blocks(arguments.collective)) {

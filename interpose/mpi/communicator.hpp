@@ -34,7 +34,7 @@ class Communicator {
   }
 
   /// The call, bound to its buffers and planned; null if it is for the native MPI to judge.
-  Prepared* prepare(const Arguments& arguments);
+  Prepared* prepare(const Arguments& arguments, bool is_blocking = false);
   /// The error that the native MPI has for its aliased buffers, or else MPI_SUCCESS.
   int vet(const Arguments& arguments, Prepared& prepared) {
     return prepared.is_aliased(arguments) || refused_digest_ ? vet_closely(arguments, prepared)
@@ -45,7 +45,7 @@ class Communicator {
   void force(const Forced& forced);
 
  private:
-  Prepared* prepare_another(const Arguments& arguments);
+  Prepared* prepare_another(const Arguments& arguments, bool is_blocking);
   int vet_closely(const Arguments& arguments, Prepared& prepared);
   void forget_calls();
 

@@ -89,6 +89,15 @@ bool is_committed(MPI_Datatype type) {
   return PMPI_Pack(&nothing, 0, type, &packed, 1, &position, quiet_comm) == MPI_SUCCESS;
 }
 
+std::pair<std::int64_t, std::int64_t> size_and_extent(MPI_Datatype type) {
+  MPI_Count size = 0;
+  MPI_Aint lower_bound = 0;
+  MPI_Aint extent = 0;
+  PMPI_Type_size_x(type, &size);
+  PMPI_Type_get_extent(type, &lower_bound, &extent);
+  return {size, extent};
+}
+
 const Datatype* recall(MPI_Datatype type) {
   const std::lock_guard lock{known_types().mutex};
   const auto entry = known_types().types.find(type);
@@ -115,6 +124,10 @@ void start_datatypes() {
   PMPI_Comm_set_errhandler(quiet_comm, MPI_ERRORS_RETURN);
   PMPI_Type_create_keyval(copy_nothing, forget, &keyval, nullptr);
   is_started = true;
+  // The commonest are known from the start, so that they never go to a `NativePacker`.
+  for (MPI_Datatype type : {MPI_BYTE, MPI_CHAR, MPI_INT, MPI_LONG, MPI_FLOAT, MPI_DOUBLE}) {
+    find_datatype(type);
+  }
 }
 
 void stop_datatypes() {
@@ -134,6 +147,46 @@ const Datatype* find_datatype(MPI_Datatype type) {
     return found;
   }
   return is_started && is_committed(type) ? remember(type, describe(type)) : nullptr;
+}
+
+bool NativePacker::take(MPI_Datatype type, std::int64_t count) {
+  constexpr std::int64_t most_bytes = 16 << 10;
+  drop();
+  if (predefined_types.find(type) != nullptr || recall(type) != nullptr || !is_committed(type)) {
+    return false;
+  }
+  const auto [size, extent] = size_and_extent(type);
+  if (size <= 0 || count > most_bytes / size) {
+    return false;
+  }
+  type_ = type;
+  size_ = size;
+  extent_ = extent;
+  return true;
+}
+
+bool NativePacker::is_unchanged() const {
+  return !is_in_use() ||
+         (is_committed(type_) && size_and_extent(type_) == std::pair{size_, extent_});
+}
+
+void NativePacker::pack(const void* base, std::int64_t offset, std::int64_t bytes,
+                        std::byte* packed) const {
+  if (int position = 0; offset != 0 || bytes % size_ != 0 ||
+                        PMPI_Pack(base, static_cast<int>(bytes / size_), type_, packed,
+                                  static_cast<int>(bytes), &position, quiet_comm) != MPI_SUCCESS) {
+    find_datatype(type_)->map.pack(base, offset, bytes, packed);
+  }
+}
+
+void NativePacker::unpack(void* base, std::int64_t offset, std::int64_t bytes,
+                          const std::byte* packed) const {
+  if (int position = 0;
+      offset != 0 || bytes % size_ != 0 ||
+      PMPI_Unpack(packed, static_cast<int>(bytes), &position, base, static_cast<int>(bytes / size_),
+                  type_, quiet_comm) != MPI_SUCCESS) {
+    find_datatype(type_)->map.unpack(base, offset, bytes, packed);
+  }
 }
 
 std::uint64_t datatype_generation() { return generation.load(std::memory_order_acquire); }

@@ -29,6 +29,30 @@ MPI_Comm quiet_self();
 /// it: keep a copy of the map. Any thread may call.
 const Datatype* find_datatype(MPI_Datatype type);
 
+/// Looking into a derived type costs as much as a short call, and many a type serves only one. This
+/// has the native MPI pack it instead, for the length of a call. It holds no more of the type than
+/// its handle, size and extent, so it also serves the handle's next owner if those are the same.
+class NativePacker final : public Packer {
+ public:
+  /// False if the type is better looked into: it is known or invalid, or the data is long.
+  bool take(MPI_Datatype type, std::int64_t count);
+  void drop() { type_ = MPI_DATATYPE_NULL; }
+  [[nodiscard]] bool is_in_use() const { return type_ != MPI_DATATYPE_NULL; }
+  /// Whether `map` still holds for the handle.
+  [[nodiscard]] bool is_unchanged() const;
+  [[nodiscard]] TypeMap map() const { return {*this, size_, extent_}; }
+
+  void pack(const void* base, std::int64_t offset, std::int64_t bytes,
+            std::byte* packed) const override;
+  void unpack(void* base, std::int64_t offset, std::int64_t bytes,
+              const std::byte* packed) const override;
+
+ private:
+  MPI_Datatype type_ = MPI_DATATYPE_NULL;
+  std::int64_t size_ = 0;
+  std::int64_t extent_ = 0;
+};
+
 /// Rises whenever a derived type that `find_datatype` has seen is freed: while it stays the same,
 /// so does the meaning of their handles.
 std::uint64_t datatype_generation();

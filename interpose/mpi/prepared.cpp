@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "abi/abi.hpp"
-#include "mpi/datatypes.hpp"
 #include "mpi/ops.hpp"
 
 namespace tutti::mpi {
@@ -48,13 +47,25 @@ bool list_blocks(Numbers counts, Numbers displacements, const TypeMap& map,
 
 }  // namespace
 
-bool Prepared::handles_are_unchanged() const {
+bool Prepared::handles_are_unchanged(bool is_blocking) {
+  if (input_packer_.is_in_use() || output_packer_.is_in_use()) {
+    // By now the type has earned a closer look, after which Tutti packs it faster.
+    constexpr int calls_of_a_lasting_type = 256;
+    if (++calls_packed_natively_ == calls_of_a_lasting_type) {
+      find_datatype(input_packer_.is_in_use() ? signature_.send_type : signature_.receive_type);
+    }
+    if (!is_blocking || calls_packed_natively_ >= calls_of_a_lasting_type ||
+        !input_packer_.is_unchanged() || !output_packer_.is_unchanged()) {
+      forget();
+      return false;
+    }
+  }
   // An op has no attributes to tell us of its end, so its handle may stand for another by now.
   return generation_ == datatype_generation() &&
          (planned.call.reducer.user_op == nullptr || commutes_ == commutativity_of(signature_.op));
 }
 
-bool Prepared::prepare(const Arguments& arguments, const Team& team) {
+bool Prepared::prepare(const Arguments& arguments, const Team& team, bool is_blocking) {
   const Collective collective = arguments.collective;
   forget();
   const int root = is_rooted(collective) ? arguments.root : 0;
@@ -64,6 +75,10 @@ bool Prepared::prepare(const Arguments& arguments, const Team& team) {
   rank_ = team.rank();
   size_ = team.size();
   allow_aliasing();
+  may_pack_natively_ = is_blocking && !reduces(collective) && !has_uneven_blocks(collective);
+  calls_packed_natively_ = 0;
+  input_packer_.drop();
+  output_packer_.drop();
   generation_ = datatype_generation();
   has_derived_type_ = false;
   if (root < 0 || root >= size_ || (collective != barrier && !prepare_buffers(arguments)) ||
@@ -143,7 +158,11 @@ bool Prepared::prepare_buffer(const Data& data, bool is_uneven, TypeMap& map, Us
   if (count < 0 || data.buffer == MPI_IN_PLACE) {
     return false;
   }
-  if (const Datatype* type = find_datatype(data.type); type != nullptr) {
+  if (NativePacker& packer = &map == &input_map_ ? input_packer_ : output_packer_;
+      may_pack_natively_ && data.buffer != MPI_BOTTOM && packer.take(data.type, count)) {
+    map = packer.map();
+    has_derived_type_ = true;
+  } else if (const Datatype* type = find_datatype(data.type); type != nullptr) {
     map = type->map;
     has_derived_type_ = has_derived_type_ || !type->is_predefined;
   } else if (!is_uneven && count == 0 && lacks_common_size(planned.call.collective)) {

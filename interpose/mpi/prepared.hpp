@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "mpi/datatypes.hpp"
 #include "mpi/serve.hpp"
 #include "mpi/user_op.hpp"
 #include "runtime/team.hpp"
@@ -50,8 +51,9 @@ class Prepared {
   Prepared(const Prepared&) = delete;
   Prepared& operator=(const Prepared&) = delete;
 
-  [[nodiscard]] bool fits(const Signature& signature) const {
-    return signature == signature_ && (is_lasting_ || handles_are_unchanged());
+  /// A call that `is_blocking` is over before the program can free a handle.
+  [[nodiscard]] bool fits(const Signature& signature, bool is_blocking) {
+    return signature == signature_ && (is_lasting_ || handles_are_unchanged(is_blocking));
   }
   /// Whether slots can carry the call, with no question to the native MPI.
   [[nodiscard]] bool repeats(const Signature& signature) const {
@@ -60,7 +62,7 @@ class Prepared {
   void forget() { signature_ = {}; }
 
   /// False if an argument is invalid, or is one that only the native MPI understands.
-  bool prepare(const Arguments& arguments, const Team& team);
+  bool prepare(const Arguments& arguments, const Team& team, bool is_blocking);
 
   /// Points the call at this time's buffers.
   void bind_buffers(const Arguments& arguments) {
@@ -88,7 +90,7 @@ class Prepared {
  private:
   static constexpr std::intptr_t no_distance = INTPTR_MIN;
 
-  [[nodiscard]] bool handles_are_unchanged() const;
+  [[nodiscard]] bool handles_are_unchanged(bool is_blocking);
   bool prepare_buffers(const Arguments& arguments);
   bool prepare_buffer(const Data& data, bool is_uneven, TypeMap& map, UserBuffer& buffer,
                       std::int64_t& shift);
@@ -111,6 +113,10 @@ class Prepared {
   TypeMap input_map_;
   TypeMap output_map_;
   HostUserOp user_op_;
+  bool may_pack_natively_ = false;
+  int calls_packed_natively_ = 0;
+  NativePacker input_packer_;
+  NativePacker output_packer_;
 };
 
 }  // namespace tutti::mpi

@@ -81,7 +81,7 @@ int raise_error(MPI_Comm comm, int code) {
 
 [[gnu::always_inline]] inline int serve_on(Communicator& view, const Arguments& arguments,
                                            PassOn pass_on, std::uint64_t start) {
-  Prepared* prepared = view.prepare(arguments);
+  Prepared* prepared = view.prepare(arguments, true);
   if (prepared == nullptr) {
     return serve_unknown(view, arguments, pass_on);
   }

@@ -13,13 +13,6 @@ constexpr std::size_t cached_piece_bytes = 32 << 10;
 constexpr std::size_t largest_local_piece_bytes = 256 << 10;
 constexpr std::size_t busy_neighbours = 4;
 
-UserBuffer block_of(const UserBuffer& buffer, int block) {
-  const std::size_t bytes = buffer.size(block);
-  return {.base = bytes == 0 ? 0 : reinterpret_cast<std::intptr_t>(buffer.address(block)),
-          .map = buffer.map,
-          .block_bytes = bytes};
-}
-
 }  // namespace
 
 void ExchangeTask::start(const Call& call, const Pace& pace, const Channel& channel) {
@@ -34,7 +27,7 @@ void ExchangeTask::start(const Call& call, const Pace& pace, const Channel& chan
   neighbours_.clear();
   remote_.clear();
   next_remote_ = 0;
-  own_ = {};
+  own_.out.length = own_.out.offset = 0;
 
   const Reach& reach = *channel.reach;
   if (is_rooted(call.collective) && reach.own_rank != call.root) {
@@ -70,28 +63,54 @@ void ExchangeTask::add_pair(int rank) {
   if (sent == 0 && room == 0) {
     return;
   }
-  const bool is_own = rank == channel_->reach->own_rank;
-  const int neighbour = channel_->reach->neighbour(rank);
-  Pair& pair = is_own ? own_ : (neighbour == Reach::remote ? remote_ : neighbours_).emplace_back();
-  pair.rank = rank;
-  pair.neighbour = neighbour;
-  pair.out = {sent == 0 ? UserBuffer{} : block_of(call.input, out_block), sent};
-  pair.in = {room == 0 ? UserBuffer{} : block_of(call.output, in_block), room};
-  if (is_own) {
+  const auto cursor_at = [](const UserBuffer& buffer, int block, std::size_t bytes) {
+    return Cursor{{bytes != 0 ? buffer.address(block) : nullptr, buffer.map, bytes}, bytes};
+  };
+  if (rank == channel_->reach->own_rank) {
     if (sent > room && call.has_output) {
       truncation_ = {rank, sent, room};
     }
-    const bool is_there =
-        pair.out.block.base == pair.in.block.base && call.input.map == call.output.map;
-    pair.out.length = is_there ? 0 : std::min(sent, room);
+    const bool is_there = sent == 0 || room == 0 ||
+                          (call.input.address(out_block) == call.output.address(in_block) &&
+                           call.input.map == call.output.map);
+    if (!is_there) {
+      own_ = {rank, 0, cursor_at(call.input, out_block, std::min(sent, room)),
+              cursor_at(call.output, in_block, room)};
+    }
+    return;
   }
+  const int neighbour = channel_->reach->neighbour(rank);
+  const bool is_sent = sent == 0 || (neighbour != Reach::remote &&
+                                     post_whole(neighbour, call.input, out_block, sent));
+  if (!is_sent || room != 0) {
+    (neighbour == Reach::remote ? remote_ : neighbours_)
+        .push_back({rank, neighbour, is_sent ? Cursor{} : cursor_at(call.input, out_block, sent),
+                    cursor_at(call.output, in_block, room)});
+  }
+}
+
+/// A short block leaves at once, and needs no cursor.
+bool ExchangeTask::post_whole(int neighbour, const UserBuffer& buffer, int block,
+                              std::size_t bytes) {
+  SharedMemory& memory = *channel_->memory;
+  if (bytes > std::min(short_message_bytes, pace_.cell_bytes) ||
+      (bytes > Descriptor::inline_bytes &&
+       !memory.pool().admits(outbox_.call, bytes, Pool::largest_budget))) {
+    return false;
+  }
+  has_begun_ = true;
+  memory.send(
+      outbox_, 1, [&](std::size_t) { return neighbour; }, {channel_->call, channel_->call, bytes},
+      bytes, !is_rooted(call_->collective),
+      [&](std::byte* room) { buffer.read(block, 0, bytes, room); });
+  return true;
 }
 
 void ExchangeTask::learn_length(Pair& pair, const Header& header) {
   has_begun_ = true;
   pair.in.length = length_in(header);
-  if (pair.in.length > pair.in.block.block_bytes) {
-    truncation_ = {pair.rank, pair.in.length, pair.in.block.block_bytes};
+  if (pair.in.length > pair.in.block.bytes) {
+    truncation_ = {pair.rank, pair.in.length, pair.in.block.bytes};
   }
 }
 
@@ -113,8 +132,9 @@ bool ExchangeTask::progress() {
     has_moved = copy_own(cached_piece_bytes);
   }
   const bool is_clear = channel_->memory == nullptr || channel_->memory->is_clear(outbox_);
-  is_done_ = is_clear && neighbours_.empty() && ports_.empty() && own_.out.is_finished();
-  return has_moved || is_done_;
+  const bool is_done = is_clear && neighbours_.empty() && ports_.empty() && own_.out.is_finished();
+  is_done_ = is_done;
+  return has_moved || is_done;
 }
 
 bool ExchangeTask::copy_own(std::size_t most_bytes) {
@@ -124,11 +144,11 @@ bool ExchangeTask::copy_own(std::size_t most_bytes) {
     return false;
   }
   if (from.block.map != nullptr || own_.in.block.map != nullptr) {
-    repack_block(from.block, 0, own_.in.block, 0, from.length);
+    repack_block(from.block.buffer(), 0, own_.in.block.buffer(), 0, from.length);
     from.offset = from.length;
     return true;
   }
-  copy_out(own_.in.block.address(0) + from.offset, from.place(), bytes, streams_);
+  copy_out(own_.in.block.address + from.offset, from.place(), bytes, streams_);
   from.offset += bytes;
   return true;
 }
@@ -184,14 +204,17 @@ void ExchangeTask::post(Pair& pair) {
   }
   const std::size_t bytes = std::min(local_piece_bytes_, out.length - out.offset);
   const bool trades = !pair.in.is_finished();
-  const Payload payload = memory.store(outbox_, bytes, 1, trades, [&](std::byte* room) {
-    if (trades || !is_dense) {
-      out.block.read(0, out.offset, bytes, room);
-    } else {
-      memory.one_way_stores().copy(room, out.place(), bytes);
-    }
-  });
-  memory.post(outbox_, pair.neighbour, next_header(out, 1, bytes), payload);
+  const std::size_t offset = out.offset;
+  memory.send(
+      outbox_, 1, [&](std::size_t) { return pair.neighbour; }, next_header(out, 1, bytes), bytes,
+      trades,
+      [&](std::byte* room) {
+        if (trades || !is_dense) {
+          out.block.buffer().read(0, offset, bytes, room);
+        } else {
+          memory.one_way_stores().copy(room, out.block.address + offset, bytes);
+        }
+      });
 }
 
 bool ExchangeTask::collect(Pair& pair) {
@@ -217,14 +240,17 @@ bool ExchangeTask::collect(Pair& pair) {
     for (std::size_t done = 0; done < bytes; done += borrowed_.size()) {
       const std::size_t part = std::min(borrowed_.size(), bytes - done);
       memory.read_loan(message, done, part, borrowed_.data());
-      in.block.write(0, in.offset + done, part, borrowed_.data());
+      in.block.buffer().write(0, in.offset + done, part, borrowed_.data());
     }
     memory.release(message);
   } else if (bytes >= long_copy_bytes && in.block.map == nullptr) {
     consume_long(pair, message, bytes);
   } else {
     if (bytes != 0) {
-      in.block.write(0, in.offset, bytes, message.data);
+      in.block.buffer().write(0, in.offset, bytes, message.data);
+    }
+    if (is_rooted(call_->collective)) {
+      memory.look_ahead(message);
     }
     memory.release(message);
   }
@@ -239,7 +265,7 @@ void ExchangeTask::consume_long(Pair& pair, const Message& message, std::size_t 
   Braid braid{.arrival = {pair.in.place(), message.data, bytes}, .streams = streams_};
   if (Cursor& own = own_.out;
       !own.is_finished() && own.block.map == nullptr && own_.in.block.map == nullptr) {
-    braid.local = {own_.in.block.address(0) + own.offset, own.place(),
+    braid.local = {own_.in.block.address + own.offset, own.place(),
                    std::min(bytes, own.length - own.offset)};
     own.offset += braid.local.bytes;
   }
@@ -256,7 +282,7 @@ void ExchangeTask::consume_long(Pair& pair, const Message& message, std::size_t 
   }
   if (braid.refill.bytes != 0) {
     memory.post(outbox_, pair.neighbour, next_header(out, 1, next),
-                Payload::at(Carrier::crate, {message.crate, next}));
+                {Carrier::crate, message.crate, next});
   }
   memory.release(message, braid.refill.bytes != 0);
 }
@@ -291,7 +317,7 @@ bool ExchangeTask::send_pieces(Port& port) {
     if (out.block.map != nullptr || call_->is_in_place) {
       piece.packed = std::make_unique_for_overwrite<std::byte[]>(transfer.bytes);
       transfer.data = piece.packed.get();
-      out.block.read(0, out.offset, transfer.bytes, transfer.data);
+      out.block.buffer().read(0, out.offset, transfer.bytes, transfer.data);
     }
     transfer.header = next_header(out, pace_.cell_bytes, transfer.bytes);
     channel_->wire->send(transfer);
@@ -314,7 +340,7 @@ bool ExchangeTask::receive_pieces(Port& port) {
   has_moved |= 0 != port.receives.remove_if([&](const Piece& piece) {
     const bool has_come = Transport::test(piece.transfer);
     if (has_come && piece.packed && piece.transfer.bytes != 0) {
-      in.block.write(0, piece.offset, piece.transfer.bytes, piece.packed.get());
+      in.block.buffer().write(0, piece.offset, piece.transfer.bytes, piece.packed.get());
     }
     return has_come;
   });

@@ -32,18 +32,28 @@ class ExchangeTask final : public Task {
   /// Above the length, a header holds the logarithm of the pieces' size.
   static constexpr int piece_shift = 56;
 
+  /// One block of a buffer.
+  struct Block {
+    std::byte* address = nullptr;
+    const TypeMap* map = nullptr;
+    std::size_t bytes = 0;
+
+    [[nodiscard]] UserBuffer buffer() const {
+      return {.base = reinterpret_cast<std::intptr_t>(address), .map = map, .block_bytes = bytes};
+    }
+  };
   struct Cursor {
-    UserBuffer block;  ///< Of this one block.
+    Block block;
     /// What the sender has. A receiver takes it for its room until the first piece says.
     std::size_t length = 0;
     std::size_t offset = 0;
     std::uint64_t pieces = 0;
 
     [[nodiscard]] bool is_finished() const { return offset >= length; }
-    [[nodiscard]] std::byte* place() const { return block.address(0) + offset; }
+    [[nodiscard]] std::byte* place() const { return block.address + offset; }
     /// How many of the next `bytes` have a place in the buffer.
     [[nodiscard]] std::size_t room_for(std::size_t bytes) const {
-      return std::min(bytes, block.block_bytes - std::min(offset, block.block_bytes));
+      return std::min(bytes, block.bytes - std::min(offset, block.bytes));
     }
   };
   struct Pair {
@@ -68,6 +78,7 @@ class ExchangeTask final : public Task {
   };
 
   void add_pair(int rank);
+  bool post_whole(int neighbour, const UserBuffer& buffer, int block, std::size_t bytes);
   void learn_length(Pair& pair, const Header& header);
   [[nodiscard]] Header next_header(Cursor& out, std::size_t piece_bytes, std::size_t bytes);
   /// In place, a piece may only land where its counterpart has left.

@@ -56,7 +56,7 @@ class Segment {
   bool poll(int index);
 
   void post(int index, std::size_t capacity);
-  Payload store(int index, std::size_t bytes, std::size_t reader_count);
+  std::optional<Payload> stored(int index, std::size_t bytes, std::size_t reader_count);
   bool collect(int index);
   void borrow(int index, const Message& message);
   bool consume_crate(int index, CrateNumber crate);

@@ -12,33 +12,38 @@ void Segment::post(int index, std::size_t capacity) {
           ? std::span{run_->plan->schedule.audiences[static_cast<std::size_t>(step.peer)]}
           : std::span{&step.peer, 1};
   const bool is_coded = step.left.buffer == Buffer::coded && capacity != 0;
-  const Payload payload =
-      store(index, is_coded ? coded_length(cells_.address(step.left)) : capacity, readers.size());
-  for (const int reader : readers) {
-    memory().post(outbox_, run_->channel->reach->neighbour(reader), header_of(index), payload);
+  const Slice& data = step.left;
+  const std::size_t bytes = is_coded ? coded_length(cells_.address(data)) : capacity;
+  const auto reader_at = [&](std::size_t nth) {
+    return run_->channel->reach->neighbour(readers[nth]);
+  };
+  if (const std::optional<Payload> payload = stored(index, bytes, readers.size())) {
+    for (std::size_t nth = 0; nth < readers.size(); ++nth) {
+      memory().post(outbox_, reader_at(nth), header_of(index), *payload);
+    }
+  } else {
+    const bool collects = run_->plan->collects;
+    memory().send(outbox_, readers.size(), reader_at, header_of(index), bytes, collects,
+                  [&](std::byte* room) {
+                    if (!collects && data.count == 1) {
+                      memory().one_way_stores().copy(room, cells_.address(data), bytes);
+                    } else if (bytes != 0) {
+                      cells_.pack(data, room);
+                    }
+                  });
   }
   has_met_peer_ = true;
   finish(index);
 }
 
-Payload Segment::store(int index, std::size_t bytes, std::size_t reader_count) {
-  const Slice& data = step_at(index).left;
+/// A message that needs no copying: it is in a crate already, or is lent.
+std::optional<Payload> Segment::stored(int index, std::size_t bytes, std::size_t reader_count) {
   if (const auto crate = std::exchange(refilled_[static_cast<std::size_t>(index)], std::nullopt)) {
-    return Payload::at(Carrier::crate, {*crate, bytes});
+    return Payload{Carrier::crate, *crate, bytes};
   }
-  if (run_->lends && route_of(index).can_lend) {
-    if (const auto loan = memory().lend(outbox_, cells_.address(data), bytes, reader_count)) {
-      return *loan;
-    }
-  }
-  const bool collects = run_->plan->collects;
-  return memory().store(outbox_, bytes, reader_count, collects, [&](std::byte* room) {
-    if (!collects && data.count == 1) {
-      memory().one_way_stores().copy(room, cells_.address(data), bytes);
-    } else if (bytes != 0) {
-      cells_.pack(data, room);
-    }
-  });
+  return run_->lends && route_of(index).can_lend
+             ? memory().lend(outbox_, cells_.address(step_at(index).left), bytes, reader_count)
+             : std::nullopt;
 }
 
 bool Segment::collect(int index) {

@@ -113,18 +113,19 @@ void ShortTask::start_announcement(const Call& call, const Channel& channel) {
   is_announcement_ = true;
 }
 
-bool ShortTask::progress() {
+[[gnu::flatten]] bool ShortTask::progress() {
   if (slots_ != nullptr) {
     return watch_flags();
   }
   bool has_moved = !has_posted_ && post();
   // In place, the output overwrites what has yet to be posted.
   has_moved = (has_posted_ && !has_collected_ && collect()) || has_moved;
-  is_done_ = channel_->memory->is_clear(outbox_) && has_collected_;
-  return has_moved || is_done_;
+  const bool is_done = channel_->memory->is_clear(outbox_) && has_collected_;
+  is_done_ = is_done;
+  return has_moved || is_done;
 }
 
-bool ShortTask::watch_flags() {
+[[gnu::noinline]] bool ShortTask::watch_flags() {
   const bool is_deserted = slots_->is_deserted();
   if (are_all_raised(*call_, *slots_, channel_->call, next_sender_)) {
     FlagExchange::of(call_->collective, slots_->size()).combine(*call_, *slots_);
@@ -143,26 +144,27 @@ bool ShortTask::post() {
   const Call& call = *call_;
   const Reach& reach = *channel_->reach;
   const int me = reach.own_rank;
-  const auto readers = static_cast<std::size_t>(readers_.end - readers_.first -
-                                                (readers_.first <= me && me < readers_.end));
-  const bool has_parts = sends_to_each(call.collective) && !is_announcement_;
-  const auto store = [&](int block, std::size_t reader_count) {
-    const std::size_t bytes = is_announcement_ ? 0 : call.input.size(block);
-    return memory.store(outbox_, bytes, reader_count, false, [&](std::byte* room) {
-      bytes != 0 ? call.input.read(block, 0, bytes, room) : void();
-    });
-  };
+  const bool is_among_them = readers_.first <= me && me < readers_.end;
+  const auto readers = static_cast<std::size_t>(readers_.end - readers_.first - is_among_them);
   if (readers != 0) {
+    const bool has_parts = sends_to_each(call.collective) && !is_announcement_;
     if (call.bytes > Descriptor::inline_bytes && !is_announcement_ &&
         !memory.pool().admits(outbox_.call, (has_parts ? readers : 1) * Pool::bytes_for(call.bytes),
                               Pool::largest_budget)) {
       return false;
     }
-    const Payload shared = has_parts ? Payload{} : store(0, readers);
-    for (int rank = readers_.first; rank < readers_.end; ++rank) {
-      if (rank != me) {
-        memory.post(outbox_, reach.neighbour(rank), header_, has_parts ? store(rank, 1) : shared);
-      }
+    const auto rank_at = [&](std::size_t nth) {
+      const int rank = readers_.first + static_cast<int>(nth);
+      return rank + (is_among_them && rank >= me);
+    };
+    for (std::size_t part = 0; part < (has_parts ? readers : 1); ++part) {
+      const int block = has_parts ? rank_at(part) : 0;
+      const std::size_t bytes = is_announcement_ ? 0 : call.input.size(block);
+      memory.send(
+          outbox_, has_parts ? 1 : readers,
+          [&](std::size_t nth) { return reach.neighbour(rank_at(part + nth)); }, header_, bytes,
+          false,
+          [&](std::byte* room) { bytes != 0 ? call.input.read(block, 0, bytes, room) : void(); });
     }
     has_begun_ = true;
   }
@@ -195,7 +197,11 @@ bool ShortTask::collect() {
   }
   for (int rank = senders_.first; rank < senders_.end; ++rank) {
     if (rank != reach.own_rank) {
-      memory.release(again(rank));
+      const Message message = again(rank);
+      if (readers_.first == readers_.end) {
+        memory.look_ahead(message);
+      }
+      memory.release(message);
     }
   }
   has_begun_ = has_collected_ = true;

@@ -41,6 +41,13 @@ struct CallRecord {
     bool may_adopt = false;
     bool is_finished = false;
     std::array<std::byte, 4> unused{};
+
+    /// From its members: loading it whole just after storing one would wait for all earlier stores.
+    [[nodiscard]] std::uint64_t word() const {
+      static_assert(std::endian::native == std::endian::little);
+      return static_cast<std::uint64_t>(path) | std::uint64_t{is_blocking} << 8 |
+             std::uint64_t{may_adopt} << 16 | std::uint64_t{is_finished} << 24;
+    }
   };
 
   std::uint64_t call = 0;  ///< As in `Channel`.
@@ -68,21 +75,22 @@ class CallLog {
   std::size_t append(const CallRecord& record) {
     const std::size_t place = next_;
     next_ = next_ + record_words == words_.size() ? 0 : next_ + record_words;
-    const auto values = std::bit_cast<Words>(record);
     // A reader that sees the same first word before and after the others has a whole record.
-    words_[place].store(0, std::memory_order_relaxed);
-    for (std::size_t word = 1; word < record_words; ++word) {
-      words_[place + word].store(values[word], std::memory_order_release);
-    }
-    words_[place].store(values[0], std::memory_order_release);
+    std::atomic<std::uint64_t>* word = &words_[place];
+    word[0].store(0, std::memory_order_relaxed);
+    word[1].store(record.number.team, std::memory_order_release);
+    word[2].store(record.number.sequence, std::memory_order_release);
+    word[3].store(std::bit_cast<std::uint64_t>(record.kind), std::memory_order_release);
+    word[4].store(record.bytes, std::memory_order_release);
+    word[5].store(record.state.word(), std::memory_order_release);
+    word[0].store(record.call, std::memory_order_release);
     return place;
   }
   /// Gives it the record's size and state, unless it has been overwritten.
   void update(std::size_t place, const CallRecord& record) {
     if (words_[place].load(std::memory_order_relaxed) == record.call) {
       words_[place + record_words - 2].store(record.bytes, std::memory_order_release);
-      words_[place + record_words - 1].store(std::bit_cast<std::uint64_t>(record.state),
-                                             std::memory_order_release);
+      words_[place + record_words - 1].store(record.state.word(), std::memory_order_release);
     }
   }
   void erase(std::uint64_t call);
@@ -92,7 +100,7 @@ class CallLog {
 
  private:
   static constexpr std::size_t record_words = sizeof(CallRecord) / sizeof(std::uint64_t);
-  static_assert(std::tuple_size_v<LogWords> % record_words == 0);
+  static_assert(record_words == 6 && std::tuple_size_v<LogWords> % record_words == 0);
   using Words = std::array<std::uint64_t, record_words>;
 
   LogWords& words_;

@@ -350,7 +350,7 @@ void Diagnosis::time_out(Request& request, double seconds) {
                                     : ". Not arrived, or out of reach: " + list_ranks(absent)));
 }
 
-void Diagnosis::check_strays() {
+void Diagnosis::check_strays(bool is_routine) {
   // A stray is never taken, so it soon is the oldest of its sender's.
   std::map<std::uint64_t, int> senders;
   int last_peer = -1;
@@ -359,6 +359,10 @@ void Diagnosis::check_strays() {
       senders.emplace(header.call, peer);
     }
   });
+  if (is_routine) {
+    const std::map<std::uint64_t, int> before = std::exchange(oldest_messages_, senders);
+    std::erase_if(senders, [&](const auto& sender) { return !before.contains(sender.first); });
+  }
   for (const CallRecord& own : senders.empty() ? Records{} : log_.records()) {
     if (const auto sender = senders.find(own.call);
         own.state.is_finished && sender != senders.end()) {

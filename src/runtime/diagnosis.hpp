@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <optional>
 #include <set>
 
@@ -31,7 +32,8 @@ class Diagnosis {
   [[noreturn]] void time_out(Request& request, double seconds);
 
   /// Ends the job if a message has come for a call that this rank has finished.
-  void check_strays();
+  /// With `is_routine`, it looks only at messages that were there at its last look too.
+  void check_strays(bool is_routine = false);
   /// The same for any message, once all ranks have made all their calls.
   void check_leftovers();
   void ignore(std::uint64_t call) { ignored_.insert(call); }
@@ -76,6 +78,7 @@ class Diagnosis {
   std::list<Letter> letters_;
   std::list<Answer> answers_;
   std::set<int> asked_;
+  std::map<std::uint64_t, int> oldest_messages_;
   std::set<std::uint64_t> ignored_;
 };
 

@@ -194,7 +194,7 @@ void Engine::attend() {
     native_.drive_host();
     serve_wires();
     advance_in_flight();
-    diagnosis_.check_strays();
+    diagnosis_.check_strays(true);
   }
 }
 

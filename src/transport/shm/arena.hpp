@@ -60,7 +60,7 @@ struct alignas(line_pair_bytes) Crate {
 };
 
 /// The words of the rank's call log, which neighbours read when they have waited long.
-using LogWords = std::array<std::atomic<std::uint64_t>, 3072>;
+using LogWords = std::array<std::atomic<std::uint64_t>, 4608>;
 
 struct Arena {
   static constexpr std::size_t slot_count = 48;

@@ -33,21 +33,25 @@ class Mailbox {
         taken_here_(&own.taken[static_cast<std::size_t>(peer_index)].value),
         mask_(capacity - 1) {}
 
-  /// False if the ring is full.
-  bool try_post(Carrier carrier, std::size_t inline_bytes, const Header& header,
-                const Descriptor::Data& data) {
-    if (posted_ - known_taken_ > mask_) {
+  /// Has `fill` write the descriptor's data; false if the ring is full.
+  template <typename Fill>
+  [[gnu::always_inline]] bool try_post(Carrier carrier, std::size_t inline_bytes,
+                                       const Header& header, Fill fill) {
+    if (posted_ - known_taken_ > mask_) [[unlikely]] {
       // Pairs with the release in `take`: the peer has done with those descriptors.
       known_taken_ = taken_by_peer_->load(std::memory_order_acquire);
       if (posted_ - known_taken_ > mask_) {
         return false;
       }
     }
-    Descriptor& descriptor = outgoing_[posted_++ & mask_];
+    Descriptor& descriptor = outgoing_[posted_ & mask_];
+    const std::uint64_t mark =
+        ++posted_ << 16 | static_cast<std::uint64_t>(carrier) << 8 | inline_bytes;
+    // Takes a line back from the reader well before it is needed, or stores would queue behind it.
+    prefetch_for_writing(&outgoing_[(posted_ + lines_ahead) & mask_]);
+    fill(descriptor.data.data());
     descriptor.header = header;
-    descriptor.data = data;
-    descriptor.mark.store(posted_ << 16 | static_cast<std::uint64_t>(carrier) << 8 | inline_bytes,
-                          std::memory_order_release);
+    descriptor.mark.store(mark, std::memory_order_release);
     return true;
   }
 
@@ -86,6 +90,8 @@ class Mailbox {
   }
 
  private:
+  static constexpr std::uint64_t lines_ahead = 3;
+
   Descriptor* outgoing_;
   const Descriptor* incoming_;
   const std::atomic<std::uint64_t>* taken_by_peer_;

@@ -18,12 +18,6 @@ std::vector<Arena*> arenas_of(const std::vector<SharedMemory::Peer>& peers) {
   return arenas;
 }
 
-Payload::Reference reference_in(const Descriptor::Data& data) {
-  Payload::Reference reference{};
-  std::memcpy(&reference, data.data(), sizeof reference);
-  return reference;
-}
-
 }  // namespace
 
 SharedMemory::SharedMemory(std::vector<Peer> peers, int own_index, bool can_read_peers)
@@ -55,13 +49,13 @@ std::byte* SharedMemory::make_room(Outbox& outbox, std::size_t bytes, std::size_
                                    bool may_use_crate, Payload& payload) {
   if (may_use_crate && readers == 1 && bytes <= Crate::capacity) {
     if (const std::optional<CrateNumber> crate = crates_.take()) {
-      payload = Payload::at(Carrier::crate, {*crate, bytes});
+      payload = Payload{Carrier::crate, *crate, bytes};
       return crates_.address(*crate);
     }
   }
   if (std::byte* room = pool_.allocate(outbox.call, bytes, readers)) {
-    payload = Payload::at(readers == 1 ? Carrier::pool : Carrier::shared_pool,
-                          {static_cast<std::uint64_t>(room - own().pool.data()), bytes});
+    payload = Payload{readers == 1 ? Carrier::pool : Carrier::shared_pool,
+                      static_cast<std::uint64_t>(room - own().pool.data()), bytes};
     return room;
   }
   // Either way is slower, but needs nothing of any rank except the readers.
@@ -70,8 +64,7 @@ std::byte* SharedMemory::make_room(Outbox& outbox, std::size_t bytes, std::size_
   const std::optional<Payload> loan = can_read_peers_ && bytes > short_message_bytes
                                           ? lend(outbox, room, bytes, readers)
                                           : std::nullopt;
-  payload =
-      loan.value_or(Payload::at(Carrier::stream, {reinterpret_cast<std::uintptr_t>(room), bytes}));
+  payload = loan.value_or(Payload{Carrier::stream, reinterpret_cast<std::uintptr_t>(room), bytes});
   return room;
 }
 
@@ -85,22 +78,27 @@ std::optional<Payload> SharedMemory::lend(Outbox& outbox, const std::byte* data,
   }
   std::memcpy(room, &data, sizeof data);
   outbox.loans.push_back(room);
-  return Payload::at(Carrier::loan, {static_cast<std::uint64_t>(room - own().pool.data()), bytes});
+  return Payload{Carrier::loan, static_cast<std::uint64_t>(room - own().pool.data()), bytes};
 }
 
-void SharedMemory::post_later(Outbox& outbox, Neighbour& to, const Header& header,
-                              const Payload& payload) {
+std::byte* SharedMemory::post_later(Outbox& outbox, Neighbour& to, const Header& header,
+                                    const Payload& payload) {
   if (to.backlog.empty()) {
     with_backlog_.push_back(&to);
   }
-  to.backlog.push_back({header, payload, &outbox});
   ++outbox.unposted;
+  return to.backlog.emplace_back(Unposted{header, payload, &outbox}).data.data();
 }
 
 bool SharedMemory::try_post(Mailbox& mailbox, Unposted& message) {
   Payload& payload = message.payload;
   if (payload.carrier != Carrier::fragment) {
-    if (!mailbox.try_post(payload.carrier, payload.inline_bytes, message.header, payload.data)) {
+    const bool is_inline = payload.carrier == Carrier::descriptor;
+    if (!mailbox.try_post(payload.carrier, is_inline ? payload.bytes : 0, message.header,
+                          [&](std::byte* data) {
+                            is_inline ? copy_bytes(data, message.data.data(), payload.bytes)
+                                      : payload.write_to(data);
+                          })) {
       return false;
     }
     ++slow_moves_;
@@ -109,12 +107,12 @@ bool SharedMemory::try_post(Mailbox& mailbox, Unposted& message) {
     }
     payload.carrier = Carrier::fragment;
   }
-  const auto [address, bytes] = reference_in(payload.data);
-  for (Descriptor::Data fragment{}; message.streamed_bytes < bytes; ++slow_moves_) {
-    const std::size_t length = std::min(fragment.size(), bytes - message.streamed_bytes);
-    std::memcpy(fragment.data(), reinterpret_cast<std::byte*>(address + message.streamed_bytes),
-                length);
-    if (!mailbox.try_post(Carrier::fragment, length, message.header, fragment)) {
+  for (; message.streamed_bytes < payload.bytes; ++slow_moves_) {
+    const std::size_t length =
+        std::min(Descriptor::inline_bytes, payload.bytes - message.streamed_bytes);
+    const auto* from = reinterpret_cast<std::byte*>(payload.location + message.streamed_bytes);
+    if (!mailbox.try_post(Carrier::fragment, length, message.header,
+                          [&](std::byte* data) { copy_bytes(data, from, length); })) {
       return false;
     }
     message.streamed_bytes += length;
@@ -172,7 +170,7 @@ void SharedMemory::take_fragment(Neighbour& from, std::uint64_t position) {
   if (from.mailbox.carrier(position) == Carrier::stream) {
     assert(bytes.empty());
     from.streaming.header = descriptor.header;
-    from.streaming_bytes = reference_in(descriptor.data).bytes;
+    from.streaming_bytes = Payload::in(descriptor.data.data(), Carrier::stream).bytes;
     bytes.reserve(from.streaming_bytes);
   } else {
     bytes.insert(bytes.end(), descriptor.data.data(),

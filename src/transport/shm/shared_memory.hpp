@@ -28,20 +28,20 @@ struct Outbox {
   std::vector<const std::byte*> loans;
 };
 
-/// The bytes of a message, ready to be posted to as many readers as they were stored for.
+/// Where the bytes lie of a message that does not fit its descriptor.
 struct Payload {
-  struct Reference {
-    std::uint64_t location;
-    std::uint64_t bytes;
-  };
+  Carrier carrier = Carrier::pool;
+  std::uint64_t location = 0;
+  std::uint64_t bytes = 0;
 
-  Carrier carrier = Carrier::descriptor;
-  std::size_t inline_bytes = 0;
-  alignas(Descriptor::inline_bytes) Descriptor::Data data{};
-
-  static Payload at(Carrier carrier, Reference reference) {
+  void write_to(std::byte* data) const {
+    std::memcpy(data, &location, sizeof location);
+    std::memcpy(data + sizeof location, &bytes, sizeof bytes);
+  }
+  static Payload in(const std::byte* data, Carrier carrier) {
     Payload payload{carrier};
-    std::memcpy(payload.data.data(), &reference, sizeof reference);
+    std::memcpy(&payload.location, data, sizeof location);
+    std::memcpy(&payload.bytes, data + sizeof location, sizeof bytes);
     return payload;
   }
 };
@@ -88,16 +88,27 @@ class SharedMemory {
   [[nodiscard]] SlotTable& slots() { return slots_; }
   [[nodiscard]] StoreGauge& one_way_stores() { return one_way_stores_; }
 
-  /// Finds room for a message, and has `fill` write it there. A rank should only use a crate if it
-  /// gets some in return.
-  template <typename Fill>
-  Payload store(Outbox& outbox, std::size_t bytes, std::size_t readers, bool may_use_crate,
-                Fill fill) {
-    Payload payload{.inline_bytes = bytes};
-    fill(bytes <= Descriptor::inline_bytes
-             ? payload.data.data()
-             : make_room(outbox, bytes, readers, may_use_crate, payload));
-    return payload;
+  /// Sends one message to `count` readers, of whom `reader_at` gives each. `fill` writes its bytes
+  /// where it is told. A rank should only use a crate if it gets some in return.
+  template <typename ReaderAt, typename Fill>
+  [[gnu::always_inline]] void send(Outbox& outbox, std::size_t count, ReaderAt reader_at,
+                                   const Header& header, std::size_t bytes, bool may_use_crate,
+                                   Fill fill) {
+    if (bytes > Descriptor::inline_bytes) {
+      Payload payload;
+      fill(make_room(outbox, bytes, count, may_use_crate, payload));
+      for (std::size_t nth = 0; nth < count; ++nth) {
+        post(outbox, reader_at(nth), header, payload);
+      }
+      return;
+    }
+    for (std::size_t nth = 0; nth < count; ++nth) {
+      Neighbour& to = neighbour(reader_at(nth));
+      if (!to.backlog.empty() || !to.mailbox.try_post(Carrier::descriptor, bytes, header, fill))
+          [[unlikely]] {
+        fill(post_later(outbox, to, header, {Carrier::descriptor, 0, bytes}));
+      }
+    }
   }
   /// Has readers copy straight from `data`; none if the pool is full.
   std::optional<Payload> lend(Outbox& outbox, const std::byte* data, std::size_t bytes,
@@ -106,7 +117,8 @@ class SharedMemory {
   void post(Outbox& outbox, int reader, const Header& header, const Payload& payload) {
     Neighbour& to = neighbour(reader);
     if (!to.backlog.empty() || payload.carrier == Carrier::stream ||
-        !to.mailbox.try_post(payload.carrier, payload.inline_bytes, header, payload.data)) {
+        !to.mailbox.try_post(payload.carrier, 0, header,
+                             [&](std::byte* data) { payload.write_to(data); })) {
       post_later(outbox, to, header, payload);
     }
   }
@@ -139,7 +151,11 @@ class SharedMemory {
     }
     from.mailbox.take(message.position);
     from.vain_searches = 0;
-    __builtin_prefetch(&from.mailbox.at(message.position + 1));
+  }
+  /// For a sender that waits for nobody, and so may be calls ahead.
+  void look_ahead(const Message& message) const {
+    __builtin_prefetch(&neighbour(message.sender).mailbox.at(message.position + 1));
+    __builtin_prefetch(&neighbour(message.sender).mailbox.at(message.position + 2));
   }
 
   /// Shows the oldest `most_each` messages that wait in each mailbox, with their senders' job
@@ -153,6 +169,7 @@ class SharedMemory {
     Payload payload;
     Outbox* outbox;
     std::size_t streamed_bytes = 0;
+    Descriptor::Data data{};
   };
   struct Spilled {
     Header header;
@@ -177,7 +194,9 @@ class SharedMemory {
 
   std::byte* make_room(Outbox& outbox, std::size_t bytes, std::size_t readers, bool may_use_crate,
                        Payload& payload);
-  void post_later(Outbox& outbox, Neighbour& to, const Header& header, const Payload& payload);
+  /// Returns where a short message's bytes go.
+  std::byte* post_later(Outbox& outbox, Neighbour& to, const Header& header,
+                        const Payload& payload);
   bool try_post(Mailbox& mailbox, Unposted& message);
   bool try_to_clear(Outbox& outbox);
 
@@ -192,8 +211,7 @@ class SharedMemory {
                     0,
                     position};
     if (message.carrier != Carrier::descriptor) {
-      Payload::Reference reference{};
-      std::memcpy(&reference, message.data, sizeof reference);
+      const Payload reference = Payload::in(message.data, message.carrier);
       message.bytes = reference.bytes;
       message.crate = static_cast<CrateNumber>(reference.location);
       message.data = message.carrier == Carrier::crate
