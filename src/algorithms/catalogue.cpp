@@ -6,20 +6,6 @@
 
 namespace tutti {
 
-const std::vector<Algorithm>& catalogue() {
-  // Never destroyed: a program may make collective calls from its own exit handlers.
-  static const auto& entries = *[] {
-    auto* all = new std::vector<Algorithm>;
-    for (const auto family :
-         {shared_algorithms, general_algorithms, grid_algorithms, coded_algorithms}) {
-      const std::vector<Algorithm> members = family();
-      all->insert(all->end(), members.begin(), members.end());
-    }
-    return all;
-  }();
-  return entries;
-}
-
 std::vector<const Algorithm*> algorithms_for(Collective collective) {
   std::vector<const Algorithm*> found;
   for (const Algorithm& algorithm : catalogue()) {
@@ -54,6 +40,12 @@ std::vector<Parameters> variants_of(const Algorithm& algorithm, const Problem& p
 
 Refusal refusal_of(const Algorithm& algorithm, const Problem& problem,
                    const Parameters& parameters) {
+  if (algorithm.is_within_host && problem.layout->host_count() > 1) {
+    return "needs all ranks on one host";
+  }
+  if (algorithm.is_within_host && !problem.has_shared_memory) {
+    return "needs shared memory";
+  }
   return algorithm.refusal == nullptr ? Refusal{} : algorithm.refusal(problem, parameters);
 }
 

@@ -14,6 +14,8 @@ namespace tutti {
 /// Why an algorithm cannot serve a problem, such as "needs a commutative op"; empty if it can.
 using Refusal = std::string_view;
 
+struct Partials;
+
 /// A catalogue entry. Its functions are pure, and `cost` and `build` are called only where
 /// `refusal` is empty and there are two ranks or more. Any of its own parameters may be unset.
 struct Algorithm {
@@ -28,6 +30,11 @@ struct Algorithm {
   Refusal (*refusal)(const Problem&, const Parameters&) = nullptr;
   Cost (*cost)(const Problem&, const Parameters&) = nullptr;
   void (*build)(Builder&, const Problem&, const Parameters&) = nullptr;
+  /// If it has this, a hierarchy can give it operands that have several parts each.
+  void (*reduce_parts)(Builder&, const Problem&, const Parameters&, const Partials&) = nullptr;
+  /// The entry that comes nearest, for calls that this one is forced on but cannot serve.
+  std::string_view substitute = {};
+  bool is_within_host = false;  ///< It serves only ranks that all share memory.
   /// One round of flags and data within a host. It has no segments.
   bool is_short = false;
   /// Every block goes straight from its sender to its receiver, so the executor replays no
@@ -36,8 +43,10 @@ struct Algorithm {
   bool is_exchange = false;
 };
 
-/// Every entry. Where costs tie, the earlier one wins.
-const std::vector<Algorithm>& catalogue();
+using Entries = std::vector<Algorithm>;
+
+/// Every entry, from the files that meson.build lists. Where costs tie, the earlier one wins.
+const Entries& catalogue();
 std::vector<const Algorithm*> algorithms_for(Collective collective);
 
 /// The name that stands for handing a call to the host MPI.
@@ -52,11 +61,5 @@ Refusal refusal_of(const Algorithm& algorithm, const Problem& problem,
                    const Parameters& parameters);
 Schedule schedule_of(const Algorithm& algorithm, const Problem& problem,
                      const Parameters& parameters, int rank);
-
-/// The families that make up the catalogue, one to a folder.
-std::vector<Algorithm> shared_algorithms();
-std::vector<Algorithm> general_algorithms();
-std::vector<Algorithm> grid_algorithms();
-std::vector<Algorithm> coded_algorithms();
 
 }  // namespace tutti

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "common/limits.hpp"
+#include "common/numbers.hpp"
 
 namespace tutti {
 namespace {
@@ -15,6 +16,8 @@ constexpr std::array<Link, link_count> all_links = {Link::cache, Link::host, Lin
 /// What the model assumes of a call whose ranks share no size.
 constexpr std::uint64_t typical_block_bytes = 16 << 10;
 
+/// What the ranks of a communicator may leave unread in a rank's pool of shared memory.
+constexpr double pool_bytes = 3 * shared_region_bytes;
 /// Fits a core's own cache beside the cells that it is made from.
 constexpr double local_cell_bytes = 32 << 10;
 /// A message that holds a link for longer builds queues, in which other flows' acknowledgements
@@ -26,6 +29,8 @@ constexpr double largest_network_message_bytes = 1 << 20;
 constexpr double ample_message_bytes = 256 << 10;
 /// What Ethernet, IP, TCP and the transport add to a message.
 constexpr double header_bytes = 128;
+/// A host's port starts the messages of only so many ranks side by side.
+constexpr double ranks_served_at_once = 4;
 /// Bounds a rank's scratch memory for a segment, whatever the number of ranks.
 constexpr double largest_network_segment_bytes = 16 << 20;
 
@@ -50,6 +55,10 @@ double reduce_seconds_per_byte(const Cost& cost, const Problem& problem, const M
   return std::max(0.0, seconds);
 }
 
+double cells_per_message(const Traffic& traffic) {
+  return traffic.mean_messages > 0 ? traffic.mean_cells / traffic.mean_messages : 1;
+}
+
 double network_cell_bytes(const Cost& cost, const Problem& problem, const LinkModel& network) {
   const Traffic& traffic = cost.over(Link::network);
   const double tw = network.pieces.back().tw;
@@ -64,19 +73,21 @@ double network_cell_bytes(const Cost& cost, const Problem& problem, const LinkMo
                                   (idle_cells * tw));
     message_bytes = std::min(message_bytes, best * std::numbers::sqrt2);
   }
-  const double cells_per_message = traffic.messages > 0 ? traffic.busiest / traffic.messages : 1;
   const double cells_per_rank =
       std::max({1.0, traffic.messages, traffic.busiest / problem.layout->most_ranks_per_host()});
-  return std::min(
-      std::max(message_bytes, smallest_network_message_bytes) / std::max(cells_per_message, 0.125),
-      largest_network_segment_bytes / cells_per_rank);
+  // A call that is huge itself can spare a small share of its size to keep its messages long.
+  const double affordable_bytes =
+      std::max(largest_network_segment_bytes / cells_per_rank,
+               std::min(smallest_network_message_bytes, column_bytes_of(cost, problem) / 64));
+  return std::min(std::max(message_bytes, smallest_network_message_bytes) /
+                      std::max(cells_per_message(traffic), 0.125),
+                  affordable_bytes);
 }
 
 /// A rank has two pieces in its pool for each neighbour that it sends to, if that leaves them long
 /// enough. With more neighbours, pieces wait for room.
 double exchange_piece_bytes(const Cost& cost, const Problem& problem, double for_link_bytes) {
-  constexpr double pool_bytes = 4 * shared_region_bytes;
-  const double neighbours = cost.over(Link::cache).busiest + cost.over(Link::host).busiest;
+  const double neighbours = posted_cells(cost);
   if (!problem.has_shared_memory || neighbours == 0) {
     return for_link_bytes;
   }
@@ -84,6 +95,26 @@ double exchange_piece_bytes(const Cost& cost, const Problem& problem, double for
   const double readers = sends_to_each(problem.collective) ? neighbours : 1;
   return std::min(for_link_bytes,
                   std::clamp<double>(pool_bytes / (2 * readers), least_bytes, shared_region_bytes));
+}
+
+unsigned in_powers_of_two(double bytes) {
+  return std::bit_floor(static_cast<unsigned>(std::max<double>(cache_line_bytes, bytes)));
+}
+
+/// A segment takes up to a third of a rank's pool, or a half if the network's messages would
+/// otherwise be short.
+unsigned segment_cell_bytes(const Cost& cost, const Problem& problem, double for_link_bytes) {
+  const double posted = problem.has_shared_memory ? posted_cells(cost) : 0;
+  if (posted == 0) {
+    return in_powers_of_two(for_link_bytes);
+  }
+  const unsigned usual = in_powers_of_two(std::min(for_link_bytes, pool_bytes / 3 / (posted + 1)));
+  if (problem.layout->host_count() == 1 ||
+      usual * cells_per_message(cost.over(Link::network)) >= 2 * smallest_network_message_bytes) {
+    return usual;
+  }
+  const double most = std::min(for_link_bytes, pool_bytes / 2 / (posted + 1));
+  return std::max(usual, static_cast<unsigned>(most) & ~unsigned{cache_line_bytes - 1});
 }
 
 }  // namespace
@@ -94,11 +125,27 @@ Cost& Cost::operator+=(const Cost& later) {
     over(link).volume += later.over(link).volume;
     over(link).messages += later.over(link).messages;
     over(link).busiest += later.over(link).busiest;
+    over(link).mean_messages += later.over(link).mean_messages;
+    over(link).mean_cells += later.over(link).mean_cells;
   }
   reduced += later.reduced;
   copied += later.copied;
   encoded += later.encoded;
+  readers = std::max(readers, later.readers);
   return *this;
+}
+
+Cost Cost::widened(double factor) const {
+  Cost wider = *this;
+  for (Traffic& traffic : wider.links) {
+    traffic.volume *= factor;
+    traffic.busiest *= factor;
+    traffic.mean_cells *= factor;
+  }
+  wider.reduced *= factor;
+  wider.copied *= factor;
+  wider.posted *= factor;
+  return wider;
 }
 
 const LinkModel::Piece& LinkModel::piece_for(double message_bytes) const {
@@ -122,6 +169,10 @@ double predict_seconds(const Cost& cost, const Problem& problem, const Parameter
                                cost.encoded * machine.encode_seconds_per_byte);
   double processor = first;
   double wire = 0;
+  double start_ups = 0;
+  double longest_start_up = 0;
+  double mean_work = cell_bytes * (cost.copied * machine.copy_seconds_per_byte +
+                                   cost.encoded * machine.encode_seconds_per_byte);
   for (const Link link : all_links) {
     const Traffic& traffic = cost.over(link);
     if (traffic.rounds == 0) {
@@ -137,17 +188,42 @@ double predict_seconds(const Cost& cost, const Problem& problem, const Parameter
     first += traffic.rounds * line.ts + moving +
              std::max(0.0, traffic.messages - traffic.rounds) * (model.gap - std::max(0.0, hidden));
     processor += traffic.messages * model.gap;
+    start_ups += traffic.rounds * line.ts;
+    longest_start_up = std::max(longest_start_up, line.ts);
+    mean_work += 2 * traffic.mean_messages * model.gap + traffic.mean_cells * cell_bytes * line.tw;
     if (link == Link::network) {
       // Many ranks that each send short messages fill their host's link with headers.
       const int senders = parameters.get(Key::leaders, problem.layout->most_ranks_per_host());
       const double headers = std::min(traffic.messages * senders, traffic.busiest);
-      wire = (traffic.busiest * cell_bytes + headers * header_bytes) * line.tw;
+      const double neighbours_messages = std::max(
+          0.0, traffic.mean_messages * problem.layout->most_ranks_per_host() - traffic.messages);
+      const double queueing = neighbours_messages * model.gap / ranks_served_at_once;
+      first += queueing;
+      wire = (traffic.busiest * cell_bytes + headers * header_bytes) * line.tw + queueing;
     } else {
       // Within a host it is the processors that move the bytes.
       processor += traffic.busiest * cell_bytes * line.tw;
     }
   }
-  return first + (segments - 1) * std::max(processor, wire);
+  // A publisher writes a descriptor for each reader.
+  const Link local = problem.layout->widest_local_link();
+  const double descriptors =
+      std::max(0.0, cost.readers - std::max(1.0, cost.over(local).messages)) *
+      model_of(local, problem, machine).gap;
+  // Segments overlap only if two of them fit a rank's pool.
+  const bool overlaps = cost.is_exchange || !problem.has_shared_memory ||
+                        2 * posted_cells(cost) * cell_bytes <= pool_bytes;
+  const double pace = overlaps ? std::max(processor + descriptors, wire) : first;
+  const double seconds = first + descriptors + (segments - 1) * pace;
+  if (machine.ranks_per_processor == 1) {
+    return seconds;
+  }
+  // Ranks that share a processor wait for each other's work, so the sum of it counts. Each further
+  // window takes a turn, or if a rank needs all others' data for it, one for each round.
+  const double turns = all_hear_from_all(problem.collective) ? start_ups : longest_start_up;
+  const double windows = std::ceil(segments / parameters.get(Key::window, 1));
+  return std::max(seconds, start_ups + (windows - 1) * turns +
+                               segments * mean_work * machine.ranks_per_processor);
 }
 
 Machine with_network(Machine machine, double seconds_per_byte) {
@@ -166,7 +242,12 @@ bool is_any_algorithm_alike(const Problem& problem) {
 }
 
 bool is_any_segment_alike(const Cost& cost, const Problem& problem) {
-  return is_any_algorithm_alike(problem) || cost.chunks == 1 || cost.are_chunks_alike;
+  return is_any_algorithm_alike(problem) || cost.chunks == 1 || cost.keeps_layout_order;
+}
+
+double posted_cells(const Cost& cost) {
+  return cost.posted > 0 ? cost.posted
+                         : cost.over(Link::cache).busiest + cost.over(Link::host).busiest;
 }
 
 Parameters completed(Parameters parameters, const Cost& cost, const Problem& problem,
@@ -179,17 +260,13 @@ Parameters completed(Parameters parameters, const Cost& cost, const Problem& pro
                              (is_pair || sends_to_each(problem.collective)) &&
                              cost.over(problem.layout->widest_link()).rounds == 1;
   if (!parameters.has(Key::segment)) {
-    double cell_bytes = is_local ? local_cell_bytes * (trades_crates && is_pair ? 2 : 1)
-                                 : network_cell_bytes(cost, problem, machine.over(Link::network));
-    const double shared_cells =
-        cost.posted > 0 ? cost.posted
-                        : cost.over(Link::cache).busiest + cost.over(Link::host).busiest;
-    if (cost.is_exchange) {
-      cell_bytes = exchange_piece_bytes(cost, problem, cell_bytes);
-    } else if (problem.has_shared_memory && shared_cells > 0) {
-      cell_bytes = std::min(cell_bytes, shared_region_bytes / (shared_cells + 1));
-    }
-    parameters.set(Key::segment, std::bit_floor(static_cast<unsigned>(std::max(64.0, cell_bytes))));
+    const double for_link_bytes =
+        is_local ? local_cell_bytes * (trades_crates && is_pair ? 2 : 1)
+                 : network_cell_bytes(cost, problem, machine.over(Link::network));
+    parameters.set(Key::segment,
+                   cost.is_exchange
+                       ? in_powers_of_two(exchange_piece_bytes(cost, problem, for_link_bytes))
+                       : segment_cell_bytes(cost, problem, for_link_bytes));
   }
   if (!parameters.has(Key::window)) {
     const bool is_ample = is_local || parameters.get(Key::segment) >= ample_message_bytes;

@@ -17,6 +17,10 @@ struct Traffic {
   double volume = 0;    ///< Cells through the round's busiest port, one way, summed over rounds.
   double messages = 0;  ///< The most that one rank sends, or receives, in all.
   double busiest = 0;   ///< The most cells through one port, one way, in all.
+  /// What a rank sends on average, a publication counting for each reader. Unless they are given,
+  /// every rank does as much as the busiest.
+  double mean_messages = messages;
+  double mean_cells = busiest;
 };
 
 /// What one segment costs. The work is in cells, on the rank that does the most of it.
@@ -28,9 +32,9 @@ struct Cost {
   double encoded = 0;  ///< Cells' worth of passes by a protocol that encodes its data.
   /// The most cells that one rank sends within its host, where the traffic would overstate it.
   double posted = 0;
-  /// Whether all chunks are reduced in one order, so that it does not matter which an element is
-  /// in.
-  bool are_chunks_alike = false;
+  double readers = 0;  ///< The most of one publication, where that sets the pace.
+  /// Whether an inexact op is reduced in the layout's order, which patterns/grouping.hpp defines.
+  bool keeps_layout_order = false;
   /// Whether each block moves at its own pace, so that a segment need not hold a piece of each.
   bool is_exchange = false;
 
@@ -40,6 +44,8 @@ struct Cost {
   }
   /// Adds a phase that follows this one.
   Cost& operator+=(const Cost& later);
+  /// The same messages, with `factor` cells in the place of each.
+  [[nodiscard]] Cost widened(double factor) const;
 };
 
 /// A message of m bytes takes ts + m tw, by the last piece that starts at or below m.
@@ -61,6 +67,7 @@ struct Machine {
   double reduce_seconds_per_byte = 0;
   double copy_seconds_per_byte = 0;
   double encode_seconds_per_byte = 0;
+  int ranks_per_processor = 1;
 
   [[nodiscard]] const LinkModel& over(Link link) const {
     return links[static_cast<std::size_t>(link)];
@@ -79,6 +86,9 @@ Machine with_network(Machine machine, double seconds_per_byte);
 bool is_any_algorithm_alike(const Problem& problem);
 /// Whether the segment size can change none.
 bool is_any_segment_alike(const Cost& cost, const Problem& problem);
+
+/// The most cells of a segment that one rank puts into shared memory.
+double posted_cells(const Cost& cost);
 
 /// Adds the segment size and window that suit the machine, where `parameters` has none.
 Parameters completed(Parameters parameters, const Cost& cost, const Problem& problem,

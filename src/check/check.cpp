@@ -100,6 +100,20 @@ std::vector<Schedule> schedules_of(const Algorithm& algorithm, const Problem& pr
   return schedules;
 }
 
+int critical_hops(std::span<const Schedule> schedules) {
+  const proofs::Messages messages{schedules};
+  std::vector<int> of_rank(schedules.size());
+  std::vector<int> of_step(messages.step_count());
+  for (const proofs::StepPlace place : proofs::sequential_order(schedules, messages)) {
+    int& hops = of_rank[proofs::at(place.rank)];
+    if (const proofs::StepPlace source = messages.source_of(place); source.rank >= 0) {
+      hops = std::max(hops, of_step[messages.number(source)] + 1);
+    }
+    of_step[messages.number(place)] = hops;
+  }
+  return std::ranges::max(of_rank);
+}
+
 Verdict Checker::check(const Problem& problem, std::span<const Schedule> schedules) {
   const Subject subject{proofs::fingerprint(schedules), problem.collective, problem.root};
   const auto known = proved_.find(subject);
@@ -115,7 +129,7 @@ Verdict Checker::check(const Problem& problem, std::span<const Schedule> schedul
   if (fault) {
     verdict.faults.push_back(*fault);
   } else {
-    proofs::count(problem, schedules, verdict);
+    verdict.counted = count(problem, schedules, verdict.counts);
   }
   return verdict;
 }
@@ -129,9 +143,16 @@ Verdict Checker::check(const Algorithm& algorithm, const Problem& problem,
   }
   const bool has_transforms = std::ranges::any_of(
       schedules, [](const Schedule& schedule) { return !schedule.transforms.empty(); });
+  const Cost stated = algorithm.cost(problem, parameters);
+  const auto prove_layout_order = [&] {
+    if (stated.keeps_layout_order && !is_any_algorithm_alike(problem)) {
+      proofs::prove_result(problem, schedules, proofs::Messages{schedules},
+                           std::vector<bool>(schedules.size()), true);
+    }
+  };
   for (const std::optional<Fault>& fault :
-       {proofs::cost_fault(problem, algorithm.cost(problem, parameters), verdict.counted,
-                           has_transforms),
+       {proofs::fault_in(prove_layout_order),
+        proofs::cost_fault(problem, stated, verdict.counted, has_transforms),
         proofs::purity_fault(algorithm, problem, parameters, schedules)}) {
     if (fault) {
       verdict.faults.push_back(*fault);

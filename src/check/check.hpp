@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "algorithms/catalogue.hpp"
+#include "algorithms/patterns/counts.hpp"
 
 namespace tutti {
 
@@ -19,7 +20,7 @@ enum class Promise : std::uint8_t {
   lengths,    ///< Cells that meet are equally long, however uneven the chunks or blocks.
   matching,   ///< Every message is sent once and received once.
   result,     ///< Every input reaches every output that it belongs in, once.
-  order,      ///< Operands stand as `Problem::order` demands.
+  order,      ///< Operands stand as `Problem::order` demands, and as the entry claims.
   same_bits,  ///< All ranks of an all-reduce evaluate the same expression.
   causality,  ///< No rank leaves a barrier before all have entered it.
   in_flight,  ///< No cell is overwritten while an earlier step may still use it.
@@ -31,15 +32,6 @@ enum class Promise : std::uint8_t {
 struct Fault {
   Promise promise;
   std::string message;
-};
-
-/// The figures by which papers compare schedules, over links of all kinds.
-struct Counts {
-  long steps = 0;     ///< Rounds in which a message is sent.
-  long volume = 0;    ///< The cells of each round's largest message, summed over rounds.
-  long load = 0;      ///< The most messages on one channel of the grid in one round.
-  long messages = 0;  ///< The most that one rank sends.
-  long cells = 0;     ///< The most cells that one rank sends.
 };
 
 struct Verdict {
@@ -78,5 +70,19 @@ inline Verdict check(const Algorithm& algorithm, const Problem& problem,
 
 std::vector<Schedule> schedules_of(const Algorithm& algorithm, const Problem& problem,
                                    const Parameters& parameters);
+
+/// The most messages in a chain of which each is sent after the last has arrived. For sound
+/// schedules.
+int critical_hops(std::span<const Schedule> schedules);
+
+/// Half of the bytes travel in messages that are at least this long; 0 where none travel.
+struct MessageSizes {
+  std::uint64_t network_bytes = 0;
+  std::uint64_t shared_bytes = 0;
+};
+
+/// Of the messages that the ranks of `hosts` receive, given complete parameters.
+MessageSizes message_sizes(const Algorithm& algorithm, const Problem& problem,
+                           const Parameters& parameters, std::span<const int> hosts);
 
 }  // namespace tutti

@@ -44,7 +44,7 @@ std::vector<StepPlace> sequential_order(Schedules schedules, const Messages& mes
 /// Follows symbolic values through the steps. Where `is_in_place` is set, the rank's output starts
 /// as its input.
 void prove_result(const Problem& problem, Schedules schedules, const Messages& messages,
-                  const std::vector<bool>& is_in_place);
+                  const std::vector<bool>& is_in_place, bool in_layout_order = false);
 void prove_causality(Schedules schedules, const Messages& messages);
 
 /// Every order that the executor may run the steps in gives the sequential order's result.
@@ -56,8 +56,6 @@ void prove_progress(Schedules schedules, const std::function<bool(int, int)>& is
 std::optional<Fault> fault_anywhere(const Problem& problem, Schedules schedules);
 std::optional<Fault> fault_on_layout(const Problem& problem, Schedules schedules);
 
-/// Fills in the verdict's `counted` and `counts`.
-void count(const Problem& problem, Schedules schedules, Verdict& verdict);
 std::optional<Fault> cost_fault(const Problem& problem, const Cost& stated, const Cost& counted,
                                 bool has_transforms);
 std::optional<Fault> purity_fault(const Algorithm& algorithm, const Problem& problem,

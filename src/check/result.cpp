@@ -29,8 +29,9 @@ Expected expected_in(const Problem& problem, int rank, int cell) {
 class Evaluator {
  public:
   Evaluator(const Problem& problem, Schedules schedules, const Messages& messages,
-            const std::vector<bool>& is_in_place)
+            const std::vector<bool>& is_in_place, bool in_layout_order)
       : problem_(problem),
+        in_layout_order_(in_layout_order),
         schedules_(schedules),
         messages_(messages),
         input_cells_(schedules[0].input_cells),
@@ -162,10 +163,14 @@ class Evaluator {
     }
     if (problem_.order == Order::tree) {
       Spelling tree;
-      spell_tree(0, expected.ranks, expected.cell, tree);
+      spell_tree(0, expected.ranks, tree,
+                 [&](int nth) { tree.push_back(input(nth, expected.cell)); });
       if (spelling != tree) {
         fail(Promise::order, "is not grouped as the reproducible tree");
       }
+    }
+    if (in_layout_order_ && spelling != layout_spelling(expected.cell)) {
+      fail(Promise::order, "is not grouped in the layout's order, which the entry claims to keep");
     }
     if (rank == 0) {
       first_spelling_ = spelling;
@@ -196,21 +201,40 @@ class Evaluator {
                              expected.first_rank + (missing - is_in.begin()), expected.cell);
   }
 
-  void spell_tree(int first_rank, int ranks, int cell, Spelling& tree) const {
-    if (ranks == 1) {
-      tree.push_back(input(first_rank, cell));
-      return;
+  void spell_tree(int first, int leaves, Spelling& tree,
+                  const std::function<void(int)>& spell_leaf) const {
+    if (leaves == 1) {
+      return spell_leaf(first);
     }
     // A prefix sum's reproducible order is from left to right, so that each extends the last.
     const bool is_prefix =
         problem_.collective == Collective::scan || problem_.collective == Collective::exscan;
-    const int left = is_prefix ? ranks - 1 : static_cast<int>(std::bit_floor(at(ranks - 1)));
-    spell_tree(first_rank, left, cell, tree);
-    spell_tree(first_rank + left, ranks - left, cell, tree);
+    const int left = is_prefix ? leaves - 1 : static_cast<int>(std::bit_floor(at(leaves - 1)));
+    spell_tree(first, left, tree, spell_leaf);
+    spell_tree(first + left, leaves - left, tree, spell_leaf);
     tree.push_back(joined);
   }
 
+  /// A tree of each host's ranks; then pairs of hosts, until a power of two is left; then a tree.
+  [[nodiscard]] Spelling layout_spelling(int cell) const {
+    const Layout& layout = *problem_.layout;
+    const bool is_by_rank = problem_.order == Order::rank && !layout.is_in_blocks();
+    const int hosts = is_by_rank ? layout.rank_count() : layout.host_count();
+    const int pairs = hosts - static_cast<int>(std::bit_floor(at(hosts)));
+    Spelling tree;
+    const auto spell_host = [&](int host) {
+      const std::vector<int> ranks = is_by_rank ? std::vector{host} : layout.ranks_on_host(host);
+      spell_tree(0, static_cast<int>(ranks.size()), tree,
+                 [&](int nth) { tree.push_back(input(ranks[at(nth)], cell)); });
+    };
+    spell_tree(0, hosts - pairs, tree, [&](int seat) {
+      spell_tree(seat + std::min(seat, pairs), seat < pairs ? 2 : 1, tree, spell_host);
+    });
+    return tree;
+  }
+
   const Problem& problem_;
+  bool in_layout_order_;
   Schedules schedules_;
   const Messages& messages_;
   int input_cells_;
@@ -225,8 +249,8 @@ class Evaluator {
 }  // namespace
 
 void prove_result(const Problem& problem, Schedules schedules, const Messages& messages,
-                  const std::vector<bool>& is_in_place) {
-  Evaluator evaluator{problem, schedules, messages, is_in_place};
+                  const std::vector<bool>& is_in_place, bool in_layout_order) {
+  Evaluator evaluator{problem, schedules, messages, is_in_place, in_layout_order};
   for (const StepPlace place : sequential_order(schedules, messages)) {
     evaluator.run(place);
   }

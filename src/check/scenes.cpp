@@ -65,6 +65,16 @@ std::vector<Scene> switched_scenes(int p) {
                                       return Place{0, r % 2};
                                     })},
       round_robin(p, 3),
+      {"caches of 2, NUMA nodes of 4 and packages of 6",
+       placed(p,
+              [](int r) {
+                return Place{0, r / 2, r / 4, r / 6};
+              })},
+      {"two hosts, with two packages in turn",
+       placed(p,
+              [&](int r) {
+                return Place{r / half, r % half / 4, 0, r % 2};
+              })},
       without_shared_memory(blocks(p, 4, 4)),
       blocks(p, 4, 2),
       without_shared_memory(blocks(p, p, p))};

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "check/check.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "common/installation.hpp"
@@ -173,6 +174,27 @@ void print_candidates(const Problem& problem, const Circumstances& circumstances
   }
 }
 
+/// Measured on the first and the last host, unless their schedules would take long to build.
+void print_message_sizes(const Problem& problem, const Pick& pick) {
+  constexpr long most_steps = 32 << 20;
+  const Layout& layout = *problem.layout;
+  if (pick.algorithm == nullptr ||
+      (!pick.algorithm->is_exchange &&
+       long{layout.rank_count()} * layout.most_ranks_per_host() > most_steps)) {
+    return;
+  }
+  const std::array hosts = {0, layout.host_count() - 1};
+  const MessageSizes sizes = message_sizes(*pick.algorithm, problem, pick.parameters, hosts);
+  if (sizes.network_bytes > 0) {
+    fmt::print("wire:   half of the bytes on the network travel in messages of {} or more\n",
+               format_size(sizes.network_bytes));
+  }
+  if (sizes.shared_bytes > 0) {
+    fmt::print("memory: half of the bytes in shared memory travel in pieces of {} or more\n",
+               format_size(sizes.shared_bytes));
+  }
+}
+
 void print_heading(const ExplainOptions& options, const Problem& problem,
                    const Circumstances& circumstances, const std::string& table_file) {
   const Layout& layout = *problem.layout;
@@ -216,6 +238,7 @@ void explain(const ExplainOptions& options) {
     fmt::print("sizes:  {}, decided together at the largest\n",
                format_size_range(choice.least_bytes, choice.most_bytes));
   }
+  print_message_sizes(problem, choice.pick);
   print_candidates(problem, circumstances, choice);
 }
 

@@ -4,33 +4,36 @@
 #include <cmath>
 #include <tuple>
 
+#include "algorithms/patterns/exchange.hpp"
+
 namespace tutti {
 namespace {
 
 /// What it takes to set a schedule going, which `short` is spared.
 constexpr double executor_seconds = 60e-9;
 
-Machine crowded(Machine machine, const Circumstances& circumstances) {
-  if (circumstances.ranks_per_processor > 1) {
-    for (LinkModel& link : machine.links) {
-      for (LinkModel::Piece& piece : link.pieces) {
-        piece.ts = std::max(piece.ts, circumstances.table->costs.yield);
-      }
+/// The table's machine, with what the job has found out about its processors and its network.
+Machine observed_machine(const Circumstances& circumstances) {
+  Machine machine = circumstances.table->machine(circumstances.wire);
+  const int crowd = circumstances.ranks_per_processor;
+  // A message waits for its receiver's turn, which is half of the crowd away.
+  const double turn = crowd > 1 ? circumstances.table->costs.yield * crowd / 2 : 0;
+  for (LinkModel& link : machine.links) {
+    for (LinkModel::Piece& piece : link.pieces) {
+      piece.ts = std::max(piece.ts, turn);
     }
   }
-  return machine;
-}
-
-/// Allows for what a job has found out about a network that no table has measured.
-Machine timed(Machine machine, const Circumstances& circumstances) {
   if (circumstances.timed_ns_per_byte == 0) {
+    machine.ranks_per_processor = crowd;
     return machine;
   }
-  if (const int crowd = circumstances.ranks_per_processor; crowd > 1) {
+  if (crowd > 1) {
     // A busy processor overlaps nothing. Each of its ranks' messages takes a turn to be sent and
     // one to be received, and so does its acknowledgement.
     LinkModel& network = machine.links[static_cast<std::size_t>(Link::network)];
-    network.gap = 4 * crowd * network.pieces.front().ts;
+    network.gap =
+        4 * crowd *
+        circumstances.table->link(Link::network, circumstances.wire).model.pieces.front().ts;
     for (LinkModel::Piece& piece : network.pieces) {
       piece.ts = network.gap;
     }
@@ -38,12 +41,34 @@ Machine timed(Machine machine, const Circumstances& circumstances) {
   return with_network(machine, circumstances.timed_ns_per_byte * 1e-9);
 }
 
-/// Only an exchange lets a receiver offer more room than it needs, as programs do.
-bool needs_exchange(const Problem& problem) {
+/// Whether a receiver that offers more room than it needs, as programs do, and so sees another size
+/// than its sender, is sure to wait for the same rank.
+bool forgives_more_room(const Algorithm& algorithm, const Cost& cost, const Problem& problem) {
   using enum Collective;
   const Collective c = problem.collective;
-  return (c == gather || c == scatter || lacks_common_size(c)) &&
-         (problem.layout->host_count() == 1 || problem.rank_count() == 2);
+  const Layout& layout = *problem.layout;
+  if (c == bcast && layout.host_count() == 1 && problem.has_shared_memory) {
+    constexpr int most_direct_readers = 16;
+    const int readers = layout.rank_count() - 1;
+    const bool is_relayed = readers > most_direct_readers && layout.cache_count() > 1;
+    return algorithm.is_within_host && is_relayed == (cost.readers < readers);
+  }
+  const bool must_be_exchange = (c == gather || c == scatter || lacks_common_size(c)) &&
+                                (layout.host_count() == 1 || layout.rank_count() == 2);
+  return algorithm.is_exchange || !must_be_exchange;
+}
+
+/// Whether it forwards blocks that are long enough to travel alone. On a switch that only adds
+/// copies, which the model takes to be hidden behind the network.
+bool relays_long_blocks(const Algorithm& algorithm, const Problem& problem) {
+  constexpr std::uint64_t long_block_bytes = 16 << 10;
+  return can_be_exchange(problem.collective) && !algorithm.is_exchange &&
+         problem.bytes > long_block_bytes && problem.layout->grid().kind == Grid::Kind::crossbar;
+}
+
+/// On a mesh or torus the best algorithms have orders of their own.
+bool wants_layout_order(const Layout& layout) {
+  return layout.grid().kind == Grid::Kind::crossbar || layout.host_count() == 1;
 }
 
 /// The table's postal figures, if the algorithm takes such parameters.
@@ -85,18 +110,12 @@ std::optional<std::uint64_t> limit_within(Range sizes, const Pick& pick, Problem
 
 Appraiser::Appraiser(const Problem& problem, const Circumstances& circumstances)
     : problem_(problem),
-      machine_(circumstances.table->machine(Wire::fabric)),
-      timed_machine_(timed(crowded(circumstances.table->machine(circumstances.wire), circumstances),
-                           circumstances)),
+      machine_(observed_machine(circumstances)),
+      steady_machine_(circumstances.table->machine(Wire::fabric)),
       postal_(circumstances.table->postal),
       can_read_peers_(circumstances.can_read_peers),
       costs_(circumstances.costs) {
   problem_.root = 0;
-  if (is_any_algorithm_alike(problem_)) {
-    machine_ = timed_machine_;
-  } else {
-    problem_.layout = &problem_.layout->unbound();
-  }
   // Packing a sum gains or loses by the data. Only a measured network is worth that bet.
   if (op_kind_of(problem_) == OpKind::integer_sum && problem_.layout->host_count() > 1 &&
       circumstances.table->link(Link::network, circumstances.wire).is_built_in) {
@@ -109,17 +128,40 @@ Candidate Appraiser::appraise(const Algorithm& algorithm, const Parameters& para
   if (candidate.can_serve() && parameters.get(Key::copies) == 1 && !can_read_peers_) {
     candidate.refusal = "copies=1 needs ranks that may read each other's memory";
   }
-  if (candidate.can_serve()) {
-    const Cost cost = costs_ == nullptr ? algorithm.cost(problem_, parameters)
-                                        : costs_->cost_of(algorithm, problem_, parameters);
-    candidate.pick.parameters = completed(parameters, cost, problem_, machine_);
-    const double seconds = predict_seconds(cost, problem_, candidate.pick.parameters, machine_) +
+  if (!candidate.can_serve()) {
+    return candidate;
+  }
+  const auto cost_of = [&](const Problem& problem) {
+    return costs_ == nullptr ? algorithm.cost(problem, parameters)
+                             : costs_->cost_of(algorithm, problem, parameters);
+  };
+  const auto price = [&](const Cost& cost, const Problem& problem, const Machine& machine) {
+    candidate.pick.parameters = completed(parameters, cost, problem, machine);
+    const double seconds = predict_seconds(cost, problem, candidate.pick.parameters, machine) +
                            (algorithm.is_short ? 0 : executor_seconds);
     candidate.picoseconds = std::llround(std::min(0x1p62, seconds * 1e12));
-    candidate.is_last_resort = !algorithm.is_exchange && needs_exchange(problem_);
-    if (!is_any_algorithm_alike(problem_) && is_any_segment_alike(cost, problem_)) {
-      candidate.pick.parameters = completed(parameters, cost, problem_, timed_machine_);
-    }
+  };
+  const Cost cost = cost_of(problem_);
+  for (const Traffic& traffic : cost.links) {
+    candidate.outline[0] += traffic.rounds;
+    candidate.outline[1] += traffic.messages;
+    candidate.outline[2] += traffic.volume / cost.chunks;
+  }
+  candidate.has_usual_bits = is_any_algorithm_alike(problem_) || cost.keeps_layout_order;
+  candidate.is_last_resort =
+      !forgives_more_room(algorithm, cost, problem_) || relays_long_blocks(algorithm, problem_);
+  if (is_any_algorithm_alike(problem_) ||
+      (cost.keeps_layout_order && wants_layout_order(*problem_.layout))) {
+    price(cost, problem_, machine_);
+    return candidate;
+  }
+  // Among these the choice changes bits, so only the hosts and the table may steer it.
+  Problem steady = problem_;
+  steady.layout = &problem_.layout->unbound();
+  price(steady.layout == problem_.layout ? cost : cost_of(steady), steady, steady_machine_);
+  candidate.is_last_resort = wants_layout_order(*problem_.layout);
+  if (is_any_segment_alike(cost, problem_)) {
+    candidate.pick.parameters = completed(parameters, cost, problem_, machine_);
   }
   return candidate;
 }

@@ -1,6 +1,7 @@
 // The model's view of the catalogue, for the selector, `tutti explain` and the calibration.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -15,6 +16,10 @@ struct Candidate {
   std::int64_t picoseconds = 0;
   /// It lacks a property that the call should have, so the model takes it only if all do.
   bool is_last_resort = false;
+  /// All candidates that have this give the same bits.
+  bool has_usual_bits = false;
+  /// Its rounds, messages and volume. Candidates that agree in them hardly differ.
+  std::array<double, 3> outline{};
 
   [[nodiscard]] bool can_serve() const { return refusal.empty(); }
   [[nodiscard]] double seconds() const { return static_cast<double>(picoseconds) * 1e-12; }
@@ -42,9 +47,8 @@ class Appraiser {
   [[nodiscard]] Candidate appraise(const Algorithm& algorithm, const Parameters& parameters) const;
 
   Problem problem_;
-  /// Where the choice can change bits, it is the table's alone, and so is the problem's layout.
   Machine machine_;
-  Machine timed_machine_;
+  Machine steady_machine_;  ///< The same in every run.
   Table::Postal postal_;
   bool can_read_peers_;
   CostBook* costs_;

@@ -15,8 +15,9 @@ class CostBook {
   const Cost& cost_of(const Algorithm& algorithm, const Problem& problem,
                       const Parameters& parameters) {
     const auto [op, element] = problem.operation.value_or(Operation{});
-    const Subject subject{&algorithm, parameters, problem.order, problem.operation.has_value(),
-                          op,         element};
+    const Subject subject{
+        &algorithm, problem.layout, parameters, problem.order, problem.operation.has_value(),
+        op,         element};
     const auto known = costs_.find(subject);
     return known != costs_.end()
                ? known->second
@@ -24,7 +25,7 @@ class CostBook {
   }
 
  private:
-  using Subject = std::tuple<const Algorithm*, Parameters, Order, bool, Op, Element>;
+  using Subject = std::tuple<const Algorithm*, const Layout*, Parameters, Order, bool, Op, Element>;
 
   std::map<Subject, Cost> costs_;
 };

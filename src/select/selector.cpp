@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/limits.hpp"
 #include "common/numbers.hpp"
 #include "select/candidates.hpp"
 
@@ -110,10 +111,9 @@ class Decision {
 
   [[nodiscard]] Pick nearest_to(const Pick& forced) const {
     Pick pick = with_possible_copies(forced);
-    // The same messages, but added in one order on all ranks.
-    if (pick.algorithm->name == "ring-add" && problem_.order != Order::any &&
-        has_algorithm(problem_.collective, "ring-gather")) {
-      pick.algorithm = find_algorithm(problem_.collective, "ring-gather");
+    if (const std::string_view name = pick.algorithm->substitute;
+        !name.empty() && !refusal_of(*pick.algorithm, problem_, pick.parameters).empty()) {
+      pick.algorithm = find_algorithm(problem_.collective, name);
     }
     return pick;
   }
@@ -163,7 +163,99 @@ class Decision {
   std::vector<std::string> reasons_;
 };
 
+/// The model's best, one for each algorithm, and for each that a hierarchy can run between hosts.
+std::vector<Pick> favourites_beside(const Pick& chosen, const Problem& problem,
+                                    const Circumstances& circumstances) {
+  constexpr std::size_t most_favourites = 3;
+  // Racing one that is slower still would cost more than it is likely to find.
+  constexpr double most_slowdown = 4;
+  const Appraiser appraiser{problem, circumstances};
+  std::vector<Candidate> taken;
+  if (chosen.algorithm != nullptr) {
+    taken.push_back(appraiser.best(chosen));
+  }
+  if (!is_any_algorithm_alike(problem) && (taken.empty() || !taken.front().has_usual_bits)) {
+    return {};
+  }
+  std::vector<Candidate> all;
+  for (const Algorithm* algorithm : algorithms_for(problem.collective)) {
+    const std::vector<Candidate> variants = appraiser.variants({algorithm});
+    all.insert(all.end(), variants.begin(), variants.end());
+  }
+  std::ranges::stable_sort(all, is_better);
+  std::vector<Pick> picks;
+  for (const Candidate& candidate : all) {
+    const Pick& pick = candidate.pick;
+    const auto is_alike = [&](const Candidate& other) {
+      const Parameters& theirs = other.pick.parameters;
+      return (other.outline == candidate.outline &&
+              other.pick.algorithm->is_short == pick.algorithm->is_short) ||
+             (other.pick.algorithm == pick.algorithm &&
+              theirs.get(Key::across) == pick.parameters.get(Key::across) &&
+              theirs.get(Key::form) == pick.parameters.get(Key::form));
+    };
+    if (picks.size() < most_favourites && candidate.can_serve() && candidate.has_usual_bits &&
+        !candidate.is_last_resort && candidate.seconds() <= most_slowdown * all.front().seconds() &&
+        std::ranges::none_of(taken, is_alike)) {
+      taken.push_back(candidate);
+      picks.push_back(pick);
+    }
+  }
+  return picks;
+}
+
+std::vector<Parameters> other_ways_of_copying(const Pick& chosen, const Problem& problem,
+                                              const Circumstances& circumstances) {
+  // Below this, a system call costs more than a copy.
+  constexpr std::uint64_t least_single_copy_bytes = 16 << 10;
+  constexpr int least_segment_bytes = 4 << 10;
+  constexpr double most_segment_bytes = 4 << 20;
+  const Cost cost = chosen.algorithm->cost(problem, chosen.parameters);
+  const std::uint64_t column_bytes = lacks_common_size(problem.collective)
+                                         ? Range::unbounded
+                                         : problem.bytes / static_cast<std::uint64_t>(cost.chunks);
+  const double posted = problem.has_shared_memory ? posted_cells(cost) : 0;
+  std::vector<Parameters> changes;
+  if (posted > 0 && circumstances.can_read_peers && column_bytes >= least_single_copy_bytes) {
+    changes.push_back({{Key::copies, chosen.parameters.get(Key::copies) == 1 ? 2 : 1}});
+  }
+  const int segment = chosen.parameters.get(Key::segment);
+  const double room_bytes =
+      posted == 0 ? most_segment_bytes : shared_region_bytes / (cost.is_exchange ? 1 : posted + 1);
+  if (is_any_segment_alike(cost, problem) && column_bytes > static_cast<std::uint64_t>(segment)) {
+    if (const int factor = 4.0 * segment <= room_bytes ? 4 : 2;
+        1.0 * factor * segment <= room_bytes) {
+      changes.push_back({{Key::segment, factor * segment}});
+    }
+    if (segment / 2 >= least_segment_bytes) {
+      changes.push_back({{Key::segment, segment / 2}});
+    }
+  }
+  constexpr int most_ports = 64;
+  if (const int ports = std::min(problem.rank_count() - 1, most_ports);
+      cost.is_exchange && problem.layout->host_count() > 1 &&
+      chosen.parameters.get(Key::ports, ports) < ports) {
+    changes.push_back({{Key::ports, ports}});
+  }
+  return changes;
+}
+
 }  // namespace
+
+std::vector<Pick> rivals(const Problem& problem, const Circumstances& circumstances,
+                         const Pick& chosen) {
+  Problem largest = problem;
+  largest.root = 0;
+  largest.bytes = sizes_alike(largest, circumstances).most;
+  std::vector<Pick> picks = favourites_beside(chosen, largest, circumstances);
+  if (chosen.algorithm != nullptr && !chosen.algorithm->is_short &&
+      problem.collective != Collective::barrier) {
+    for (const Parameters& change : other_ways_of_copying(chosen, largest, circumstances)) {
+      picks.push_back({chosen.algorithm, chosen.parameters.with(change)});
+    }
+  }
+  return picks;
+}
 
 std::string_view objection_to_host(const Problem& problem, const Circumstances& circumstances) {
   if (circumstances.host_objection.empty() && problem.order == Order::tree) {

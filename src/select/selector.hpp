@@ -25,7 +25,8 @@ FoundTable find_table_text(const Settings& settings, const std::string& prefix,
 /// For every rank, with the text that rank 0 found.
 std::shared_ptr<const Table> load_table(const std::string& text);
 
-/// Everything besides the problem that steers a choice. It is the same on all ranks.
+/// Everything besides the problem that steers a choice. It is the same on all ranks. Only the
+/// table and what is forced can change a bit of a result.
 struct Circumstances {
   const Table* table = nullptr;
   const Forced* forced = nullptr;
@@ -33,8 +34,7 @@ struct Circumstances {
   bool is_wire_forced = false;  ///< By TUTTI_TRANSPORT: the user wants our traffic on it.
   int ranks_per_processor = 1;  ///< On the most crowded host, rounded up.
   bool can_read_peers = false;  ///< `copies=1` works.
-  /// Of a network that the job found far slower than the table's; else 0. As it varies from run to
-  /// run, it steers only what can change no bit.
+  /// Of a network that the job found far slower than the table's; else 0.
   std::uint32_t timed_ns_per_byte = 0;
   /// Why the host MPI must not get this call unless the user forces it; empty if it may.
   std::string_view host_objection;
@@ -56,5 +56,11 @@ std::string_view objection_to_host(const Problem& problem, const Circumstances& 
 
 /// A pure function, for two ranks or more. It does not look at `problem.root`.
 Choice choose(const Problem& problem, const Circumstances& circumstances);
+
+/// What is worth racing against `chosen`: up to three of the model's favourites, the best first,
+/// and then other ways of copying. Each has complete parameters, serves all sizes that get this
+/// problem's choice, and gives the same bits as `chosen`. A pure function.
+std::vector<Pick> rivals(const Problem& problem, const Circumstances& circumstances,
+                         const Pick& chosen);
 
 }  // namespace tutti

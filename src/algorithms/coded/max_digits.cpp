@@ -7,10 +7,11 @@
 // Serves: integers and floats of 32 and 64 bits.
 // After "Near-Tight Bounds on the Rate of Collective Communication".
 #include "algorithms/coded/digit_kernels.hpp"
-#include "algorithms/coded/entries.hpp"
+#include "algorithms/coded/ring_cost.hpp"
 #include "reduce/kernels.hpp"
 
-namespace tutti::coded {
+namespace tutti {
+namespace coded {
 namespace {
 
 int digits_of(const Problem& problem) {
@@ -102,15 +103,18 @@ void build_digits(Builder& builder, const Problem& problem, const Parameters&) {
 
 }  // namespace
 
-Algorithm max_digits() {
-  return {
-      .collective = Collective::allreduce,
-      .name = "max-digits",
-      .description = "MAX or MIN round a ring, a byte of every element at a time; for slow links",
-      .formula = "(Dp + p - 2) ts + (1 + (1 - 2/p)(8 + D)/(8D)) m tw, with D bytes an element",
-      .refusal = digits_refusal,
-      .cost = digits_cost,
-      .build = build_digits};
+}  // namespace coded
+
+void add_max_digits(Entries& entries) {
+  using namespace coded;
+  entries.push_back(
+      {.collective = Collective::allreduce,
+       .name = "max-digits",
+       .description = "MAX or MIN round a ring, a byte of every element at a time; for slow links",
+       .formula = "(Dp + p - 2) ts + (1 + (1 - 2/p)(8 + D)/(8D)) m tw, with D bytes an element",
+       .refusal = digits_refusal,
+       .cost = digits_cost,
+       .build = build_digits});
 }
 
-}  // namespace tutti::coded
+}  // namespace tutti

@@ -12,11 +12,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "algorithms/coded/entries.hpp"
 #include "algorithms/coded/packing_kernels.hpp"
+#include "algorithms/coded/ring_cost.hpp"
 #include "reduce/kernels.hpp"
 
-namespace tutti::coded {
+namespace tutti {
+namespace coded {
 namespace {
 
 constexpr std::array<std::string_view, 2> packed_form_names = {"ring", "direct"};
@@ -132,17 +133,20 @@ void build_packed(Builder& builder, const Problem& problem, const Parameters& pa
 
 }  // namespace
 
-Algorithm packed_sum() {
-  return {
-      .collective = Collective::allreduce,
-      .name = "packed-sum",
-      .description = "integer sums, each message packed into the bits that its range needs",
-      .formula = "2(p - 1) ts + 2(1 - 1/p)(1/2 + lg p/w) m tw, if values span half their w bits",
-      .parameters = packed_parameters,
-      .variants = packed_variants,
-      .refusal = packed_refusal,
-      .cost = packed_cost,
-      .build = build_packed};
+}  // namespace coded
+
+void add_packed_sum(Entries& entries) {
+  using namespace coded;
+  entries.push_back(
+      {.collective = Collective::allreduce,
+       .name = "packed-sum",
+       .description = "integer sums, each message packed into the bits that its range needs",
+       .formula = "2(p - 1) ts + 2(1 - 1/p)(1/2 + lg p/w) m tw, if values span half their w bits",
+       .parameters = packed_parameters,
+       .variants = packed_variants,
+       .refusal = packed_refusal,
+       .cost = packed_cost,
+       .build = build_packed});
 }
 
-}  // namespace tutti::coded
+}  // namespace tutti

@@ -1,5 +1,5 @@
-#include "algorithms/coded/entries.hpp"
-#include "algorithms/grid/shared_links.hpp"
+#include "algorithms/coded/ring_cost.hpp"
+#include "algorithms/patterns/meter.hpp"
 
 namespace tutti::coded {
 

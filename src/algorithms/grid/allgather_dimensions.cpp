@@ -4,11 +4,10 @@
 // Cost:   sum(side - 1) ts + (p - 1) m tw, with one message to a channel.
 // Wins:   on a mesh or torus, from medium blocks on: the ring's volume in far fewer rounds.
 // Serves: any mesh or torus.
-#include "algorithms/grid/entries.hpp"
-#include "algorithms/grid/meter.hpp"
 #include "algorithms/grid/rank_order.hpp"
 #include "algorithms/grid/ring_passes.hpp"
-#include "algorithms/shared/pieces.hpp"
+#include "algorithms/patterns/meter.hpp"
+#include "algorithms/patterns/pieces.hpp"
 
 namespace tutti {
 namespace {
@@ -40,29 +39,29 @@ void build_allgather_by_axes(Builder& builder, const Problem& problem,
 
 Cost allgather_by_axes_cost(const Problem& problem, const Parameters& /*parameters*/) {
   const Lattice lattice = lattice_of(problem);
-  Meter meter{lattice};
+  Meter meter{lattice.layout()};
   for (int axis = 0; axis < lattice.axis_count(); ++axis) {
     const double cells = lattice.stride(axis);
-    meter.route_shift(axis, 1, cells);
-    meter.end_round({.cells = cells, .repeats = lattice.extent(axis) - 1});
+    lattice.shift(meter, axis, 1, cells);
+    meter.end_round(lattice.extent(axis) - 1);
   }
   Cost cost = meter.cost();
   cost.copied = 1 + (lattice.is_in_rank_order() ? 0 : problem.rank_count()) +
                 (lattice.lanes() > 1 ? problem.rank_count() + 2 * lattice.node_count() : 0);
-  return cost += within_nodes(lattice, lattice.node_count());
+  return cost += lattice.within_nodes(lattice.node_count());
 }
 
 }  // namespace
 
-Algorithm dimensions_allgather_entry() {
-  return {.collective = Collective::allgather,
-          .name = "dimensions",
-          .description = "on a mesh or torus: a ring along each dimension in turn",
-          .formula = "sum(side-1) ts + (p-1) m tw",
-          .refusal = [](const Problem& problem,
-                        const Parameters&) { return needs_full_lanes(problem); },
-          .cost = allgather_by_axes_cost,
-          .build = build_allgather_by_axes};
+void add_allgather_dimensions(Entries& entries) {
+  entries.push_back({.collective = Collective::allgather,
+                     .name = "dimensions",
+                     .description = "on a mesh or torus: a ring along each dimension in turn",
+                     .formula = "sum(side-1) ts + (p-1) m tw",
+                     .refusal = [](const Problem& problem,
+                                   const Parameters&) { return needs_full_lanes(problem); },
+                     .cost = allgather_by_axes_cost,
+                     .build = build_allgather_by_axes});
 }
 
 }  // namespace tutti

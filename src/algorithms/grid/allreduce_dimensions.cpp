@@ -4,7 +4,6 @@
 // Cost:   2 sum(side - 1) ts + 2 (1 - 1/p) m tw, with one message to a channel.
 // Wins:   on long vectors: the ring's volume in far fewer rounds.
 // Serves: commutative ops on any mesh or torus, with any number of ranks on each host.
-#include "algorithms/grid/entries.hpp"
 #include "algorithms/grid/lanes_allreduce.hpp"
 #include "algorithms/grid/ring_passes.hpp"
 
@@ -38,27 +37,27 @@ void reduce_by_axes(Builder& builder, const Seat& seat, const Slice& own, const 
 
 Cost allreduce_by_axes_cost(const Problem& problem, const Parameters& /*parameters*/) {
   const Lattice lattice = lattice_of(problem);
-  Meter meter{lattice};
+  Meter meter{lattice.layout()};
   for (int axis = 0; axis < lattice.axis_count(); ++axis) {
     const double cells = lattice.stride(axis);
-    meter.route_shift(axis, 1, cells);
-    meter.end_round({.cells = cells, .repeats = 2 * (lattice.extent(axis) - 1)});
+    lattice.shift(meter, axis, 1, cells);
+    meter.end_round(2 * (lattice.extent(axis) - 1));
   }
   return cost_by_lanes(lattice, meter);
 }
 
 }  // namespace
 
-Algorithm dimensions_allreduce_entry() {
-  return {.collective = Collective::allreduce,
-          .name = "dimensions",
-          .description = "on a mesh or torus: a ring along each dimension in turn",
-          .formula = "2 sum(side-1) ts + 2 (1-1/p) m tw",
-          .refusal = refuse_allreduce_by_lanes,
-          .cost = allreduce_by_axes_cost,
-          .build = [](Builder& builder, const Problem& problem, const Parameters&) {
-            allreduce_by_lanes(builder, problem, reduce_by_axes);
-          }};
+void add_allreduce_dimensions(Entries& entries) {
+  entries.push_back({.collective = Collective::allreduce,
+                     .name = "dimensions",
+                     .description = "on a mesh or torus: a ring along each dimension in turn",
+                     .formula = "2 sum(side-1) ts + 2 (1-1/p) m tw",
+                     .refusal = refuse_allreduce_by_lanes,
+                     .cost = allreduce_by_axes_cost,
+                     .build = [](Builder& builder, const Problem& problem, const Parameters&) {
+                       allreduce_by_lanes(builder, problem, reduce_by_axes);
+                     }});
 }
 
 }  // namespace tutti

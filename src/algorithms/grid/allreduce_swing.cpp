@@ -9,7 +9,6 @@
 // host.
 #include <bit>
 
-#include "algorithms/grid/entries.hpp"
 #include "algorithms/grid/lanes_allreduce.hpp"
 
 namespace tutti {
@@ -77,14 +76,14 @@ void swing_across_nodes(Builder& builder, const Seat& seat, const Slice& own, co
 
 Cost swing_cost(const Problem& problem, const Parameters& /*parameters*/) {
   const Lattice lattice = lattice_of(problem);
-  Meter meter{lattice};
+  Meter meter{lattice.layout()};
   double cells = lattice.node_count();
   for (const Swing& swing : swings_of(lattice)) {
     cells /= 2;
-    for (int node = 0; node < swing.extent; ++node) {
-      meter.route(swing.axis, node, swing.partner_of(node), cells);
-    }
-    meter.end_round({.cells = cells, .repeats = 2});
+    const auto partner_of = [&](int node) { return swing.partner_of(node); };
+    lattice.send(meter, swing.axis, partner_of, cells);
+    lattice.route(meter, swing.axis, partner_of, cells);
+    meter.end_round(2);
   }
   return cost_by_lanes(lattice, meter);
 }
@@ -100,16 +99,17 @@ Refusal swing_refusal(const Problem& problem, const Parameters& parameters) {
 
 }  // namespace
 
-Algorithm swing_allreduce_entry() {
-  return {.collective = Collective::allreduce,
-          .name = "swing",
-          .description = "on a torus: halving and doubling between partners that stay close",
-          .formula = "2 lg p ts + 2 (1-1/p) m tw",
-          .refusal = swing_refusal,
-          .cost = swing_cost,
-          .build = [](Builder& builder, const Problem& problem, const Parameters&) {
-            allreduce_by_lanes(builder, problem, swing_across_nodes);
-          }};
+void add_allreduce_swing(Entries& entries) {
+  entries.push_back(
+      {.collective = Collective::allreduce,
+       .name = "swing",
+       .description = "on a torus: halving and doubling between partners that stay close",
+       .formula = "2 lg p ts + 2 (1-1/p) m tw",
+       .refusal = swing_refusal,
+       .cost = swing_cost,
+       .build = [](Builder& builder, const Problem& problem, const Parameters&) {
+         allreduce_by_lanes(builder, problem, swing_across_nodes);
+       }});
 }
 
 }  // namespace tutti

@@ -18,7 +18,6 @@
 
 #include "algorithms/grid/bottom_up.hpp"
 #include "algorithms/grid/direct_order.hpp"
-#include "algorithms/grid/entries.hpp"
 
 namespace tutti {
 namespace {
@@ -177,10 +176,8 @@ void measure_direct_phase(Meter& meter, const Lattice& lattice, const Hybrid& hy
       // Beyond our own row, the message to the next column stands for those to the later ones.
       const int sampled = row == 0 ? hybrid.columns : std::min(2, hybrid.columns);
       for (int column = row == 0 ? 1 : 0; column < sampled; ++column) {
-        meter.route_logical_shift((row * lattice.stride(0) + column) * hybrid.spacing,
-                                  message_cells);
-        meter.end_round(
-            {.cells = message_cells, .repeats = row > 0 && column > 0 ? hybrid.columns - 1 : 1});
+        meter.shift((row * lattice.stride(0) + column) * hybrid.spacing, message_cells);
+        meter.end_round(row > 0 && column > 0 ? hybrid.columns - 1 : 1);
       }
     }
     return;
@@ -189,10 +186,14 @@ void measure_direct_phase(Meter& meter, const Lattice& lattice, const Hybrid& hy
     const double cells = message_cells * (axis == 0 ? hybrid.columns : hybrid.rows);
     for (int distance = hybrid.spacing; distance < lattice.extent(axis);
          distance += hybrid.spacing) {
-      meter.route_shift(axis, distance, cells);
+      const auto further = [&](int from) { return (from + distance) % lattice.extent(axis); };
+      lattice.route(meter, axis, further, cells);
     }
   }
-  meter.end_round({.cells = others * message_cells, .messages = static_cast<double>(others)});
+  for (int other = 0; other < others; ++other) {
+    meter.leave_hosts(lattice.lanes(), message_cells);
+  }
+  meter.end_round();
 }
 
 Cost hybrid_cost(const Problem& problem, const Parameters& parameters) {
@@ -200,7 +201,7 @@ Cost hybrid_cost(const Problem& problem, const Parameters& parameters) {
   const Hybrid hybrid{lattice, parameters};
   const int ranks = problem.rank_count();
   const int message_cells = ranks / hybrid.direct_members();
-  Meter meter{lattice};
+  Meter meter{lattice.layout()};
   double repacked = BottomUp{lattice, hybrid.levels}.measure(meter);
   if (hybrid.direct_members() > 1) {
     measure_direct_phase(meter, lattice, hybrid, message_cells);
@@ -262,16 +263,17 @@ constexpr std::array<Parameter, 2> hybrid_parameters = {{{Key::levels, 0, 12}, b
 
 }  // namespace
 
-Algorithm mesh_hybrid_alltoall_entry() {
-  return {.collective = Collective::alltoall,
-          .name = "mesh-hybrid",
-          .description = "on a 2D mesh: levels of cyclic exchange, then a direct exchange",
-          .formula = "(2j + p/4^j - 1) ts + (2^j p/2 + p^1.5/4) m tw, for j levels",
-          .parameters = hybrid_parameters,
-          .variants = hybrid_variants,
-          .refusal = hybrid_refusal,
-          .cost = hybrid_cost,
-          .build = build_hybrid};
+void add_alltoall_mesh_hybrid(Entries& entries) {
+  entries.push_back(
+      {.collective = Collective::alltoall,
+       .name = "mesh-hybrid",
+       .description = "on a 2D mesh: levels of cyclic exchange, then a direct exchange",
+       .formula = "(2j + p/4^j - 1) ts + (2^j p/2 + p^1.5/4) m tw, for j levels",
+       .parameters = hybrid_parameters,
+       .variants = hybrid_variants,
+       .refusal = hybrid_refusal,
+       .cost = hybrid_cost,
+       .build = build_hybrid});
 }
 
 }  // namespace tutti

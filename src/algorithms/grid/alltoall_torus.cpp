@@ -11,7 +11,6 @@
 
 #include "algorithms/grid/axis_by_axis.hpp"
 #include "algorithms/grid/bottom_up.hpp"
-#include "algorithms/grid/entries.hpp"
 
 namespace tutti {
 namespace {
@@ -55,7 +54,7 @@ void build_torus(Builder& builder, const Problem& problem, const Parameters& par
 
 template <typename Exchange>
 Cost cost_with(const Exchange& exchange, const Lattice& lattice, const Parameters& parameters) {
-  Meter meter{lattice};
+  Meter meter{lattice.layout()};
   Cost cost = Cargo::handling_cost(lattice);
   cost.copied += exchange.measure(meter);
   cost += meter.cost();
@@ -112,16 +111,17 @@ std::vector<Parameters> torus_variants(const Problem& problem) {
 
 }  // namespace
 
-Algorithm torus_alltoall_entry() {
-  return {.collective = Collective::alltoall,
-          .name = "torus",
-          .description = "on a torus or mesh: combines blocks, and sends along one axis at a time",
-          .formula = "lg p (ts + load p/2 m tw); shift: (side-1)(ts + p/2 m tw) an axis",
-          .parameters = torus_parameters,
-          .variants = torus_variants,
-          .refusal = torus_refusal,
-          .cost = torus_cost,
-          .build = build_torus};
+void add_alltoall_torus(Entries& entries) {
+  entries.push_back(
+      {.collective = Collective::alltoall,
+       .name = "torus",
+       .description = "on a torus or mesh: combines blocks, and sends along one axis at a time",
+       .formula = "lg p (ts + load p/2 m tw); shift: (side-1)(ts + p/2 m tw) an axis",
+       .parameters = torus_parameters,
+       .variants = torus_variants,
+       .refusal = torus_refusal,
+       .cost = torus_cost,
+       .build = build_torus});
 }
 
 }  // namespace tutti

@@ -116,15 +116,15 @@ double AxisByAxis::measure(Meter& meter) const {
     repacked += 2 * ranks - ranks / extent;
     if (hops_ == Hops::single) {
       // Messages shrink evenly, so they average half of all cells.
-      meter.route_shift(axis, 1, ranks / 2);
-      meter.end_round({.cells = ranks / 2, .repeats = extent - 1});
+      lattice_.shift(meter, axis, 1, ranks / 2);
+      meter.end_round(extent - 1);
       continue;
     }
     for (int hop = 1; hop < extent; hop *= 2) {
       const int distances = distances_with(hop, extent);
       const double cells = distances * ranks / extent;
-      meter.route_shift(axis, hop, cells);
-      meter.end_round({.cells = cells});
+      lattice_.shift(meter, axis, hop, cells);
+      meter.end_round();
       repacked += distances > hop ? 2 * cells - hop * ranks / extent : 0;
     }
   }

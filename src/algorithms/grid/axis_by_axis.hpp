@@ -3,8 +3,9 @@
 #include <cstdint>
 
 #include "algorithms/grid/cargo.hpp"
-#include "algorithms/grid/meter.hpp"
+#include "algorithms/grid/lattice.hpp"
 #include "algorithms/grid/pacer.hpp"
+#include "algorithms/patterns/meter.hpp"
 
 namespace tutti {
 

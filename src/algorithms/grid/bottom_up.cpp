@@ -121,16 +121,6 @@ void BottomUp::build(Builder& builder, const Seat& seat, Cargo& cargo, Pacer& pa
   }
 }
 
-void BottomUp::route_line(Meter& meter, const GlobalStep& step, int axis, int line_key,
-                          double cells) const {
-  for (int from = 0; from < lattice_.extent(axis); ++from) {
-    const int key = from ^ line_key;
-    if (takes_part(step, key) && sends(step, key) && axis_of(step, key) == axis) {
-      meter.route(axis, from, from ^ 1 << step.level, cells, line_key);
-    }
-  }
-}
-
 double BottomUp::measure(Meter& meter) const {
   // A line's loads follow from the XOR of its other coordinates, and mostly from the order bits.
   std::set<int> line_keys = {0};
@@ -141,12 +131,32 @@ double BottomUp::measure(Meter& meter) const {
   for (const GlobalStep& step : steps_) {
     const double held = lattice_.layout().rank_count() << step.folds_before;
     const double cells = step.kind == Kind::swap ? held / 2 : held;
+    const auto peer_of = [&](int node) {
+      int key = 0;
+      for (int axis = 0; axis < lattice_.axis_count(); ++axis) {
+        key ^= lattice_.coordinate(node, axis);
+      }
+      const int axis = axis_of(step, key);
+      const int from = lattice_.coordinate(node, axis);
+      return node + ((from ^ 1 << step.level) - from) * lattice_.stride(axis);
+    };
+    if (lattice_.is_physical()) {
+      meter.leave_hosts(lattice_.lanes(), cells);
+    } else {
+      meter.message(peer_of, 1, cells);
+    }
     for (const int axis : step.axes) {
       for (const int line_key : line_keys) {
-        route_line(meter, step, axis, line_key, cells);
+        const auto partner_if_sending = [&](int from) {
+          const int key = from ^ line_key;
+          const bool is_sender =
+              takes_part(step, key) && sends(step, key) && axis_of(step, key) == axis;
+          return is_sender ? from ^ 1 << step.level : Meter::nobody;
+        };
+        lattice_.route(meter, axis, partner_if_sending, cells, line_key);
       }
     }
-    meter.end_round({.cells = cells, .is_return = step.kind == Kind::unfold});
+    meter.end_round(1, step.kind == Kind::unfold);
     // A swap packs one half, unpacks one and keeps one.
     repacked += step.kind == Kind::swap ? 3 * cells : step.kind == Kind::unfold ? 2 * cells : 0;
   }

@@ -4,8 +4,9 @@
 #include <vector>
 
 #include "algorithms/grid/cargo.hpp"
-#include "algorithms/grid/meter.hpp"
+#include "algorithms/grid/lattice.hpp"
 #include "algorithms/grid/pacer.hpp"
+#include "algorithms/patterns/meter.hpp"
 
 namespace tutti {
 
@@ -48,7 +49,6 @@ class BottomUp {
   static int axis_of(const GlobalStep& step, int key);
   static bool takes_part(const GlobalStep& step, int key);
   static bool sends(const GlobalStep& step, int key);
-  void route_line(Meter& meter, const GlobalStep& step, int axis, int line_key, double cells) const;
 
   const Lattice& lattice_;
   int folds_;

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "algorithms/grid/meter.hpp"
 #include "algorithms/grid/rank_order.hpp"
+#include "algorithms/patterns/meter.hpp"
 
 namespace tutti {
 
@@ -77,7 +77,7 @@ void Cargo::exchange_within_node() {
 }
 
 Cost Cargo::handling_cost(const Lattice& lattice) {
-  Cost cost = within_nodes(lattice, lattice.node_count());
+  Cost cost = lattice.within_nodes(lattice.node_count());
   const int ranks = lattice.layout().rank_count();
   cost.copied = (lattice.is_in_rank_order() ? 0 : 2 * ranks) +
                 (lattice.lanes() > 1 ? 2 * ranks - lattice.node_count() : 0);

@@ -1,6 +1,6 @@
 #include "algorithms/grid/lanes_allreduce.hpp"
 
-#include "algorithms/shared/pieces.hpp"
+#include "algorithms/patterns/pieces.hpp"
 
 namespace tutti {
 
@@ -26,7 +26,7 @@ void allreduce_by_lanes(Builder& builder, const Problem& problem, LaneAllreduce 
     const Slice result = share(builder.output(), seat.lane());
     Slice own = share(builder.input(), seat.lane());
     if (node.size() > 1) {
-      reduce_arrivals(builder, node, problem.order, own, result);
+      reduce_arrivals(builder, node, {}, own, result);
       own = result;
     }
     builder.next_phase();
@@ -40,7 +40,7 @@ void allreduce_by_lanes(Builder& builder, const Problem& problem, LaneAllreduce 
 
 Cost cost_by_lanes(const Lattice& lattice, const Meter& meter) {
   const int nodes = lattice.node_count();
-  const Cost local = within_nodes(lattice, nodes);
+  const Cost local = lattice.within_nodes(nodes);
   Cost cost = meter.cost();
   (cost += local) += local;
   cost.chunks = lattice.lanes() * nodes;

@@ -2,7 +2,8 @@
 // nodes, so that a byte leaves a host no more often than with one rank on it.
 #pragma once
 
-#include "algorithms/grid/meter.hpp"
+#include "algorithms/grid/lattice.hpp"
+#include "algorithms/patterns/meter.hpp"
 
 namespace tutti {
 

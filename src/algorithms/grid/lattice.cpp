@@ -5,8 +5,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "algorithms/grid/port_meter.hpp"
-
 namespace tutti {
 namespace {
 
@@ -125,6 +123,43 @@ int Lattice::node_of(int rank) const {
   return static_cast<int>(std::ranges::find(hosts_, layout_->host_of(rank)) - hosts_.begin());
 }
 
+void Lattice::send(Meter& meter, int axis, const Meter::PeerOf& partner_of, double cells) const {
+  if (is_physical()) {
+    return meter.leave_hosts(lanes(), cells);
+  }
+  const auto peer_of = [&](int rank) {
+    const int from = coordinate(rank, axis);
+    return rank + (partner_of(from) - from) * stride(axis);
+  };
+  meter.message(peer_of, 1, cells);
+}
+
+void Lattice::route(Meter& meter, int axis, const Meter::PeerOf& partner_of, double cells,
+                    int kind_of_line) const {
+  const std::vector<int>& places = line(axis).places;
+  for (int from = 0; is_physical() && from < extent(axis); ++from) {
+    if (const int to = partner_of(from); to != Meter::nobody) {
+      meter.route(line(axis).network, kind_of_line * axis_count() + axis,
+                  places[static_cast<std::size_t>(from)], places[static_cast<std::size_t>(to)],
+                  cells * lanes());
+    }
+  }
+}
+
+void Lattice::shift(Meter& meter, int axis, int distance, double cells) const {
+  const auto further = [&](int from) { return wrapped(from + distance, extent(axis)); };
+  send(meter, axis, further, cells);
+  route(meter, axis, further, cells);
+}
+
+Cost Lattice::within_nodes(double cells) const {
+  Cost cost;
+  if (const double others = is_physical() ? layout_->most_ranks_per_host() - 1 : 0; others > 0) {
+    cost.over(layout_->widest_local_link()) = {1, others * cells, others, others * cells};
+  }
+  return cost;
+}
+
 Seat::Seat(const Problem& problem, int rank)
     : lattice_(lattice_of(problem)),
       node_(lattice_.node_of(rank)),
@@ -166,7 +201,7 @@ Lattice lattice_of(const Problem& problem) {
 
 Refusal needs_lattice(const Problem& problem) {
   // The cost would take long to work out, and `hierarchy` wins there anyway.
-  if (!has_grid(*problem.layout) && PortMeter::is_needed_on(*problem.layout) &&
+  if (!has_grid(*problem.layout) && has_both_links(*problem.layout) &&
       problem.rank_count() > 1024) {
     return "on over 1024 ranks that share hosts, needs a mesh or torus, or a hierarchy above it";
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "algorithms/catalogue.hpp"
+#include "algorithms/patterns/meter.hpp"
 
 namespace tutti {
 
@@ -46,6 +47,18 @@ class Lattice {
   }
   [[nodiscard]] bool is_in_rank_order() const;
   [[nodiscard]] int node_of(int rank) const;
+
+  // A round is measured on one line of each kind, as the other lines do the same. `partner_of`
+  // maps a coordinate of the axis to the one that it sends to.
+  /// Loads the ports of the ranks in the lanes.
+  void send(Meter& meter, int axis, const Meter::PeerOf& partner_of, double cells) const;
+  /// Loads the network's channels.
+  void route(Meter& meter, int axis, const Meter::PeerOf& partner_of, double cells,
+             int kind_of_line = 0) const;
+  /// Both, to the node `distance` further round the axis.
+  void shift(Meter& meter, int axis, int distance, double cells) const;
+  /// One round in which a rank exchanges `cells` with each other rank on its node.
+  [[nodiscard]] Cost within_nodes(double cells) const;
 
  private:
   explicit Lattice(const Layout& layout) : layout_(&layout) {}

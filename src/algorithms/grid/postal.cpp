@@ -4,17 +4,13 @@
 //         bytes in each; the all-gather, and any other all-reduce, take in (p - 1) m in all.
 // Wins:   on short messages, where a rank can start several in the time that one takes to arrive.
 // Serves: any p, ports, latency and op.
-#include "algorithms/grid/postal.hpp"
-
 #include <algorithm>
 #include <array>
 
-#include "algorithms/general/entries.hpp"
-#include "algorithms/general/tally.hpp"
-#include "algorithms/grid/entries.hpp"
-#include "algorithms/grid/lattice.hpp"
-#include "algorithms/grid/port_meter.hpp"
-#include "algorithms/grid/shared_links.hpp"
+#include "algorithms/grid/postal_plan.hpp"
+#include "algorithms/node/host_tree.hpp"
+#include "algorithms/patterns/meter.hpp"
+#include "algorithms/patterns/variants.hpp"
 
 namespace tutti {
 namespace {
@@ -49,17 +45,15 @@ Slice concatenate(Builder& builder, const Subgroup& subgroup, const PostalPlan& 
 }
 
 void gather_then_add(Builder& builder, const Subgroup& subgroup, const PostalPlan& plan,
-                     const Slice& own, const Slice& result) {
-  const Slice inputs = concatenate(builder, subgroup, plan, own);
-  const auto of = [&](int member) {
-    return inputs.part(wrapped(member - subgroup.me(), subgroup.size()) * own.count, own.count);
-  };
-  for (int span = 1; span < subgroup.size(); span *= 2) {
-    for (int member = 0; member + span < subgroup.size(); member += 2 * span) {
-      builder.reduce(of(member), of(member + span),
-                     2 * span < subgroup.size() ? of(member) : result);
-    }
+                     const Grouping& grouping) {
+  const Slice inputs = concatenate(builder, subgroup, plan, builder.input());
+  std::vector<Term> terms;
+  terms.reserve(static_cast<std::size_t>(subgroup.size()));
+  for (int member = 0; member < subgroup.size(); ++member) {
+    terms.push_back(
+        {{member, member + 1}, inputs.cell(wrapped(member - subgroup.me(), subgroup.size()))});
   }
+  grouping.combine(builder, terms, builder.input(), builder.output());
 }
 
 /// After this round's sends, the own input can join the window for good. 0 if it always could.
@@ -139,22 +133,24 @@ std::vector<Parameters> flat_variants(const Problem& problem) {
 }
 
 Cost cost_of_messages(const Layout& layout, const PostalPlan& plan, bool concatenates) {
-  if (!PortMeter::is_needed_on(layout)) {
+  if (!has_both_links(layout)) {
     Cost cost;
     Traffic& traffic = cost.over(layout.widest_link()) = plan.traffic();
-    traffic.volume = traffic.busiest = concatenates ? layout.rank_count() - 1 : traffic.messages;
+    traffic.mean_messages = traffic.messages;
+    traffic.volume = traffic.busiest = traffic.mean_cells =
+        concatenates ? layout.rank_count() - 1 : traffic.messages;
     return cost;
   }
-  Tally tally{layout};
+  Meter meter{layout};
   for (int round = 1; round <= plan.round_count(); ++round) {
     for (const Message& message : plan.sent_in(round)) {
-      tally.shift(layout.rank_count() - message.distance, concatenates ? message.inputs() : 1);
+      meter.shift(layout.rank_count() - message.distance, concatenates ? message.inputs() : 1);
     }
     if (plan.ends_flight(round)) {
-      tally.end_round();
+      meter.end_round();
     }
   }
-  return tally.cost(1, 0, 0);
+  return meter.cost(1, 0, 0);
 }
 
 Cost concatenating_cost(const Problem& problem, const Parameters& parameters) {
@@ -173,6 +169,7 @@ Cost allreduce_cost(const Problem& problem, const Parameters& parameters) {
   if (problem.order != Order::any) {
     Cost cost = concatenating_cost(problem, parameters);
     cost.copied = 1;
+    cost.keeps_layout_order = Grouping{problem}.keeps_layout_order();
     cost.reduced = problem.rank_count() - 1;
     return cost;
   }
@@ -193,112 +190,91 @@ int barrier_members(const Layout& layout) {
 
 Cost barrier_cost(const Problem& problem, const Parameters& parameters) {
   const Layout& layout = *problem.layout;
+  const Traffic signals = plan_for(barrier_members(layout), parameters).traffic();
   Cost cost;
-  cost.over(layout.widest_link()) = plan_for(barrier_members(layout), parameters).traffic();
-  if (layout.host_count() > 1 && layout.most_ranks_per_host() > 1) {
-    cost.over(layout.widest_local_link()) = {.rounds = 2,
-                                             .messages = layout.most_ranks_per_host() - 1.0};
-  }
-  return cost;
+  cost.over(layout.widest_link()) = {
+      .rounds = signals.rounds,
+      .messages = signals.messages,
+      .mean_messages = signals.messages * barrier_members(layout) / layout.rank_count()};
+  const bool can_count = has_both_links(layout) && HostTree::refusal(layout).empty();
+  return can_count ? cost += HostTree::cost(problem, {}) : cost;
 }
 
 void build_barrier(Builder& builder, const Problem& problem, const Parameters& parameters) {
   const Layout& layout = *problem.layout;
   const PostalPlan plan = plan_for(barrier_members(layout), parameters);
-  if (layout.host_count() == 1) {
-    postal_barrier(builder, builder.everyone(), plan);
-    return;
+  if (!has_both_links(layout)) {
+    return postal_barrier(builder, builder.everyone(), plan);
   }
-  const Subgroup host = host_subgroup(layout, builder.rank());
-  if (host.me() != 0) {
-    builder.send(host.rank(0));
-    builder.receive(published_by(host, 0));
-    return;
-  }
-  for (int member = 1; member < host.size(); ++member) {
-    builder.receive(sent_by(host, member));
-  }
-  std::vector<int> leaders(static_cast<std::size_t>(layout.host_count()));
-  for (std::size_t index = 0; index < leaders.size(); ++index) {
-    leaders[index] = layout.ranks_on_host(static_cast<int>(index)).front();
+  const int own_host = layout.host_of(builder.rank());
+  const HostTree tree{problem, own_host, {}};
+  const bool is_leader = !tree.reduce(builder, {}).empty();
+  builder.next_phase();
+  if (is_leader) {
+    std::vector<int> leaders(static_cast<std::size_t>(layout.host_count()));
+    for (int host = 0; int& leader : leaders) {
+      leader = layout.ranks_on_host(host++).front();
+    }
+    postal_barrier(builder, {std::move(leaders), own_host}, plan);
   }
   builder.next_phase();
-  postal_barrier(builder, {std::move(leaders), layout.host_of(builder.rank())}, plan);
-  builder.next_phase();
-  builder.publish(host);
+  tree.spread(builder, {});
 }
 
-}  // namespace
-
-void postal_barrier(Builder& builder, const Subgroup& subgroup, const PostalPlan& plan) {
-  for (int round = 1; round <= plan.round_count(); ++round) {
-    if (round == 1 || !plan.arriving_in(round - 1).empty()) {
-      builder.fence();
-    }
-    for (const Message& message : plan.sent_in(round)) {
-      builder.send(subgroup.rank(subgroup.behind(message.distance)));
-    }
-    for (const Message& message : plan.arriving_in(round)) {
-      builder.receive(sent_by(subgroup, subgroup.ahead(message.distance)));
-    }
-    end_round(builder, plan, round);
-  }
-  builder.fence();
-}
-
-void postal_allgather(Builder& builder, const Subgroup& subgroup, const PostalPlan& plan,
-                      const Slice& own, const Slice& all) {
-  const Slice inputs = concatenate(builder, subgroup, plan, own);
-  const int before = subgroup.me() * own.count;
+void build_postal_allgather(Builder& builder, const Problem& problem,
+                            const Parameters& parameters) {
+  const Slice all = builder.output();
+  const Slice inputs = concatenate(builder, builder.everyone(),
+                                   plan_for(problem.rank_count(), parameters), builder.input());
+  const int before = builder.rank();
   builder.copy(inputs.part(0, all.count - before), all.part(before, all.count - before));
   builder.copy(inputs.part(all.count - before, before), all.part(0, before));
 }
 
-void postal_allreduce(Builder& builder, const Subgroup& subgroup, const PostalPlan& plan,
-                      Order order, const Slice& own, const Slice& result) {
-  (order == Order::any ? combine : gather_then_add)(builder, subgroup, plan, own, result);
+void build_postal_allreduce(Builder& builder, const Problem& problem,
+                            const Parameters& parameters) {
+  const PostalPlan plan = plan_for(problem.rank_count(), parameters);
+  if (problem.order == Order::any) {
+    combine(builder, builder.everyone(), plan, builder.input(), builder.output());
+  } else {
+    gather_then_add(builder, builder.everyone(), plan, Grouping{problem});
+  }
 }
 
-Algorithm postal_barrier_entry() {
-  return {.collective = Collective::barrier,
-          .name = "postal",
-          .description = "signals between hosts in the fewest rounds that k ports allow",
-          .formula = "log(hosts)/log(k+1) ts",
-          .parameters = postal_parameters,
-          .variants =
-              [](const Problem& problem) { return variants_for(barrier_members(*problem.layout)); },
-          .cost = barrier_cost,
-          .build = build_barrier};
-}
+}  // namespace
 
-Algorithm postal_allgather_entry() {
-  return {.collective = Collective::allgather,
-          .name = "postal",
-          .description = "passes on all that it has, in the fewest rounds that k ports allow",
-          .formula = "log(p)/log(k+1) ts + (p-1) m tw",
-          .parameters = postal_parameters,
-          .variants = flat_variants,
-          .cost = allgather_cost,
-          .build = [](Builder& builder, const Problem& problem, const Parameters& parameters) {
-            postal_allgather(builder, builder.everyone(),
-                             plan_for(problem.rank_count(), parameters), builder.input(),
-                             builder.output());
-          }};
-}
-
-Algorithm postal_allreduce_entry() {
-  return {.collective = Collective::allreduce,
-          .name = "postal",
-          .description = "global combine in the fewest rounds that k ports allow, for any p",
-          .formula = "log(p)/log(k+1) (ts + k m tw); (p-1) m tw in all if the op is not exact",
-          .parameters = postal_parameters,
-          .variants = flat_variants,
-          .cost = allreduce_cost,
-          .build = [](Builder& builder, const Problem& problem, const Parameters& parameters) {
-            postal_allreduce(builder, builder.everyone(),
-                             plan_for(problem.rank_count(), parameters), problem.order,
-                             builder.input(), builder.output());
-          }};
+void add_postal(Entries& entries) {
+  entries.push_back({
+      .collective = Collective::allreduce,
+      .name = "postal",
+      .description = "global combine in the fewest rounds that k ports allow, for any p",
+      .formula = "log(p)/log(k+1) (ts + k m tw); (p-1) m tw in all if the op is not exact",
+      .parameters = postal_parameters,
+      .variants = flat_variants,
+      .cost = allreduce_cost,
+      .build = build_postal_allreduce,
+  });
+  entries.push_back({
+      .collective = Collective::allgather,
+      .name = "postal",
+      .description = "passes on all that it has, in the fewest rounds that k ports allow",
+      .formula = "log(p)/log(k+1) ts + (p-1) m tw",
+      .parameters = postal_parameters,
+      .variants = flat_variants,
+      .cost = allgather_cost,
+      .build = build_postal_allgather,
+  });
+  entries.push_back({
+      .collective = Collective::barrier,
+      .name = "postal",
+      .description = "signals between hosts in the fewest rounds that k ports allow",
+      .formula = "log(hosts)/log(k+1) ts",
+      .parameters = postal_parameters,
+      .variants =
+          [](const Problem& problem) { return variants_for(barrier_members(*problem.layout)); },
+      .cost = barrier_cost,
+      .build = build_barrier,
+  });
 }
 
 }  // namespace tutti

@@ -59,4 +59,20 @@ Traffic PostalPlan::traffic() const {
   return traffic;
 }
 
+void postal_barrier(Builder& builder, const Subgroup& subgroup, const PostalPlan& plan) {
+  for (int round = 1; round <= plan.round_count(); ++round) {
+    if (round == 1 || !plan.arriving_in(round - 1).empty()) {
+      builder.fence();
+    }
+    for (const PostalPlan::Message& message : plan.sent_in(round)) {
+      builder.send(subgroup.rank(subgroup.behind(message.distance)));
+    }
+    for (const PostalPlan::Message& message : plan.arriving_in(round)) {
+      builder.receive(sent_by(subgroup, subgroup.ahead(message.distance)));
+    }
+    builder.next_round(plan.ends_flight(round) ? 1 : 0);
+  }
+  builder.fence();
+}
+
 }  // namespace tutti

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "algorithms/cost.hpp"
+#include "schedule/builder.hpp"
 
 namespace tutti {
 
@@ -43,5 +44,8 @@ class PostalPlan {
   int latency_;
   std::vector<std::vector<Message>> sent_;
 };
+
+/// No member's later sends start before all members' earlier steps have finished.
+void postal_barrier(Builder& builder, const Subgroup& subgroup, const PostalPlan& plan);
 
 }  // namespace tutti

@@ -68,7 +68,7 @@ void long_blocks_and_float_vectors_go_to_one_peer_at_a_time(void** /*state*/) {
   const Problem blocks{.collective = allgather, .layout = &layout, .bytes = 2 << 20};
   assert_int_equal(pick_for(blocks, at_200_mbit).parameters.get(Key::ports, 1), 1);
   const Problem sum{.layout = &layout, .bytes = 8 << 10, .order = Order::same_bits};
-  const Pick pick = pick_for(sum, untimed);
+  const Pick pick = pick_for(sum, at_200_mbit);
   const Cost cost = pick.algorithm->cost(sum, pick.parameters);
   assert_true(cost.over(Link::network).busiest / cost.chunks <= 2);
 }
@@ -118,23 +118,6 @@ Layout random_layout(std::mt19937& random) {
   return Layout::uniform(hosts, static_cast<int>(1 + random() % 4));
 }
 
-void chunks_that_are_said_to_be_alike_are(void** /*state*/) {
-  std::mt19937 random{3};
-  for (int claims = 0; claims < 200;) {
-    const Layout layout = random_layout(random);
-    const Problem problem = inexact_problem(layout, random);
-    const std::vector<const Algorithm*> entries = algorithms_for(problem.collective);
-    const Algorithm& algorithm = *entries[random() % entries.size()];
-    const std::vector<Parameters> variants = variants_of(algorithm, problem);
-    const Pick pick{&algorithm, variants[random() % variants.size()]};
-    if (refusal_of(algorithm, problem, pick.parameters).empty() &&
-        algorithm.cost(problem, pick.parameters).are_chunks_alike) {
-      assert_int_equal(expressions_of_chunks(problem, pick).size(), 1);
-      ++claims;
-    }
-  }
-}
-
 /// The same ranks on the same hosts, bound in blocks or in turn to caches and packages.
 Layout bound_at_random(const Layout& layout, std::mt19937& random) {
   const auto in_a_row = static_cast<int>(1 + random() % 4);
@@ -180,6 +163,95 @@ void only_the_hosts_and_the_table_decide_the_order_of_a_sum(void** /*state*/) {
   assert_in_range(steered, 50, 399);
 }
 
+void a_sum_has_one_order_at_every_size_and_among_its_rivals(void** /*state*/) {
+  std::mt19937 random{5};
+  const Circumstances circumstances{
+      .table = &built_in_table(), .wire = Wire::fabric, .can_read_peers = true};
+  std::set<std::string_view> names;
+  for (int trial = 0; trial < 60; ++trial) {
+    const Layout layout =
+        bound_at_random(trial % 3 == 0 ? Layout::uniform(1, static_cast<int>(2 + random() % 30))
+                                       : random_layout(random),
+                        random);
+    std::set<std::string> expressions;
+    for (const Collective collective : {allreduce, reduce, reduce_scatter_block}) {
+      for (const std::uint64_t bytes : {8U, 8U << 10, 4U << 20}) {
+        const Problem problem{collective, &layout, bytes, Order::same_bits};
+        const Pick chosen = choose(problem, circumstances).pick;
+        std::vector<Pick> picks = rivals(problem, circumstances, chosen);
+        picks.push_back(chosen);
+        for (const Pick& pick : picks) {
+          expressions.merge(expressions_of_chunks(problem, pick));
+          names.insert(pick.algorithm->name);
+        }
+      }
+    }
+    assert_int_equal(expressions.size(), 1);
+  }
+  assert_in_range(names.size(), 7, 20);
+}
+
+void a_sum_in_another_order_races_only_ways_of_copying(void** /*state*/) {
+  const Layout layout = Layout::uniform(1, 5);
+  const Forced forced = parse_forced("allreduce=ring");
+  const Circumstances circumstances{
+      .table = &built_in_table(), .forced = &forced, .can_read_peers = true};
+  Problem problem{allreduce, &layout, 4 << 20, Order::same_bits};
+  Pick chosen = choose(problem, circumstances).pick;
+  const std::vector<Pick> picks = rivals(problem, circumstances, chosen);
+  assert_true(rivals(problem, circumstances, {}).empty());
+  problem.order = Order::any;
+  assert_in_range(rivals(problem, circumstances, chosen).size(), 4, 7);
+  assert_false(rivals(problem, circumstances, {}).empty());
+  chosen.parameters.set(Key::copies, 1);
+  assert_true(picks == std::vector{chosen});
+}
+
+void rivals_differ_and_serve_all_of_the_choices_sizes(void** /*state*/) {
+  std::mt19937 random{6};
+  const Circumstances circumstances{.table = &built_in_table(), .wire = Wire::fabric};
+  for (int trial = 0; trial < 300; ++trial) {
+    const Layout layout =
+        Layout::uniform(static_cast<int>(1 + random() % 4), static_cast<int>(2 + random() % 5));
+    Problem problem{all_collectives[random() % collective_count], &layout,
+                    random() % (2U << random() % 24)};
+    const Choice choice = choose(problem, circumstances);
+    std::set<std::string> seen = {format_pick(choice.pick)};
+    for (const Pick& pick : rivals(problem, circumstances, choice.pick)) {
+      problem.bytes = choice.most_bytes;
+      assert_true(seen.insert(format_pick(pick)).second);
+      assert_true(refusal_of(*pick.algorithm, problem, pick.parameters).empty());
+      assert_true(pick.parameters.has(Key::segment) && pick.parameters.get(Key::copies) != 1);
+    }
+  }
+}
+
+void the_layouts_order_is_kept_in_few_rounds_and_in_few_bytes(void** /*state*/) {
+  for (const int hosts : {3, 6, 13, 24}) {
+    for (const int ranks_per_host : {1, 3}) {
+      const Layout layout = Layout::uniform(hosts, ranks_per_host);
+      const auto proved = [&](Collective collective, std::uint64_t bytes) {
+        const Problem problem{collective, &layout, bytes, Order::same_bits};
+        const Pick pick = pick_for(problem, untimed);
+        assert_true(pick.algorithm->cost(problem, pick.parameters).keeps_layout_order);
+        const Verdict verdict = check(*pick.algorithm, problem, pick.parameters);
+        assert_string_equal(verdict.explanation().c_str(), "");
+        return verdict.counted;
+      };
+      const auto load = [&](Collective collective) {
+        const Cost cost = proved(collective, 256 << 20);
+        return cost.over(Link::network).busiest / cost.chunks;
+      };
+      for (const Collective collective : {allreduce, reduce, reduce_scatter_block}) {
+        assert_in_range(proved(collective, 8).over(Link::network).rounds, 1,
+                        log_rounding_up(hosts) + 1);
+      }
+      assert_true(load(allreduce) < 2 && load(reduce) < 1.01);
+      assert_true(load(reduce_scatter_block) < layout.rank_count());
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tutti
 
@@ -191,7 +263,10 @@ int main() {
       cmocka_unit_test(a_slow_network_makes_exact_ops_encode),
       cmocka_unit_test(sums_are_not_packed_without_a_table),
       cmocka_unit_test(long_blocks_and_float_vectors_go_to_one_peer_at_a_time),
-      cmocka_unit_test(chunks_that_are_said_to_be_alike_are),
+      cmocka_unit_test(a_sum_has_one_order_at_every_size_and_among_its_rivals),
+      cmocka_unit_test(a_sum_in_another_order_races_only_ways_of_copying),
+      cmocka_unit_test(rivals_differ_and_serve_all_of_the_choices_sizes),
+      cmocka_unit_test(the_layouts_order_is_kept_in_few_rounds_and_in_few_bytes),
       cmocka_unit_test(only_the_hosts_and_the_table_decide_the_order_of_a_sum),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "algorithms/grid/postal_plan.hpp"
-#include "algorithms/grid/shared_links.hpp"
+#include "algorithms/patterns/meter.hpp"
 #include "check/proofs.hpp"
 #include "unit_test.hpp"
 
@@ -68,7 +68,7 @@ struct Trial {
       schedule.steps = schedule_of(algorithm, problem, parameters, rank++).steps;
     }
     Verdict verdict;
-    proofs::count(problem, schedules, verdict);
+    verdict.counted = tutti::count(problem, schedules, verdict.counts);
     return verdict;
   }
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "algorithms/grid/channel_loads.hpp"
+#include "algorithms/patterns/meter.hpp"
 #include "topology/grid.hpp"
 #include "unit_test.hpp"
 
@@ -131,7 +131,8 @@ void channel_loads_agree_with_routes(void**) {
   for (const std::string_view text : {"mesh:5x4", "torus:4x6", "torus:3x2x5", "ring:8"}) {
     const Grid grid = grid_of(text);
     std::uniform_int_distribution<int> any_node{0, node_count(grid) - 1};
-    ChannelLoads loads{grid};
+    const Layout layout = Layout::uniform(node_count(grid), 1, grid);
+    Meter meter{layout};
     std::map<std::pair<int, int>, int> walked;
     int busiest = 0;
     for (int cells = 1; cells < 200; ++cells) {
@@ -140,8 +141,9 @@ void channel_loads_agree_with_routes(void**) {
       for (std::size_t hop = 1; hop < nodes.size(); ++hop) {
         busiest = std::max(busiest, walked[{nodes[hop - 1], nodes[hop]}] += cells);
       }
-      loads.add(from, nodes.back(), cells);
-      assert_int_equal(loads.busiest(), busiest);
+      meter.route(grid, 0, from, nodes.back(), cells);
+      meter.end_round();
+      assert_int_equal(meter.cost().over(Link::network).busiest, busiest);
     }
   }
 }

@@ -26,6 +26,9 @@ expect 0 '^winner: max-digits' "${measured[@]}" --bytes '2 MiB' --op min-max
 expect 0 '^winner: packed-sum' "${measured[@]}" --bytes 2m --op integer-sum
 expect 0 '^ +host +- +[0-9.]+ ms' "${measured[@]}" --bytes 256k
 expect 0 'mesh-hybrid' alltoall --bytes 64 --hosts 256 --ranks-per-host 1 --topology mesh:16x16
+large=(allreduce --bytes 4m --hosts 8 --ranks-per-host 128)
+expect 0 'network travel in messages of [0-9.]+ KiB' "${large[@]}"
+expect 0 'shared memory travel in pieces of [0-9.]+ KiB' "${large[@]}"
 expect 0 '^winner: ' barrier --hosts 400 --ranks-per-host 128
 expect 0 'no algorithm to choose' bcast --bytes 8 --hosts 1 --ranks-per-host 1
 
