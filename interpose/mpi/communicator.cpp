@@ -60,14 +60,10 @@ int Communicator::vet_closely(const Arguments& arguments, Prepared& prepared) {
   return error;
 }
 
-Outcome Communicator::run(const PlannedCall& planned) {
-  const Outcome outcome = team_->run(planned);
-  if (team_->wants_fabric()) [[unlikely]] {
-    CommBootstrap members = bootstrap();
-    team_->join_fabric(members);
-    forget_calls();
-  }
-  return outcome;
+void Communicator::join_fabric() {
+  CommBootstrap members = bootstrap();
+  team_->join_fabric(members);
+  forget_calls();
 }
 
 void Communicator::force(const Forced& forced) {

@@ -26,7 +26,7 @@ class Communicator {
     Prepared* prepared = latest_[index_of(arguments.collective)];
     if (!all_hear_from_all(arguments.collective) || has_uneven_blocks(arguments.collective) ||
         prepared == nullptr || !prepared->repeats(Signature{arguments}) ||
-        prepared->is_aliased(arguments)) {
+        prepared->is_aliased(arguments) || !prepared->planned.contest->race.count_if_plain()) {
       return nullptr;
     }
     prepared->bind_buffers(arguments);
@@ -40,13 +40,20 @@ class Communicator {
     return prepared.is_aliased(arguments) || refused_digest_ ? vet_closely(arguments, prepared)
                                                              : MPI_SUCCESS;
   }
-  Outcome run(const PlannedCall& planned);
+  Outcome run(const PlannedCall& planned) { return team_->run(planned); }
+  /// After each blocking call, whose planned call and decision it may void.
+  void keep_up() {
+    if (team_->wants_fabric()) [[unlikely]] {
+      join_fabric();
+    }
+  }
 
   void force(const Forced& forced);
 
  private:
   Prepared* prepare_another(const Arguments& arguments, bool is_blocking);
   int vet_closely(const Arguments& arguments, Prepared& prepared);
+  void join_fabric();
   void forget_calls();
 
   MPI_Comm comm_;

@@ -129,6 +129,8 @@ bool Prepared::prepare_buffers(const Arguments& arguments) {
   planned.is_overlaid = call.is_in_place && reads_receive_buffer_ && call.has_output &&
                         call.input.map == nullptr &&
                         (is_vector(collective) || receives_from_each(collective));
+  // MPICH's fails on some padded types.
+  planned.demand.may_race_native = !(collective == alltoall && reads_receive_buffer_);
   may_be_aliased_ = collective != bcast && (is_root || !is_rooted(collective)) &&
                     send.type == receive.type && send.buffer != MPI_BOTTOM &&
                     send.buffer != MPI_IN_PLACE && receive.buffer != MPI_IN_PLACE;
@@ -203,6 +205,9 @@ bool Prepared::prepare_reduction(const Arguments& arguments, const Context& cont
   demand.native_objection =
       abi::known_fault({call.collective, arguments.receive.type, demand.operation,
                         demand.order != Order::rank, has_derived_type_, call.root, call.bytes});
+  // A race calls no user's op, and an MPI may break ties among NaNs or signed zeros another way.
+  demand.may_race_native =
+      demand.operation && demand.operation->element < Element::pair_float32_int32;
   if (context.settings().reproducible && demand.order != Order::any) {
     demand.order = Order::tree;
   }

@@ -57,7 +57,8 @@ class Prepared {
   }
   /// Whether slots can carry the call, with no question to the native MPI.
   [[nodiscard]] bool repeats(const Signature& signature) const {
-    return signature == signature_ && is_lasting_ && planned.flags != nullptr;
+    return signature == signature_ && is_lasting_ && planned.flags != nullptr &&
+           planned.contest != nullptr;
   }
   void forget() { signature_ = {}; }
 

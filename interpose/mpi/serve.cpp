@@ -89,22 +89,36 @@ int raise_error(MPI_Comm comm, int code) {
     const auto raise = [&] { return raise_error(arguments.comm, error); };
     return decline(name_of(arguments.collective), PassOn::to(raise), "aliased buffers");
   }
-  const PlannedCall& planned = prepared->planned;
-  // The decision may end with this call, if the team changes its wire.
-  const Label* label = planned.decision->label;
-  RowCounter* counter = planned.decision->counter;
-  const Outcome outcome =
-      takes_care ? run_with_care(view, arguments, planned, pass_on) : view.run(planned);
+  PlannedCall& planned = prepared->planned;
+  const Decision* decision = planned.decision;
+  Team& team = view.team();
+  const std::uint64_t ready = is_timing ? ticks() : 0;
   int code = MPI_SUCCESS;
+  Outcome outcome{};
+  if (Contest& contest = team.contest_of(planned); !contest.race.count_if_plain()) {
+    const Contest::Result result =
+        contest.run(team, planned, [&] { code = pass_on.call(pass_on.context); });
+    outcome = result.outcome;
+    decision = result.decision;
+  } else {
+    outcome = takes_care ? run_with_care(view, arguments, planned, pass_on) : view.run(planned);
+    code = outcome == Outcome::native ? pass_on.call(pass_on.context) : code;
+  }
   if (outcome == Outcome::native) {
-    code = pass_on.call(pass_on.context);
     count_passed();
   } else {
     context->count_served();
-    last_label = label;
+    last_label = decision->label;
   }
-  if (counter != nullptr) {
-    counter->add(planned.call.bytes, ticks() - start);
+  if (is_timing) {
+    const std::uint64_t end = ticks();
+    decision->counter->add(planned.call.bytes, end - start);
+    team.note_duration(planned, end - ready);
+    context->keep_report_fresh(end);
+    view.keep_up();
+    context->statistics().add_overhead(ready - start + ticks() - end);
+  } else {
+    view.keep_up();
   }
   return outcome == Outcome::truncated ? raise_error(arguments.comm, MPI_ERR_TRUNCATE) : code;
 }
@@ -146,7 +160,7 @@ int on_finalize(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/
     context->finish();
     if (std::exchange(is_timing, false)) {
       if (const RunReport report = job->merge(context->report()); job->own_index() == 0) {
-        deliver(report, context->settings().report_file);
+        context->deliver_report(report);
       }
     }
     job->close();
@@ -205,6 +219,7 @@ void start() noexcept {
   or_abort("MPI_Init", [] {
     const DefaultFloatingPoint environment;
     // NOLINTBEGIN(bugprone-unhandled-exception-at-new): or_abort handles it.
+    const std::uint64_t start = ticks();
     job = new Job;
     context = new Context{*job, agree(*job, {tutti_variables(environ), find_whereabouts(),
                                              installation_prefix(), may_get_gpu_buffers})};
@@ -218,6 +233,7 @@ void start() noexcept {
       serving = new Registry{*context, *job};
       repeating = takes_care || is_timing ? nullptr : serving;
     }
+    context->statistics().add_overhead(ticks() - start);
     // NOLINTEND(bugprone-unhandled-exception-at-new)
   });
 }

@@ -22,7 +22,7 @@ class ExchangeTask final : public Task {
   bool forgo(int rank) override;
   [[nodiscard]] bool has_begun() const override { return has_begun_; }
 
-  [[nodiscard]] const Truncation& truncation() const { return truncation_; }
+  [[nodiscard]] Truncation truncation() const override { return truncation_; }
   /// The length of the block of which this is a piece's header.
   static std::size_t length_in(const Header& header) {
     return header.length & ((std::uint64_t{1} << piece_shift) - 1);

@@ -89,6 +89,7 @@ class Task {
   /// Takes it that a rank's block is empty; false if the collective does not allow that.
   virtual bool forgo(int /*rank*/) { return false; }
 
+  [[nodiscard]] virtual Truncation truncation() const { return {}; }
   /// Whether it has sent or matched any message.
   [[nodiscard]] virtual bool has_begun() const = 0;
   /// The program's buffers are its own again.

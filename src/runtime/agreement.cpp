@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
+#include <filesystem>
 #include <random>
 
 #include "common/text.hpp"
@@ -167,6 +167,10 @@ std::string introduce(const Situation& situation, Settings& settings) {
   Introduction own;
   settings = parse_settings(situation.variables, own.complaints);
   settings.report_file = absolute_pattern(settings.report_file);
+  if (std::error_code ignored; !settings.learn_file.empty()) {
+    // The program may change its directory before the table is due.
+    settings.learn_file = std::filesystem::absolute(settings.learn_file, ignored);
+  }
   for (const auto& [name, value] : steering_settings(settings)) {
     own.steering.push_back(fmt::format("{}={}", name, value));
   }

@@ -6,6 +6,8 @@
 #include <cstring>
 
 #include "common/text.hpp"
+#include "report/files.hpp"
+#include "runtime/floating_point.hpp"
 #include "transport/link_timer.hpp"
 
 namespace tutti {
@@ -137,14 +139,80 @@ void Context::finish() {
     fabric_->close(native_);
   }
   native_transport_.reset();
+  if (own_rank() == 0 && !settings().learn_file.empty() && agreed_.stand_aside_reason.empty()) {
+    try {
+      learn(settings().learn_file, findings().rules,
+            {this_processor(), native_.version, agreed_.host_count,
+             static_cast<int>(native_.members().size())});
+    } catch (const InputError& error) {
+      complain(fmt::format("TUTTI_LEARN: {}", error.what()), true);
+    }
+  }
+}
+
+void Context::keep(std::shared_ptr<const Contest> contest) {
+  const DefaultFloatingPoint environment;
+  const std::lock_guard lock{mutex_};
+  std::erase_if(contests_, [&](const std::shared_ptr<const Contest>& old) {
+    return old.use_count() == 1 && (of_freed_teams_.add(*old), true);
+  });
+  contests_.push_back(std::move(contest));
+}
+
+Findings Context::findings() {
+  const std::lock_guard lock{mutex_};
+  Findings all = of_freed_teams_;
+  for (const std::shared_ptr<const Contest>& contest : contests_) {
+    all.add(*contest);
+  }
+  return all;
+}
+
+void Context::deliver_report(RunReport report) {
+  for (LateRank& late : report.late_ranks) {
+    late.host = agreed_.host_names.at(static_cast<std::size_t>(late.rank));
+  }
+  deliver(std::move(report), settings().report_file);
+}
+
+void Context::deliver_partial_report(std::uint64_t now_ticks) {
+  if (next_report_ticks_.exchange(UINT64_MAX) == UINT64_MAX || own_rank() != 0 ||
+      settings().report_file == "-") {
+    return;
+  }
+  const DefaultFloatingPoint environment;
+  // Other threads' contests are theirs alone until the end, so it leaves out the time saved.
+  RunReport report = statistics_.report();
+  const double seconds_to_next = std::clamp(report.job_seconds, 1.0, 30.0);
+  report.is_partial = true;
+  describe_job(report, static_cast<int>(native_.members().size()));
+  deliver_report(std::move(report));
+  next_report_ticks_ =
+      now_ticks + static_cast<std::uint64_t>(seconds_to_next / statistics_.seconds_per_tick());
+}
+
+void Context::describe_job(RunReport& report, int ranks) const {
+  report.host_mpi = native_.version;
+  report.table = agreed_.table_file;
+  report.ranks = ranks;
+  report.hosts = agreed_.host_count;
 }
 
 RunReport Context::report() {
+  const Findings found = findings();
   RunReport report = statistics_.report();
-  report.host_mpi = native_.version;
-  report.table = agreed_.table_file;
-  report.ranks = 1;
-  report.hosts = agreed_.host_count;
+  describe_job(report, 1);
+  if (found.saved_seconds) {
+    report.saved_seconds = *found.saved_seconds - statistics_.overhead_seconds();
+  }
+  constexpr double worth_a_table = 0.01;
+  if (own_rank() == 0 && settings().learn_file.empty() &&
+      found.forgone_seconds > worth_a_table * report.job_seconds) {
+    report.notes.push_back(
+        fmt::format("a learned table would save about {:.2g} s more: run once with `tutti run "
+                    "--learn table.toml`, and from then on with `--table table.toml`",
+                    found.forgone_seconds));
+  }
   return report;
 }
 

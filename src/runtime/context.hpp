@@ -7,7 +7,7 @@
 
 #include "runtime/agreement.hpp"
 #include "runtime/engine.hpp"
-#include "runtime/planner.hpp"
+#include "runtime/findings.hpp"
 #include "runtime/statistics.hpp"
 #include "transport/fabric/fabric.hpp"
 
@@ -47,6 +47,17 @@ class Context {
   }
   /// This rank's part of the report.
   [[nodiscard]] RunReport report();
+  /// On rank 0, with all ranks' parts or its own.
+  void deliver_report(RunReport report);
+  /// After a timed call: rank 0 writes what it knows now and then, in case the job does not end
+  /// well.
+  void keep_report_fresh(std::uint64_t now_ticks) {
+    if (now_ticks > next_report_ticks_.load(std::memory_order_relaxed)) [[unlikely]] {
+      deliver_partial_report(now_ticks);
+    }
+  }
+  /// The findings of a contest, which count once the job ends.
+  void keep(std::shared_ptr<const Contest> contest);
 
   /// What the job's teams start with.
   [[nodiscard]] Network first_network() const { return first_network_; }
@@ -73,6 +84,9 @@ class Context {
   std::unique_ptr<SharedMemory> connect_neighbours();
   void open_network();
   void time_network();
+  void deliver_partial_report(std::uint64_t now_ticks);
+  void describe_job(RunReport& report, int ranks) const;
+  Findings findings();
 
   NativeMpi& native_;
   Agreement agreed_;
@@ -85,7 +99,11 @@ class Context {
   bool may_join_fabric_ = false;
   std::uint32_t network_ns_per_byte_ = 0;
 
+  std::atomic<std::uint64_t> next_report_ticks_ = 0;
+
   std::mutex mutex_;
+  std::vector<std::shared_ptr<const Contest>> contests_;
+  Findings of_freed_teams_;
   std::list<KnownPlanner> planners_;  ///< The one that was used last comes first.
 };
 

@@ -33,7 +33,8 @@ Planner::DemandKey Planner::key_of(const Demand& demand) {
   const int operation = demand.operation ? static_cast<int>(demand.operation->op) << 8 |
                                                static_cast<int>(demand.operation->element)
                                          : -1;
-  return {demand.collective, demand.order, operation, demand.native_objection.data()};
+  return {demand.collective,      demand.order,      operation, demand.native_objection.data(),
+          demand.may_race_native, demand.is_internal};
 }
 
 Problem Planner::problem_of(const Demand& demand, std::uint64_t bytes, int root) const {
@@ -54,35 +55,71 @@ const Decision& Planner::decide(const Demand& demand, std::uint64_t bytes, int o
     return known->second;
   }
   const DefaultFloatingPoint environment;
-  const Choice choice = choose_for(demand, bytes);
+  const Choice choice = layout_->rank_count() == 1
+                            ? Choice{.most_bytes = Range::unbounded}
+                            : choose(problem_of(demand, bytes, 0), circumstances_of(demand));
   if (!choice.complaint.empty()) {
     context_.complain(choice.complaint, own_rank == 0);
   }
-  return decisions_.try_emplace({key, choice.most_bytes}, decision_for(demand.collective, choice))
+  return decisions_.try_emplace({key, choice.most_bytes}, decision_for(demand, choice))
       .first->second;
 }
 
-Choice Planner::choose_for(const Demand& demand, std::uint64_t bytes) {
-  if (layout_->rank_count() == 1) {
-    return {.most_bytes = Range::unbounded};
-  }
+Circumstances Planner::circumstances_of(const Demand& demand) {
   const Agreement& agreed = context_.agreed();
   const SharedMemory* memory = context_.shared_memory();
-  return choose(
-      problem_of(demand, bytes, 0),
-      {.table = agreed.table.get(),
-       .forced = &forced_,
-       .wire = wire_,
-       .is_wire_forced = agreed.settings.transport != TransportSetting::automatic,
-       .ranks_per_processor = agreed.ranks_per_processor,
-       .can_read_peers = memory != nullptr && memory->can_read_peers(),
-       .timed_ns_per_byte = layout_->host_count() > 1 ? context_.network_ns_per_byte() : 0,
-       .host_objection =
-           demand.order == Order::tree ? "TUTTI_REPRODUCIBLE is set" : demand.native_objection,
-       .costs = &costs_});
+  return {.table = agreed.table.get(),
+          .forced = demand.is_internal ? nullptr : &forced_,
+          .wire = wire_,
+          .is_wire_forced = agreed.settings.transport != TransportSetting::automatic,
+          .ranks_per_processor = agreed.ranks_per_processor,
+          .can_read_peers = memory != nullptr && memory->can_read_peers(),
+          .timed_ns_per_byte = layout_->host_count() > 1 ? context_.network_ns_per_byte() : 0,
+          .host_objection =
+              demand.order == Order::tree ? "TUTTI_REPRODUCIBLE is set" : demand.native_objection,
+          .costs = &costs_};
 }
 
-Decision Planner::decision_for(Collective collective, const Choice& choice) const {
+std::vector<Pick> Planner::rivals_of(const Demand& demand, const Decision& decision,
+                                     bool all_agree) {
+  const std::lock_guard lock{mutex_};
+  const DefaultFloatingPoint environment;
+  const Circumstances circumstances = circumstances_of(demand);
+  if (all_agree) {
+    return rivals(problem_of(demand, decision.sizes.least, 0), circumstances, decision.pick);
+  }
+  if (!circumstances.can_read_peers || layout_->most_ranks_per_host() == 1) {
+    return {};
+  }
+  const Parameters other_way{{Key::copies, decision.pace.lends ? 2 : 1}};
+  return {{decision.pick.algorithm, decision.pick.parameters.with(other_way)}};
+}
+
+const Decision& Planner::raced(const Demand& demand, const Decision& decision, const Pick& rival) {
+  const std::lock_guard lock{mutex_};
+  const Choice choice{.pick = rival,
+                      .reason = "raced in the job",
+                      .least_bytes = decision.sizes.least,
+                      .most_bytes = decision.sizes.most};
+  return raced_
+      .try_emplace({&decision, rival.algorithm, rival.parameters}, decision_for(demand, choice))
+      .first->second;
+}
+
+Scope Planner::scope_of(const Demand& demand) const {
+  const auto hosts = static_cast<std::uint64_t>(layout_->host_count());
+  return {.collective = demand.collective,
+          .hosts = {hosts, hosts},
+          .ranks_per_host = {static_cast<std::uint64_t>(layout_->fewest_ranks_per_host()),
+                             static_cast<std::uint64_t>(layout_->most_ranks_per_host())},
+          // Between hosts it holds for either wire, since a team may change over in mid-run.
+          .wire = hosts == 1 ? std::optional{wire_} : std::nullopt,
+          .op = reduces(demand.collective) ? std::optional{op_kind_of(problem_of(demand, 0, 0))}
+                                           : std::nullopt};
+}
+
+Decision Planner::decision_for(const Demand& demand, const Choice& choice) const {
+  const Collective collective = demand.collective;
   Decision decision{.pick = choice.pick, .sizes = {choice.least_bytes, choice.most_bytes}};
   CallRow row{std::string{name_of(collective)}, "host", "", "host", choice.reason};
   const std::optional<Pick>& forced = forced_[index_of(collective)];
@@ -100,6 +137,12 @@ Decision Planner::decision_for(Collective collective, const Choice& choice) cons
                      .window = static_cast<std::size_t>(parameters.get(Key::window, 1)),
                      .ports = static_cast<std::size_t>(parameters.get(Key::ports, INT_MAX)),
                      .lends = parameters.get(Key::copies) == 1};
+    const Settings& settings = context_.settings();
+    decision.is_by_model = choice.is_by_model;
+    // A checked or watched call keeps to one way.
+    decision.is_raced = settings.races != Races::off && !settings.verify &&
+                        settings.timeout_seconds == 0 && !demand.is_internal &&
+                        (choice.is_by_model || context_.is_reporting());
     row.algorithm = algorithm->name;
     row.parameters =
         algorithm->is_short ? "" : format_parameters(parameters, algorithm->parameters);

@@ -13,6 +13,7 @@
 
 namespace tutti {
 
+class Contest;
 class Context;
 
 /// What tutti.h says of a thread's last call. The texts are never freed.
@@ -32,6 +33,8 @@ struct Decision {
   Pace pace;
   Range sizes;
   const Label* label = &native_label;
+  bool is_by_model = false;       ///< Neither forced nor a table's rule, so a race may overturn it.
+  bool is_raced = false;          ///< For that, or only to learn what it saves.
   RowCounter* counter = nullptr;  ///< Null unless there is to be a report.
 
   [[nodiscard]] bool is_native() const { return path <= Path::announced; }
@@ -43,6 +46,8 @@ struct Demand {
   Order order = Order::any;
   std::optional<Operation> operation;
   std::string_view native_objection;  ///< Why the native MPI would get it wrong; a literal.
+  bool may_race_native = true;
+  bool is_internal = false;  ///< Tutti's own: nothing is forced on it, and it is not raced.
 };
 
 /// A call with all that a team needs to run it. Only its buffers change when it is repeated.
@@ -58,6 +63,7 @@ struct PlannedCall {
   const Decision* decision = nullptr;
   const FlagExchange* flags = nullptr;  ///< If slots can carry it.
   std::shared_ptr<const Plan> plan;
+  Contest* contest = nullptr;  ///< Null until a blocking call has looked for it.
 };
 
 /// Decides and plans for all teams whose ranks lie alike, with the same wire and forced algorithms,
@@ -76,14 +82,21 @@ class Planner {
   const Decision& decide(const Demand& demand, std::uint64_t bytes, int own_rank);
   std::shared_ptr<const Plan> plan(const PlannedCall& planned, int own_rank);
 
+  /// What could replace a decision and give the same bits. Unless `all_agree` on it, that is only
+  /// another way of copying.
+  std::vector<Pick> rivals_of(const Demand& demand, const Decision& decision, bool all_agree);
+  /// The decision for a rival, or for the native MPI.
+  const Decision& raced(const Demand& demand, const Decision& decision, const Pick& rival);
+  [[nodiscard]] Scope scope_of(const Demand& demand) const;
+
  private:
-  using DemandKey = std::tuple<Collective, Order, int, const char*>;
+  using DemandKey = std::tuple<Collective, Order, int, const char*, bool, bool>;
   using PlanKey = std::tuple<DemandKey, const Algorithm*, Parameters, int, int, bool>;
 
   static DemandKey key_of(const Demand& demand);
   [[nodiscard]] Problem problem_of(const Demand& demand, std::uint64_t bytes, int root) const;
-  [[nodiscard]] Choice choose_for(const Demand& demand, std::uint64_t bytes);
-  [[nodiscard]] Decision decision_for(Collective collective, const Choice& choice) const;
+  [[nodiscard]] Circumstances circumstances_of(const Demand& demand);
+  [[nodiscard]] Decision decision_for(const Demand& demand, const Choice& choice) const;
 
   Context& context_;
   std::shared_ptr<const Layout> layout_;
@@ -94,6 +107,7 @@ class Planner {
   CostBook costs_;
   /// By demand and the top of the range.
   std::map<std::pair<DemandKey, std::uint64_t>, Decision> decisions_;
+  std::map<std::tuple<const Decision*, const Algorithm*, Parameters>, Decision> raced_;
   std::map<PlanKey, std::shared_ptr<const Plan>> plans_;
   std::size_t planned_steps_ = 0;
 };

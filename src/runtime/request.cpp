@@ -40,16 +40,19 @@ void Request::begin(CallLog& log, IdleTasks& idle, bool is_blocking) {
   const Call& call = planned_->call;
   log_ = &log;
   idle_ = &idle;
-  const bool may_adopt =
-      follows_root(call.collective) && channel_.reach->own_rank != call.root && !is_named_wait_;
-  record_ = {channel_.call,
-             channel_.number,
-             planned_->kind,
-             call.bytes,
-             {is_named_wait_ ? Path::announced : path_of(*planned_), is_blocking, may_adopt}};
+  const bool may_adopt = follows_root(call.collective) && channel_.reach->own_rank != call.root &&
+                         given_ != Given::named_wait;
+  record_ = {
+      channel_.call,
+      channel_.number,
+      planned_->kind,
+      call.bytes,
+      {given_ == Given::named_wait ? Path::announced : path_of(*planned_), is_blocking, may_adopt}};
   place_in_log_ = log.append(record_);
-  if (!is_named_wait_) {
+  if (given_ == Given::nothing) {
     start_task();
+  } else if (task_->is_done()) {
+    end();
   }
 }
 
@@ -116,8 +119,8 @@ void Request::retire_task() {
 }
 
 void Request::end() {
-  if (exchange_ && exchange_->truncation().sender >= 0) {
-    truncate(exchange_->truncation());
+  if (const Truncation truncation = task_->truncation(); truncation.sender >= 0) {
+    truncate(truncation);
   } else if (adjusted_ && !adjusted_->overflow.empty()) {
     const Call& call = adjusted_->planned.call;
     for (std::size_t block = 0; block < adjusted_->overflow.size() / call.bytes; ++block) {
@@ -126,7 +129,7 @@ void Request::end() {
     truncate({call.root, call.bytes, adjusted_->room.block_bytes});
   }
   retire_task();
-  if (is_named_wait_) {
+  if (given_ == Given::named_wait) {
     return log_->erase(record_.call);
   }
   // A rank that has learnt of an empty call has nothing left to ask of the native MPI.

@@ -31,9 +31,14 @@ class Request {
   Request(const Team& team, const PlannedCall& planned, const Channel& channel,
           TeamSlots* slots = nullptr)
       : team_(team), planned_(&planned), channel_(channel), slots_(slots) {}
-  /// For a wait that goes under the call's name, and leaves no record.
-  Request(const Team& team, const PlannedCall& planned, const Channel& channel, Task& wait)
-      : team_(team), planned_(&planned), channel_(channel), task_(&wait), is_named_wait_(true) {}
+  enum class Given : std::uint8_t {
+    nothing,
+    started_task,  ///< The call's own, which may even be done.
+    named_wait,    ///< Another that goes under the call's name, and leaves no record.
+  };
+  Request(const Team& team, const PlannedCall& planned, const Channel& channel, Task& task,
+          Given given)
+      : team_(team), planned_(&planned), channel_(channel), task_(&task), given_(given) {}
 
   void begin(CallLog& log, IdleTasks& idle, bool is_blocking);
   /// False if nothing moved.
@@ -86,7 +91,7 @@ class Request {
   Channel channel_;
   TeamSlots* slots_ = nullptr;
   Task* task_ = nullptr;
-  bool is_named_wait_ = false;
+  Given given_ = Given::nothing;
   Outcome outcome_ = Outcome::done;
   CallLog* log_ = nullptr;
   IdleTasks* idle_ = nullptr;

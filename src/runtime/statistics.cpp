@@ -58,16 +58,32 @@ bool Statistics::note(const std::string& text) {
   return is_new;
 }
 
+void Statistics::add_wait(int late_rank, double seconds, int waiting_ranks) {
+  const std::lock_guard lock{mutex_};
+  waiting_seconds_ += seconds;
+  seconds_by_late_rank_[late_rank] += seconds / waiting_ranks;
+}
+
+double Statistics::seconds_per_tick() const {
+  return std::chrono::duration<double>{std::chrono::steady_clock::now() - start_time_}.count() /
+         static_cast<double>(ticks() - start_ticks_);
+}
+
 RunReport Statistics::report() {
   const std::lock_guard lock{mutex_};
   RunReport report{.notes = notes_};
-  report.job_seconds =
-      std::chrono::duration<double>{std::chrono::steady_clock::now() - start_time_}.count();
-  const double seconds_per_tick = report.job_seconds / static_cast<double>(ticks() - start_ticks_);
+  const double tick_seconds = seconds_per_tick();
+  report.job_seconds = static_cast<double>(ticks() - start_ticks_) * tick_seconds;
+  report.waiting_seconds = waiting_seconds_;
+  for (const auto& [rank, seconds] : seconds_by_late_rank_) {
+    if (seconds > 0) {
+      report.late_ranks.push_back({rank, "", seconds});
+    }
+  }
   for (const std::unique_ptr<RowCounter>& counter : counters_) {
     CallRow row = counter->row;
     row.count = counter->count;
-    row.seconds = static_cast<double>(counter->spent_ticks) * seconds_per_tick;
+    row.seconds = static_cast<double>(counter->spent_ticks) * tick_seconds;
     row.min_bytes = counter->least_bytes;
     row.max_bytes = counter->most_bytes;
     if (row.count != 0) {

@@ -48,6 +48,18 @@ class Statistics {
   RowCounter& counter_of_passed(std::string_view collective, std::string_view reason);
   /// True the first time that it is given this text.
   bool note(const std::string& text);
+  /// This rank, one of so many, has waited that long for a late one.
+  void add_wait(int late_rank, double seconds, int waiting_ranks);
+  /// Time that the native MPI would not have taken, beside that of the collectives' algorithms.
+  void add_overhead(std::uint64_t spent_ticks) {
+    overhead_ticks_.fetch_add(spent_ticks, std::memory_order_relaxed);
+  }
+
+  [[nodiscard]] double seconds_per_tick() const;
+  [[nodiscard]] double overhead_seconds() const {
+    return static_cast<double>(overhead_ticks_) * seconds_per_tick();
+  }
+  /// Its late ranks lack their hosts.
   [[nodiscard]] RunReport report();
 
   CallCounter served;
@@ -57,6 +69,9 @@ class Statistics {
   std::vector<std::unique_ptr<RowCounter>> counters_;
   std::map<std::pair<const char*, const char*>, RowCounter*> passed_;
   std::vector<std::string> notes_;
+  std::map<int, double> seconds_by_late_rank_;
+  double waiting_seconds_ = 0;
+  std::atomic<std::uint64_t> overhead_ticks_ = 0;
   std::chrono::steady_clock::time_point start_time_ = std::chrono::steady_clock::now();
   std::uint64_t start_ticks_ = ticks();
 };

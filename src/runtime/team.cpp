@@ -88,6 +88,7 @@ void Team::connect(Network network) {
     network = {};
   }
   channel_.wire = network.transport;
+  contests_.clear();
   const std::shared_ptr<Planner> before =
       std::exchange(planner_, context_.planner_for(reach_->job_ranks, network.wire));
   if (before && before->forced() != planner_->forced()) {
@@ -100,6 +101,7 @@ void Team::force(const Forced& forced) {
   for (std::size_t index = 0; index < all.size(); ++index) {
     all[index] = forced[index] ? forced[index] : all[index];
   }
+  contests_.clear();
   planner_ =
       std::make_shared<Planner>(context_, planner_->layout(),
                                 channel_.wire != nullptr ? lineage_.network.wire : Wire::none, all);
@@ -116,32 +118,110 @@ void Team::plan(PlannedCall& planned) const {
   const std::uint64_t bytes = lacks_common_size(call.collective) ? 0 : call.bytes;
   if (planned.decision == nullptr || !planned.decision->sizes.holds(bytes)) {
     planned.decision = &planner_->decide(planned.demand, bytes, rank());
+    planned.contest = nullptr;
     planned.plan =
         planned.decision->path == Path::schedule ? planner_->plan(planned, rank()) : nullptr;
+  }
+  if (lacks_common_size(call.collective)) {
+    planned.contest = nullptr;
   }
   const bool fits_slots = planned.decision->path == Path::short_task &&
                           all_hear_from_all(call.collective) && !call.is_empty();
   planned.flags = fits_slots ? &FlagExchange::of(call.collective, size()) : nullptr;
 }
 
+Contest* Team::find_contest(const PlannedCall& planned) {
+  const std::optional<int> size_class = Contest::class_of(*this, planned);
+  if (!size_class) {
+    return &no_contest_;
+  }
+  std::shared_ptr<Contest>& contest = contests_[{planned.decision, *size_class}];
+  if (!contest) {
+    contest = std::make_shared<Contest>(*this, planned);
+  }
+  return contest.get();
+}
+
+void Team::agree(std::span<std::int64_t> numbers, Op op) {
+  const Operation operation{op, Element::int64};
+  const UserBuffer buffer{.base = reinterpret_cast<std::intptr_t>(numbers.data()),
+                          .block_bytes = numbers.size_bytes()};
+  PlannedCall planned{
+      .call = {.collective = Collective::allreduce,
+               .is_in_place = true,
+               .has_output = true,
+               .bytes = numbers.size_bytes(),
+               .input = buffer,
+               .output = buffer,
+               .reducer = {find_kernel(operation), operation, nullptr, sizeof(std::int64_t)}},
+      .demand = {.collective = Collective::allreduce,
+                 .operation = operation,
+                 .native_objection = "Tutti's own call",
+                 .is_internal = true},
+      .kind = {Collective::allreduce, CallKind::Reduction::predefined, operation}};
+  plan(planned);
+  run(planned);
+}
+
+/// Most short calls are over in a few polls, and then need only their record.
+template <typename Kind, typename Start>
+Outcome Team::run_quickly(const PlannedCall& planned, Kind& task, Start start) {
+  bool is_over = false;
+  context_.engine().with_log([&](CallLog& log) {
+    start();
+    int polls = context_.engine().eager_polls() / 8;
+    do {
+      task.progress();
+    } while (!task.is_done() && --polls > 0);
+    is_over = task.is_done() && task.truncation().sender < 0;
+    if (is_over) {
+      log.append({channel_.call,
+                  channel_.number,
+                  planned.kind,
+                  planned.call.bytes,
+                  {planned.decision->path, true, false, true}});
+    }
+  });
+  return is_over ? Outcome::done : wait_for(planned, task);
+}
+
 [[gnu::noinline]] Outcome Team::run_request(const PlannedCall& planned) {
   const Call& call = planned.call;
-  if (planned.decision->path != Path::alone) {
-    advance(planned.digest);
-    return wait_for(planned, nullptr);
+  const Path path = planned.decision->path;
+  if (path == Path::alone) {
+    copy_block(call.input, 0, call.output, 0);
+    return call.has_output && call.input.size(0) > call.output.size(0) ? Outcome::truncated
+                                                                       : Outcome::done;
   }
-  copy_block(call.input, 0, call.output, 0);
-  return call.has_output && call.input.size(0) > call.output.size(0) ? Outcome::truncated
-                                                                     : Outcome::done;
+  advance(planned.digest);
+  if (own_tasks_ && call.bytes <= short_message_bytes && !is_meeting(call)) {
+    if (path == Path::exchange) {
+      ExchangeTask& task = own_tasks_->exchange;
+      return run_quickly(planned, task,
+                         [&] { task.start(call, planned.decision->pace, channel_); });
+    }
+    if (path == Path::short_task && !call.is_empty()) {
+      ShortTask& task = own_tasks_->short_task;
+      return run_quickly(planned, task, [&] { task.start(call, channel_); });
+    }
+  } else if (!own_tasks_ && channel_.wire == nullptr &&
+             channel_.number.sequence > calls_before_slots) {
+    own_tasks_ = std::make_unique<OwnTasks>();
+  }
+  return wait_for(planned, nullptr);
+}
+
+[[gnu::noinline]] Outcome Team::wait_for(const PlannedCall& planned, Task& started) {
+  Request request{*this, planned, channel_, started, Request::Given::started_task};
+  context_.engine().run(request);
+  return request.outcome();
 }
 
 [[gnu::noinline]] Outcome Team::wait_for(const PlannedCall& planned, TeamSlots* slots) {
   Request request{*this, planned, channel_, slots};
   context_.engine().run(request);
-  const Collective collective = planned.call.collective;
   // What follows adds no waiting, and a rank that disagreed on the call would not have come here.
-  if (all_hear_from_all(collective) && request.outcome() == Outcome::done &&
-      !lacks_common_size(collective) && !planned.call.is_empty() && !request.has_used_slots()) {
+  if (is_meeting(planned.call) && request.outcome() == Outcome::done && !request.has_used_slots()) {
     after_meeting(planned);
   }
   return request.outcome();
@@ -152,7 +232,7 @@ void Team::after_meeting(const PlannedCall& planned) {
       (std::has_single_bit(calls_without_slots_) || calls_without_slots_ % 1024 == 0)) {
     agree_on_slots();
   }
-  if (may_join_fabric_) {
+  if (may_join_fabric_ && !planned.demand.is_internal) {
     bytes_met_ += planned.call.bytes;
     wants_fabric_ = channel_.number.sequence >= calls_that_repay_fabric ||
                     bytes_met_ >= bytes_that_repay_fabric;
@@ -213,10 +293,22 @@ void Team::refuse(std::uint64_t digest) {
   context_.engine().ignore(std::exchange(channel_, before).call);
 }
 
+void Team::log_before(const PlannedCall& planned, const std::function<void()>& action) {
+  const Channel before = channel_;
+  advance(planned.digest);
+  const Channel next = std::exchange(channel_, before);
+  Engine& engine = context_.engine();
+  engine.with_log([&](CallLog& log) {
+    log.append({next.call, next.number, planned.kind, planned.call.bytes, {Path::announced}});
+  });
+  action();
+  engine.with_log([&](CallLog& log) { log.erase(next.call); });
+}
+
 void Team::await_before(const PlannedCall& planned, const std::function<bool()>& is_over) {
   const Channel before = channel_;
   ConditionTask task{is_over};
-  Request request{*this, planned, next_channel(planned), task};
+  Request request{*this, planned, next_channel(planned), task, Request::Given::named_wait};
   context_.engine().run(request);
   channel_ = before;
 }

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "runtime/context.hpp"
-#include "runtime/request.hpp"
+#include "runtime/lateness.hpp"
 
 namespace tutti {
 
@@ -55,6 +55,20 @@ class Team {
     return Outcome::done;
   }
 
+  /// The contest that a blocking call has to ask before it is run.
+  Contest& contest_of(PlannedCall& planned) {
+    return planned.contest != nullptr ? *planned.contest
+                                      : *(planned.contest = find_contest(planned));
+  }
+  /// Collective: reduces the numbers in place, by a call of Tutti's own.
+  void agree(std::span<std::int64_t> numbers, Op op);
+  /// For the report, after each blocking call.
+  void note_duration(const PlannedCall& planned, std::uint64_t call_ticks) {
+    if (size() > 1 && is_meeting(planned.call)) {
+      lateness_.note(*this, call_ticks);
+    }
+  }
+
   /// The channel of the team's next call, for a request that the caller gives to the engine.
   const Channel& next_channel(const PlannedCall& planned) {
     advance(planned.digest);
@@ -68,6 +82,8 @@ class Team {
   void refuse(std::uint64_t digest);
   /// Counts such a call after all.
   void skip(std::uint64_t digest) { advance(digest); }
+  /// Before a call, does something else under that call's name, which may wait for the others.
+  void log_before(const PlannedCall& planned, const std::function<void()>& action);
   /// Before a call, waits for something else under that call's name.
   void await_before(const PlannedCall& planned, const std::function<bool()>& is_over);
 
@@ -83,8 +99,17 @@ class Team {
         (channel_.call ^ digest) * 0xbf58476d1ce4e5b9 + ++channel_.number.sequence;
     channel_.call = mixed ^ mixed >> 32;
   }
+  /// No rank leaves it before all have come.
+  static bool is_meeting(const Call& call) {
+    return all_hear_from_all(call.collective) && !lacks_common_size(call.collective) &&
+           !call.is_empty();
+  }
+  Contest* find_contest(const PlannedCall& planned);
+  template <typename Kind, typename Start>
+  Outcome run_quickly(const PlannedCall& planned, Kind& task, Start start);
   Outcome run_request(const PlannedCall& planned);
   Outcome wait_for(const PlannedCall& planned, TeamSlots* slots);
+  Outcome wait_for(const PlannedCall& planned, Task& started);
   void after_meeting(const PlannedCall& planned);
   void agree_on_slots();
   void connect(Network network);
@@ -95,6 +120,15 @@ class Team {
   std::shared_ptr<const Reach> reach_;
   Lineage lineage_;
   std::shared_ptr<Planner> planner_;
+  /// Kept by a team on one host that has made a few calls, which spares its short ones a request.
+  struct OwnTasks {
+    ShortTask short_task;
+    ExchangeTask exchange;
+  };
+  std::unique_ptr<OwnTasks> own_tasks_;
+  Contest no_contest_;
+  std::map<std::pair<const Decision*, int>, std::shared_ptr<Contest>> contests_;
+  Lateness lateness_;
   // All members count these alike.
   std::uint64_t calls_without_slots_ = 0;
   std::uint64_t bytes_met_ = 0;

@@ -152,6 +152,7 @@ class Decision {
     if (lacks_shared_memory && objection_to_host(problem_, circumstances_).empty()) {
       settle({}, "ranks on a host have no shared memory");
     } else {
+      choice_.is_by_model = reasons_.empty();
       settle(ranking.front().pick, "fastest by the model");
     }
   }

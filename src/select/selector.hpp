@@ -49,6 +49,7 @@ struct Choice {
   /// Every size in this range, which holds the problem's, gets the same choice.
   std::uint64_t least_bytes = 0;
   std::uint64_t most_bytes = 0;
+  bool is_by_model = false;  ///< Nothing was forced, and no rule covers the call.
 };
 
 /// Why the host MPI gets the call only if the user forces it or nothing else serves; or empty.

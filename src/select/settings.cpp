@@ -29,6 +29,10 @@ std::string parse_report(std::string_view text) {
   return parse_switch(text) ? "-" : "";
 }
 
+Races parse_races(std::string_view text) {
+  return same_name(text, "often") ? Races::often : parse_switch(text) ? Races::on : Races::off;
+}
+
 double parse_timeout(std::string_view text) {
   if (const std::optional<double> seconds = same_name(text, "off") ? 0 : parse_seconds(text)) {
     return *seconds;
@@ -69,7 +73,11 @@ constexpr auto known_variables = std::to_array<Variable>({
      read_with<&Settings::host_buffers, parse_switch>},
     {{"TUTTI_INTERFACE", "NAME", "The network interface or domain, such as eth1"},
      read_text<&Settings::interface>},
+    {{"TUTTI_LEARN", "FILE", "Merge what the job's races found into this tuning table"},
+     read_text<&Settings::learn_file>},
     {{"TUTTI_PROVIDER", "NAME", "The libfabric provider"}, read_text<&Settings::provider>},
+    {{"TUTTI_RACE", "", "Race algorithms and the native MPI in the job; on unless =0"},
+     read_with<&Settings::races, parse_races>},
     {{"TUTTI_REPORT", "FILE", "Write a report; - prints a summary, and %j is the batch job"},
      read_with<&Settings::report_file, parse_report>},
     {{"TUTTI_REPRODUCIBLE", "", "Make sums depend on the number of ranks alone"},
@@ -271,7 +279,9 @@ Variables steering_settings(const Settings& settings) {
       {"TUTTI_ALGORITHM", format_forced(settings.forced)},
       {"TUTTI_DISABLE", digit(settings.disable)},
       {"TUTTI_HOST_BUFFERS", digit(settings.host_buffers)},
+      {"TUTTI_LEARN", settings.learn_file.empty() ? "" : "FILE"},
       {"TUTTI_PROVIDER", settings.provider},
+      {"TUTTI_RACE", settings.races == Races::often ? "often" : digit(settings.races == Races::on)},
       {"TUTTI_REPRODUCIBLE", digit(settings.reproducible)},
       {"TUTTI_TIMEOUT", fmt::to_string(settings.timeout_seconds)},
       {"TUTTI_TRANSPORT",

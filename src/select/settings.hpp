@@ -41,6 +41,8 @@ Forced parse_forced(std::string_view text);
 enum class TransportSetting : std::uint8_t { automatic, fabric, mpi };
 TransportSetting parse_transport_setting(std::string_view text);
 
+enum class Races : std::uint8_t { off, on, often };
+
 struct Settings {
   std::string table_file;
   Forced forced;
@@ -49,6 +51,8 @@ struct Settings {
   std::string interface;
   Topology topology;
   std::string report_file;  ///< "-" for the summary.
+  Races races = Races::on;
+  std::string learn_file;
   bool verify = false;
   bool reproducible = false;
   double timeout_seconds = 0;  ///< 0 for none.

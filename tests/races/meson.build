@@ -1,0 +1,17 @@
+test('race', executable('race_test', 'race_test.cpp', dependencies: [unit_test, runtime]),
+  suite: 'unit')
+
+open_mpi = mpi_families.get('openmpi', {})
+if 'launcher' in open_mpi and open_mpi['launcher'].found()
+  race_programs = [libtutti, open_mpi['backend'],
+    executable('loops', 'loops.c', dependencies: open_mpi['c']),
+    shared_module('slow-native', 'slow_native.c', dependencies: open_mpi['c'],
+                  c_args: '-fvisibility=default')]
+  foreach case : ['finding_the_native_mpi', 'keeping_bits', 'saving_time', 'naming_late_ranks',
+                  'outliving_an_abort']
+    test('races ' + case, find_program('races.sh'), args: case, depends: race_programs,
+      env: {'LIBRARY': libtutti.full_path(), 'PROGRAMS': meson.current_build_dir(),
+            'FAMILY': 'openmpi', 'LAUNCHER': open_mpi['launcher'].full_path()},
+      suite: ['mpi', 'races'], is_parallel: false, timeout: 180)
+  endforeach
+endif

@@ -1,0 +1,73 @@
+#!/bin/bash
+# Races in the job, and what the report makes of them. Where a case rests on times, they differ
+# tenfold or more.
+# shellcheck source=tests/mpi/common.sh
+source "$(dirname "$0")/../mpi/common.sh"
+
+loops=$PROGRAMS/loops
+table=$scratch/learned.toml
+
+# holds JQ-CONDITION
+holds() {
+  jq --exit-status "$1" "$report" > /dev/null || fail "not $1 in:"$'\n'"$(cat "$report")"
+}
+
+# With TUTTI_TRANSPORT=fabric, Tutti's messages go through TCP and the native MPI's do not.
+finding_the_native_mpi() {
+  local job=(TUTTI_TRANSPORT=fabric TUTTI_REPORT="$report")
+  succeeds preloaded 2 "${job[@]}" TUTTI_LEARN="$table" "$loops" allgather 30000
+  holds '.calls_passed > .calls_served and .calls_served > 0'
+  holds 'any(.calls[]; .algorithm == "host" and .reason == "raced in the job")'
+  succeeds preloaded 2 "${job[@]}" TUTTI_RACE=0 "$loops" allgather 9000
+  holds '.calls_passed == 0 and .saved_seconds == null'
+
+  succeeds preloaded 3 "${job[@]}" TUTTI_RACE=often TUTTI_LEARN="$table" "$loops" sums 100
+  says 'collective = "allreduce"' "$table"
+  succeeds preloaded 2 "${job[@]}" TUTTI_TABLE="$table" "$loops" allgather 10
+  holds '.calls_served == 0'
+
+  echo 'no table' > "$table"
+  succeeds preloaded 2 TUTTI_LEARN="$table" "$loops" allgather 10
+  says_once 'TUTTI_LEARN: .*learned.toml:1'
+  says '^no table$' "$table"
+}
+
+# same_hash COMMAND...: with and without races.
+same_hash() {
+  succeeds "$@" TUTTI_RACE=0 "$loops" sums 400
+  grep '^hash' "$log" > "$scratch/hashes"
+  succeeds "$@" TUTTI_RACE=often TUTTI_REPORT="$report" "$loops" sums 400
+  holds '.calls_passed == 0 and any(.calls[]; .reason == "raced in the job")'
+  (($(cat "$scratch/hashes" "$log" | grep '^hash' | sort -u | wc -l) == 1)) ||
+    fail "a race changed a sum:"$'\n'"$(cat "$scratch/hashes" "$log")"
+}
+
+keeping_bits() {
+  same_hash preloaded 5
+  "$hosts" --probe
+  same_hash on_hosts 3 2
+}
+
+saving_time() {
+  local job=(LD_PRELOAD="$LIBRARY $PROGRAMS/libslow-native.so" TUTTI_REPORT="$report")
+  succeeds preloaded 2 "${job[@]}" "$loops" sums 4000
+  holds '.saved_seconds > 1 and .calls_passed == 0'
+  succeeds preloaded 2 TUTTI_TRANSPORT=fabric TUTTI_ALGORITHM=allgather=ring \
+    TUTTI_REPORT="$report" "$loops" allgather 10000
+  holds '.saved_seconds < 0 and .calls_passed == 0'
+}
+
+naming_late_ranks() {
+  succeeds preloaded 3 TUTTI_REPORT="$report" "$loops" late 20
+  holds '.late_ranks[0].rank == 1 and .late_ranks[0].seconds > 0.2 and .waiting_seconds > 0.1'
+  "$hosts" --probe
+  succeeds on_hosts 3 2 TUTTI_REPORT="$report" "$loops" late 20
+  holds '.late_ranks[0].rank == 4 and (.late_ranks[0].host | endswith("2"))'
+}
+
+outliving_an_abort() {
+  aborts preloaded 2 TUTTI_REPORT="$report" "$loops" abort 10
+  holds '.is_partial and .calls_served > 0 and .ranks == 2'
+}
+
+"$@"
