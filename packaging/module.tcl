@@ -10,4 +10,4 @@ prepend-path PATH            $root/bin
 prepend-path MANPATH         $root/@MANDIR@
 prepend-path PKG_CONFIG_PATH $root/@LIBDIR@/pkgconfig
 # An empty entry keeps the system's manual pages in reach.
-append-path  MANPATH         :
+append-path  MANPATH         {}

@@ -116,11 +116,11 @@ Section late_section(const RunReport& report) {
   Section section{.title = "Late ranks",
                   .sentences = {"The others waited for these. No algorithm wins that time back; "
                                 "even out the work, or look at the host."},
-                  .table = {.columns = {{"rank", true}, {"waited for", true}, {"host"}}}};
+                  .table = {.columns = {{"rank"}, {"host"}, {"waited for", true}}}};
   for (const LateRank& late : report.late_ranks) {
     if (late.seconds > 0) {
       section.table.rows.push_back(
-          {std::to_string(late.rank), format_seconds(late.seconds), late.host});
+          {std::to_string(late.rank), late.host, format_seconds(late.seconds)});
     }
   }
   return section;

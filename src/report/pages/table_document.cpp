@@ -181,13 +181,17 @@ Document document_of(const Table& table) {
   Document document{
       .kind = "Tuning table",
       .conditions = origin.ranks == 0
-                        ? "It does not say where it was measured."
+                        ? (origin.host_mpi.empty() ? "It does not say where it was measured."
+                                                   : "Its rules are for " + origin.host_mpi)
                         : fmt::format("Measured with {}{}{}",
                                       describe_job(origin.ranks, origin.hosts, origin.host_mpi),
                                       origin.processor.empty() ? "" : "; ", origin.processor),
       .headlines = {{std::to_string(table.rules.size()), "rules"},
                     {std::to_string(table.measurements.size()), "races recorded"}},
       .sections = {winners_of(table), links_of(table)}};
+  if (!table.provider.empty()) {
+    document.headlines.push_back({table.provider, "is its libfabric provider"});
+  }
   if (origin.model_error > 0) {
     document.headlines.push_back(
         {fmt::format("{:.0f}%", 100 * origin.model_error), "median error of the model"});
