@@ -99,7 +99,7 @@ void copy_all(const Braid& braid) {
   (braid.streams ? copy_strands<true> : copy_strands<false>)(braid);
 }
 
-void copy_one(void* to, const void* from, std::size_t bytes) {
+[[maybe_unused]] void copy_one(void* to, const void* from, std::size_t bytes) {
   Braid braid{{static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes}};
   align(braid.arrival);
   copy_lines<false, true, false, false>(braid);
