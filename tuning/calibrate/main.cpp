@@ -164,8 +164,8 @@ int run(const std::vector<std::string>& arguments) {
 
 [[gnu::visibility("default")]] int main(int argc, char** argv) {
   // Left over from a job script, these would steer or slow what is measured.
-  for (const char* name :
-       {"TUTTI_ALGORITHM", "TUTTI_REPORT", "TUTTI_REPRODUCIBLE", "TUTTI_TABLE", "TUTTI_VERIFY"}) {
+  for (const char* name : {"TUTTI_ALGORITHM", "TUTTI_LEARN", "TUTTI_RACE", "TUTTI_REPORT",
+                           "TUTTI_REPRODUCIBLE", "TUTTI_TABLE", "TUTTI_VERIFY"}) {
     unsetenv(name);
   }
   return tutti::bench::run_job("tutti-calibrate", argc, argv, tutti::calibrate::run);
