@@ -147,8 +147,9 @@ void a_failed_child_is_an_error(void**) {
   const auto job = [](std::size_t index) -> std::optional<double> {
     return index == 2 ? throw std::runtime_error{"on purpose"} : 1.0;
   };
-  assert_true(in_child_processes(2, job) == std::vector<std::optional<double>>(2, 1.0));
-  assert_contains(error_of([&] { in_child_processes(5, job); }), "failed");
+  assert_true(in_child_processes(2, job, [](std::size_t) {}) ==
+              std::vector<std::optional<double>>(2, 1.0));
+  assert_contains(error_of([&] { in_child_processes(5, job, [](std::size_t) {}); }), "failed");
 }
 
 }  // namespace
