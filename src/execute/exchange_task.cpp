@@ -383,6 +383,19 @@ void ExchangeTask::list_awaited(std::vector<Awaited>& awaited) const {
   }
 }
 
+std::uint32_t ExchangeTask::rounds_begun() const {
+  std::uint32_t rounds = outbox_.unposted == 0 ? UINT32_MAX : 0;
+  const auto look_at = [&](const Pair& pair) {
+    if (pair.out.pieces == 0 && !pair.out.is_finished()) {
+      rounds = std::min(rounds, channel_->reach->round_with(pair.rank));
+    }
+  };
+  std::ranges::for_each(neighbours_, look_at);
+  std::ranges::for_each(ports_, look_at, &Port::pair);
+  std::ranges::for_each(std::span{remote_}.subspan(next_remote_), look_at);
+  return rounds;
+}
+
 void ExchangeTask::cancel() {
   for (Port& port : ports_) {
     for (Piece& piece : port.receives) {

@@ -20,6 +20,7 @@ class ExchangeTask final : public Task {
   void list_awaited(std::vector<Awaited>& awaited) const override;
   void cancel() override;
   bool forgo(int rank) override;
+  [[nodiscard]] std::uint32_t rounds_begun() const override;
   [[nodiscard]] bool has_begun() const override { return has_begun_; }
 
   [[nodiscard]] Truncation truncation() const override { return truncation_; }

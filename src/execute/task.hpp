@@ -21,6 +21,10 @@ struct Reach {
   [[nodiscard]] int size() const { return static_cast<int>(job_ranks.size()); }
   [[nodiscard]] int job_rank(int rank) const { return job_ranks[static_cast<std::size_t>(rank)]; }
   [[nodiscard]] int neighbour(int rank) const { return neighbours[static_cast<std::size_t>(rank)]; }
+  /// In which round of an exchange this rank meets that one.
+  [[nodiscard]] std::uint32_t round_with(int rank) const {
+    return static_cast<std::uint32_t>((own_rank + rank) % size());
+  }
 };
 
 /// Everything through which one call's messages go.
@@ -88,6 +92,8 @@ class Task {
   virtual void cancel() {}
   /// Takes it that a rank's block is empty; false if the collective does not allow that.
   virtual bool forgo(int /*rank*/) { return false; }
+  /// Of an exchange: in the rounds before this one, each block's first piece has left.
+  [[nodiscard]] virtual std::uint32_t rounds_begun() const { return 0; }
 
   [[nodiscard]] virtual Truncation truncation() const { return {}; }
   /// Whether it has sent or matched any message.

@@ -40,13 +40,14 @@ struct CallRecord {
     /// A receiver in a Bcast or Scatter, whose size and path follow the root's if they differ.
     bool may_adopt = false;
     bool is_finished = false;
-    std::array<std::byte, 4> unused{};
+    std::uint32_t rounds_begun = 0;  ///< Its task's, when it last stood still.
 
     /// From its members: loading it whole just after storing one would wait for all earlier stores.
     [[nodiscard]] std::uint64_t word() const {
       static_assert(std::endian::native == std::endian::little);
       return static_cast<std::uint64_t>(path) | std::uint64_t{is_blocking} << 8 |
-             std::uint64_t{may_adopt} << 16 | std::uint64_t{is_finished} << 24;
+             std::uint64_t{may_adopt} << 16 | std::uint64_t{is_finished} << 24 |
+             std::uint64_t{rounds_begun} << 32;
     }
   };
 

@@ -181,7 +181,10 @@ std::vector<std::optional<Diagnosis::Records>> Diagnosis::poll_records(
   return all;
 }
 
-void Diagnosis::adopt_from_messages(Request& request) {
+bool Diagnosis::adopt_from_messages(Request& request) {
+  if (!request.can_adopt()) {
+    return false;
+  }
   const CallRecord& own = request.record();
   std::optional<std::size_t> bytes;
   visit_unexpected(SIZE_MAX, [&](int /*peer*/, const Header& header) {
@@ -193,18 +196,18 @@ void Diagnosis::adopt_from_messages(Request& request) {
   if (bytes && !request.progress()) {
     request.adopt(*bytes);
   }
+  return bytes.has_value();
 }
 
 void Diagnosis::examine(Request& request, double seconds) {
-  if (request.can_adopt()) {
-    adopt_from_messages(request);
-  }
   Request::Stall& stall = request.stall;
-  if (request.is_done() || seconds < std::max(first_look_seconds, stall.next_look_seconds)) {
+  if (adopt_from_messages(request) ||
+      seconds < std::max(first_look_seconds, stall.next_look_seconds)) {
     return;
   }
   stall.next_look_seconds = seconds + std::min(seconds, seconds_between_looks);
   check_strays();
+  request.log_rounds_begun();
 
   const CallRecord& own = request.record();
   const Reach& reach = *request.channel().reach;
@@ -229,7 +232,7 @@ void Diagnosis::examine(Request& request, double seconds) {
     }
   }
   // Whatever those ranks had sent by then has come, so what is still missing was not sent.
-  if (logs.empty() || request.progress()) {
+  if (logs.empty() || request.progress() || adopt_from_messages(request)) {
     stall.is_timed = logs.empty();
     return;
   }
@@ -243,7 +246,7 @@ void Diagnosis::examine(Request& request, double seconds) {
   }
   request.task().list_awaited(awaited);
   for (const Awaited& peer : awaited) {
-    if (const auto log = logs.find(peer.rank); log != logs.end() && stall.is_timed) {
+    if (const auto log = logs.find(peer.rank); log != logs.end() && !request.is_done()) {
       judge_awaited(request, peer, log->second, seconds);
     }
   }
@@ -281,6 +284,13 @@ void Diagnosis::judge_awaited(Request& request, Awaited awaited, const Records& 
     if (same->bytes != own.bytes) {
       return;  // The root's size decides who sends to this rank.
     }
+  }
+  // Ranks that offer each other room for empty blocks would never pass the call.
+  if (same != nullptr && awaited.what == Awaited::For::message &&
+      same->state.rounds_begun > request.channel().reach->round_with(awaited.rank) &&
+      request.task().forgo(awaited.rank)) {
+    request.stall.is_timed = false;
+    return;
   }
   const CallRecord* latest = theirs.empty() ? nullptr : &theirs.back();
   const bool has_passed =
@@ -370,6 +380,17 @@ void Diagnosis::check_strays(bool is_routine) {
           "ranks disagree on a collective call: rank {} called {}, with no room for the data that "
           "rank {} sent it in its {}",
           native_.own_index(), describe(own), sender->second, function_name(own.kind.collective)));
+    }
+  }
+}
+
+void Diagnosis::check_neighbours() {
+  const Records own = log_.records();
+  for (const int peer : native_.members()) {
+    if (const int neighbour = memory_ != nullptr ? memory_->index_of(peer) : -1; neighbour >= 0) {
+      Records theirs = CallLog{memory_->arena_of(neighbour).log}.records();
+      std::erase_if(theirs, [](const CallRecord& any) { return any.state.path != Path::native; });
+      compare(own, peer, theirs);
     }
   }
 }

@@ -34,7 +34,9 @@ class Diagnosis {
   /// Ends the job if a message has come for a call that this rank has finished.
   /// With `is_routine`, it looks only at messages that were there at its last look too.
   void check_strays(bool is_routine = false);
-  /// The same for any message, once all ranks have made all their calls.
+  /// For a rank that has made all its calls: a neighbour may be stuck in one in the native MPI.
+  void check_neighbours();
+  /// Ends the job if any message is left, once all ranks have made all their calls.
   void check_leftovers();
   void ignore(std::uint64_t call) { ignored_.insert(call); }
 
@@ -64,7 +66,8 @@ class Diagnosis {
                                                    const CallRecord& call, Transport* wire,
                                                    std::chrono::seconds patience);
 
-  void adopt_from_messages(Request& request);
+  /// True if it has moved the request.
+  bool adopt_from_messages(Request& request);
   void compare(const Records& own, int peer, const Records& theirs);
   void judge_awaited(Request& request, Awaited awaited, const Records& theirs, double seconds);
   [[noreturn]] void end_job(const std::string& message);

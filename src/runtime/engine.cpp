@@ -17,6 +17,8 @@ constexpr long polls_between_rests = 1024;
 /// A nap costs its caller at most one part in ten thousand by then.
 constexpr double seconds_before_naps = 1;
 constexpr std::chrono::microseconds nap{50};
+/// In Finalize: about a second of naps.
+constexpr long polls_between_checks = 8192;
 
 void relax_processor() {
 #if defined(__x86_64__)
@@ -211,6 +213,9 @@ void Engine::finish() {
   const auto while_waiting = [&] {
     const Turn turn{*this, true};
     serve_wires();
+    if (polls % polls_between_checks == polls_between_checks - 1) {
+      diagnosis_.check_neighbours();
+    }
     ++polls < polls_between_rests ? void(sched_yield()) : std::this_thread::sleep_for(nap);
   };
   native_.barrier(while_waiting);

@@ -62,6 +62,11 @@ class Request {
   }
   /// Starts afresh with the root's size.
   void adopt(std::size_t bytes);
+  /// Lets peers see that a block which has not come from this rank is empty.
+  void log_rounds_begun() {
+    record_.state.rounds_begun = task_->rounds_begun();
+    log_->update(place_in_log_, record_);
+  }
 
   /// For the engine: how long nothing has moved.
   struct Stall {

@@ -76,6 +76,8 @@ Team::Team(Context& context, std::shared_ptr<const Reach> reach, Lineage lineage
       reach_(std::move(reach)),
       lineage_(lineage) {
   assert(lineage.id != 0);
+  // The parts of a split have one lineage, but their calls must not be compared.
+  channel_.number.team = mix(lineage.id, static_cast<std::uint64_t>(reach_->job_rank(0))) | 1;
   connect(lineage.network);
   may_join_fabric_ =
       context.may_join_fabric() && channel_.wire != nullptr && lineage.network.wire == Wire::mpi;
