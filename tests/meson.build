@@ -5,7 +5,7 @@ unit_test = declare_dependency(include_directories: include_directories('unit'),
   dependencies: [dependency('cmocka', include_type: 'system'), threads])
 
 # A sanitizer gets only the areas in which it can find something that matters to a user's job.
-threaded_areas = ['fabric']
+threaded_areas = ['fabric', 'execute', 'runtime']
 core_areas = threaded_areas + ['common', 'schedule', 'reduce', 'datatype', 'select']
 unit_areas = {
   'thread': threaded_areas,

@@ -1,8 +1,7 @@
-// The executor and the short-message exchange, on ranks that are threads.
-#include <mutex>
+// Every catalogue entry, through a team and the engine, on ranks that are threads.
 #include <set>
+#include <thread>
 
-#include "cluster.hpp"
 #include "exercise.hpp"
 
 #include "unit_test.hpp"
@@ -10,90 +9,263 @@
 namespace tutti::test {
 namespace {
 
-/// CMocka's assertions jump, so other threads only take notes.
-class Outcome {
- public:
-  void perform(const Exercise& exercise, const Channel& channel) {
-    const bool is_right = test::perform(exercise, channel);
-    const std::lock_guard lock{mutex_};
-    collectives_.insert(exercise.problem.collective);
-    if (!is_right && first_failure_.empty()) {
-      first_failure_ = exercise.describe();
-    }
-  }
-  [[nodiscard]] const char* first_failure() const { return first_failure_.c_str(); }
-  [[nodiscard]] std::size_t collectives_seen() const { return collectives_.size(); }
+using enum Collective;
 
- private:
-  std::mutex mutex_;
-  std::set<Collective> collectives_;
-  std::string first_failure_;
+std::mutex proof_mutex;
+std::set<const Algorithm*> proved;
+
+#ifdef __SANITIZE_THREAD__
+constexpr int thinning = 3;
+#else
+constexpr int thinning = 1;
+#endif
+
+struct Course {
+  unsigned seed = 0;
+  int passes = 1;  ///< Over the catalogue.
+  int most_word_bits = 15;
+  std::size_t calls_in_flight = 0;  ///< 0 for blocking calls.
+  std::size_t stride = 1;           ///< Within the catalogue.
+
+  void run(Team& team) const {
+    std::mt19937 random{seed};
+    std::list<Performance> in_flight;
+    const std::size_t end =
+        catalogue().size() * static_cast<std::size_t>(std::max(1, passes / thinning));
+    for (std::size_t nth = seed % stride; nth < end; nth += stride) {
+      const Algorithm& entry = catalogue()[nth % catalogue().size()];
+      if (const auto exercise = random_exercise(random, entry, team, most_word_bits)) {
+        Performance& performance = in_flight.emplace_back(*exercise, team);
+        if (const std::lock_guard lock{proof_mutex}; !performance.planned.call.is_empty()) {
+          proved.insert(performance.planned.decision->pick.algorithm);
+        }
+        if (calls_in_flight == 0) {
+          performance.check(team.run(performance.planned));
+          in_flight.clear();
+        } else if (performance.start(); in_flight.size() == calls_in_flight) {
+          finish_all(in_flight, team.rank());
+        }
+      }
+    }
+    finish_all(in_flight, team.rank());
+  }
+
+  /// Ranks wait in opposite orders.
+  static void finish_all(std::list<Performance>& in_flight, int rank) {
+    if (rank % 2 == 1) {
+      in_flight.reverse();
+    }
+    std::ranges::for_each(in_flight, &Performance::finish);
+    in_flight.clear();
+  }
 };
 
-void run_random_calls(Cluster& cluster, int communicators, int calls, unsigned seed) {
-#ifdef __SANITIZE_THREAD__
-  calls = 100 + calls / 5;
-#endif
-  Outcome outcome;
-  cluster.run(communicators, [&](const Channel& channel, int communicator) {
-    std::mt19937 random{seed + static_cast<unsigned>(communicator)};
-    for (int call = 0; call < calls; ++call) {
-      outcome.perform(random_exercise(random, cluster.layout()), channel);
-    }
-  });
-  assert_string_equal(outcome.first_failure(), "");
-  assert_in_range(outcome.collectives_seen(), collective_count - 2, collective_count);
+void assert_runs(const Cluster& cluster, const std::function<void(const Rank&)>& program) {
+  assert_string_equal(cluster.run(program).c_str(), "");
+}
+
+void assert_runs(const Cluster& cluster, const Course& course) {
+  assert_runs(cluster, [&](const Rank& rank) { course.run(*rank.team()); });
 }
 
 void two_ranks_swap_their_buffers(void**) {
-  Cluster cluster{{{}, {}}};
-  run_random_calls(cluster, 1, 1500, 1);
-  assert_int_equal(cluster.detours(), 0);
+  assert_runs({hosts_of(1, 2)}, {.seed = 1, .passes = 8, .most_word_bits = 17});
+  assert_runs({.places = hosts_of(1, 2), .cache_bytes = 0}, {.seed = 2, .passes = 3});
 }
 
 void one_host_with_several_caches(void**) {
-  Cluster three{{{0, 0}, {0, 0}, {0, 1}}};
-  run_random_calls(three, 1, 400, 2);
-  Cluster five{{{0, 0}, {0, 1}, {0, 0}, {0, 1}, {0, 2}}};
-  run_random_calls(five, 1, 200, 3);
+  assert_runs({{{0, 0}, {0, 0}, {0, 1}}}, {.seed = 3, .passes = 3});
+  assert_runs({{{0, 0}, {0, 1}, {0, 0}, {0, 1}, {0, 2}}}, {.seed = 4, .passes = 2});
 }
 
 void hosts_in_blocks_and_round_robin(void**) {
-  Cluster blocks{{{0}, {0}, {1}, {1}}};
-  run_random_calls(blocks, 1, 200, 4);
-  Cluster uneven{{{0}, {1}, {2}, {0}, {1}}};
-  run_random_calls(uneven, 1, 200, 5);
+  assert_runs({hosts_of(2, 2)}, {.seed = 5, .passes = 2});
+  assert_runs({{{0}, {1}, {2}, {0}, {1}}}, {.seed = 6, .passes = 2});
+  assert_runs({hosts_of(4, 1)}, {.seed = 7, .passes = 2});
+  assert_runs({.places = hosts_of(1, 3), .has_shared_memory = false}, {.seed = 8});
 }
 
-void threads_share_the_pool_and_slots_are_used_again(void**) {
-  Cluster cluster{{{}, {}}};
-  run_random_calls(cluster, 3, 150, 6);
-  run_random_calls(cluster, 2, 150, 9);
+void sixty_four_ranks(void**) {
+  assert_runs({hosts_of(1, 64 / thinning)}, {.seed = 9, .most_word_bits = 6, .stride = 3});
+  assert_runs({hosts_of(8, 8 / thinning)}, {.seed = 10, .most_word_bits = 6, .stride = 3});
 }
 
-void without_room_messages_go_by_the_host(void**) {
-  Cluster cluster{{{}, {}, {}}};
-  Lease everything;
-  assert_true(cluster.memory_of(1).acquire(everything, sizeof(Arena::pool)));
-  while (cluster.memory_of(1).crates().take()) {
+void calls_in_flight_end_in_any_order(void**) {
+  assert_runs({hosts_of(1, 3)}, {.seed = 11, .passes = 2, .calls_in_flight = 12});
+  assert_runs({hosts_of(2, 2)}, {.seed = 12, .passes = 2, .calls_in_flight = 5});
+}
+
+void every_entry_has_run(void**) {
+  for (const Algorithm& entry : catalogue()) {
+    if (!proved.contains(&entry)) {
+      fail_msg("%s has never run",
+               Exercise{.collective = entry.collective, .forced = {&entry}}.describe().c_str());
+    }
   }
-  run_random_calls(cluster, 1, 200, 11);
-  assert_true(cluster.detours() > 0);
 }
 
-void stamps_come_round_again_in_a_long_call(void**) {
-  Cluster cluster{{{}, {}}};
-  Outcome outcome;
-  cluster.run(1, [&](const Channel& channel, int /*communicator*/) {
-    constexpr std::size_t words = 70'000;
-    outcome.perform({.algorithm = find_algorithm(Collective::bcast, "shared"),
-                     .problem = {Collective::bcast, &cluster.layout(), 4 * words},
-                     .pace = {.cell_bytes = 4, .window = 8},
-                     .element_count = words},
-                    channel);
+void threads_share_the_engine(void**) {
+  for (const int hosts : {1, 2}) {
+    assert_runs({.places = hosts_of(hosts, 2), .is_threaded = true}, [](const Rank& rank) {
+      std::vector<std::jthread> threads;
+      for (unsigned thread = 0; thread < 3; ++thread) {
+        threads.emplace_back([&rank, thread] {
+          const std::string fault = error_of([&] {
+            const std::unique_ptr<Team> team = rank.team(thread);
+            Course{.seed = 13 + thread, .calls_in_flight = thread, .stride = 2}.run(*team);
+          });
+          if (!fault.empty()) {
+            error_of([&] { rank.native.abort(fault); });
+          }
+        });
+      }
+    });
+  }
+}
+
+/// Leaves it so many units, and no crate.
+void fill_pool(SharedMemory& memory, std::size_t spare_units) {
+  memory.pool().allocate(
+      {}, sizeof(Arena::pool) - spare_units * Pool::unit_bytes - cache_line_bytes, 1);
+  while (memory.crates().take()) {
+  }
+}
+
+/// With no room at all messages are streamed, and with room for an address they are lent.
+void a_full_pool_only_slows_calls_down(void**) {
+  for (const std::size_t spare_units : {0U, 6U}) {
+    assert_runs({hosts_of(1, 3)}, [&](const Rank& rank) {
+      SharedMemory& memory = *rank.context.shared_memory();
+      fill_pool(memory, spare_units);
+      Course{.seed = 17, .most_word_bits = 12, .calls_in_flight = spare_units}.run(*rank.team());
+      expect(memory.slow_moves() > 0, "the pool had room after all");
+    });
+  }
+}
+
+/// The reader wants a message that is behind several rings' worth of another team's.
+void a_full_ring_is_spilled(void**) {
+  assert_runs({hosts_of(1, 2)}, [](const Rank& rank) {
+    const std::unique_ptr<Team> flooded = rank.team(1);
+    const std::unique_ptr<Team> urgent = rank.team(2);
+    const auto flood = [&] {
+      for (std::uint32_t call = 0; call < 4 * Mailbox::most_descriptors; ++call) {
+        perform({.collective = bcast, .words = 1 + call % 40, .salt = call}, *flooded);
+      }
+    };
+    rank.number == 0 ? flood() : void();
+    perform({.collective = allreduce, .words = 3}, *urgent);
+    rank.number == 1 ? flood() : void();
+    expect(rank.context.shared_memory()->slow_moves() > 0, "nothing had to wait for the ring");
   });
-  assert_string_equal(outcome.first_failure(), "");
-  assert_int_equal(outcome.collectives_seen(), 1);
+}
+
+void a_long_call_goes_round_the_ring_many_times(void**) {
+  assert_runs({hosts_of(1, 2)}, [](const Rank& rank) {
+    perform({.collective = bcast,
+             .words = 70'000,
+             .forced = parse_pick(bcast, "shared:segment=4:window=8")},
+            *rank.team());
+  });
+}
+
+/// Rank 0 goes as far as it can alone, and is then looked at.
+void look_at_head_start(const Cluster& cluster, Collective collective, const char* forced,
+                        const std::function<bool(const Rank&, const Request&)>& is_right) {
+  assert_runs(cluster, [&](const Rank& rank) {
+    const std::unique_ptr<Team> team = rank.team();
+    Performance performance{
+        {.collective = collective, .words = 4096, .forced = parse_pick(collective, forced)}, *team};
+    if (rank.number == 0) {
+      Request& request = performance.start();
+      for (int look = 0; look < 20; ++look) {
+        rank.context.engine().test(request);
+      }
+      expect(is_right(rank, request), forced);
+    }
+    rank.meet();
+    rank.number != 0 ? void(performance.start()) : void();
+    performance.finish();
+  });
+}
+
+void forced_parameters_really_run(void**) {
+  const auto sends = [](std::size_t peers, std::size_t messages_each, std::size_t bytes) {
+    return [=](const Rank& rank, const Request& /*request*/) {
+      const auto& sent = rank.native.line->sent;
+      return sent.size() == peers * messages_each && std::ranges::all_of(sent, [&](auto message) {
+               return message.second == bytes &&
+                      std::cmp_equal(std::ranges::count(sent, message), messages_each);
+             });
+    };
+  };
+  const Cluster five{hosts_of(5, 1)};
+  look_at_head_start(five, bcast, "chain:segment=1k:window=3", sends(1, 3, 1024));
+  look_at_head_start(five, bcast, "chain:segment=512:window=7", sends(1, 7, 512));
+  look_at_head_start(five, alltoall, "pairwise:segment=2k:window=2:ports=3", sends(3, 2, 2048));
+  look_at_head_start(five, alltoall, "pairwise:segment=512:window=5:ports=1", sends(1, 5, 512));
+
+  // A lender has to wait for its reader.
+  const auto is_done = [](const Rank&, const Request& request) { return request.is_done(); };
+  for (const Collective collective : {bcast, scatter}) {
+    look_at_head_start({hosts_of(1, 2)}, collective, "shared:copies=2", is_done);
+    look_at_head_start({hosts_of(1, 2)}, collective, "shared:copies=1", std::not_fn(is_done));
+  }
+}
+
+/// Takes every send, and answers every receive as a peer with blocks of one size would.
+class CountingWire final : public Transport {
+ public:
+  void send(Transfer& transfer) override {
+    length_ = transfer.header.length;
+    ++sends;
+    transfer.done = true;
+  }
+  void receive(Transfer& transfer) override {
+    transfer.header.length = length_;
+    ++receives;
+    transfer.done = transfer.is_matched = true;
+  }
+  void cancel(Transfer& /*receive*/) override {}
+  void progress() override {}
+  void visit_unexpected(const std::function<void(int, const Header&)>& /*visit*/) override {}
+
+  std::size_t sends = 0;
+  std::size_t receives = 0;
+
+ private:
+  std::uint64_t length_ = 0;
+};
+
+void a_sparse_alltoallv_costs_only_its_blocks(void**) {
+  constexpr std::size_t piece_bytes = 16 << 10;
+  for (const std::size_t ranks : {100U, 1000U, 10'000U}) {
+    for (const auto& [blocks, pieces] : {std::pair{6U, 1U}, {26U, 1U}, {6U, 8U}}) {
+      Reach reach{0, std::vector<int>(ranks), std::vector<int>(ranks, Reach::remote)};
+      std::vector<std::size_t> sizes(ranks);
+      const std::vector<std::int64_t> offsets(ranks);
+      for (std::size_t block = 0; block < blocks; ++block) {
+        sizes[1 + block * (ranks / blocks)] = pieces * piece_bytes;
+      }
+      std::vector<std::byte> bytes(pieces * piece_bytes);
+      const UserBuffer buffer{.base = reinterpret_cast<std::intptr_t>(bytes.data()),
+                              .block_bytes = bytes.size(),
+                              .offsets = offsets.data(),
+                              .sizes = sizes.data()};
+      const Call call{
+          .collective = alltoallv, .has_output = true, .input = buffer, .output = buffer};
+      CountingWire wire;
+      const Channel channel{.reach = &reach, .wire = &wire};
+      ExchangeTask task;
+      std::size_t polls = 0;
+      for (task.start(call, {piece_bytes, 2, 4}, channel); !task.is_done(); ++polls) {
+        task.progress();
+      }
+      assert_int_equal(wire.sends, blocks * pieces);
+      assert_int_equal(wire.receives, blocks * pieces);
+      assert_in_range(polls, 1, blocks * pieces);
+    }
+  }
 }
 
 }  // namespace
@@ -105,9 +277,15 @@ int main() {
       cmocka_unit_test(two_ranks_swap_their_buffers),
       cmocka_unit_test(one_host_with_several_caches),
       cmocka_unit_test(hosts_in_blocks_and_round_robin),
-      cmocka_unit_test(threads_share_the_pool_and_slots_are_used_again),
-      cmocka_unit_test(without_room_messages_go_by_the_host),
-      cmocka_unit_test(stamps_come_round_again_in_a_long_call),
+      cmocka_unit_test(sixty_four_ranks),
+      cmocka_unit_test(calls_in_flight_end_in_any_order),
+      cmocka_unit_test(every_entry_has_run),
+      cmocka_unit_test(threads_share_the_engine),
+      cmocka_unit_test(a_full_pool_only_slows_calls_down),
+      cmocka_unit_test(a_full_ring_is_spilled),
+      cmocka_unit_test(a_long_call_goes_round_the_ring_many_times),
+      cmocka_unit_test(forced_parameters_really_run),
+      cmocka_unit_test(a_sparse_alltoallv_costs_only_its_blocks),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -3,69 +3,27 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
-
-#include "execute/short_exchange.hpp"
 
 namespace tutti::test {
 namespace {
 
 using enum Collective;
 using Word = std::uint32_t;
-constexpr Operation word_sum{Op::sum, Element::uint32};
 constexpr Word untouched = 0xdeadbeef;
 
 Word scramble(std::size_t first, std::size_t second) {
   return static_cast<Word>((first * 0x9e3779b97f4a7c15U + second) * 0xbf58476d1ce4e5b9U >> 32);
 }
 
-/// Blocks laid end to end, at an odd address between guards.
-class Blocks {
- public:
-  Blocks(std::span<std::size_t> sizes, std::size_t guard_words, bool is_uneven) : sizes_(sizes) {
-    std::size_t bytes = 0;
-    for (const std::size_t size : sizes) {
-      offsets_.push_back(static_cast<std::int64_t>(std::exchange(bytes, bytes + size)));
-    }
-    words.assign(bytes / sizeof(Word) + 2 * guard_words, untouched);
-    first_ = guard_words;
-    view.base = reinterpret_cast<std::intptr_t>(words.data() + first_);
-    view.block_bytes = sizes.empty() ? 0 : std::ranges::max(sizes);
-    view.stride = static_cast<std::int64_t>(view.block_bytes);
-    if (is_uneven) {
-      view.offsets = offsets_.data();
-      view.sizes = sizes.data();
-    }
-  }
-
-  template <typename Value>
-  void fill(Value value_of) {
-    std::size_t at = first_;
-    for (std::size_t block = 0; block < sizes_.size(); ++block) {
-      for (std::size_t index = 0; index < sizes_[block] / sizeof(Word); ++index) {
-        words[at++] = value_of(static_cast<int>(block), index);
-      }
-    }
-  }
-
-  std::vector<Word> words;
-  UserBuffer view;
-
- private:
-  std::span<std::size_t> sizes_;
-  std::vector<std::int64_t> offsets_;
-  std::size_t first_ = 0;
-};
-
 /// What one rank has before the call, and should have after it.
 class Part {
  public:
-  Part(const Exercise& exercise, int rank)
+  Part(const Exercise& exercise, const Team& team)
       : exercise_(exercise),
-        collective_(exercise.problem.collective),
-        rank_(rank),
-        rank_count_(exercise.problem.rank_count()),
-        root_(exercise.problem.root) {}
+        collective_(exercise.collective),
+        rank_(team.rank()),
+        rank_count_(team.size()),
+        root_(exercise.root) {}
 
   [[nodiscard]] int input_blocks() const {
     const bool is_roots = collective_ == bcast || collective_ == scatter || collective_ == scatterv;
@@ -74,20 +32,10 @@ class Part {
   [[nodiscard]] int output_blocks() const {
     const bool is_roots = collective_ == reduce || collective_ == gather || collective_ == gatherv;
     if ((is_roots && rank_ != root_) || (collective_ == bcast && rank_ == root_) ||
-        (collective_ == exscan && rank_ == 0)) {
+        (collective_ == exscan && rank_ == 0) || collective_ == barrier) {
       return 0;
     }
     return receives_from_each(collective_) ? rank_count_ : 1;
-  }
-
-  /// The input's sizes, then the output's.
-  [[nodiscard]] std::vector<std::size_t> sizes() const {
-    std::vector<std::size_t> all(static_cast<std::size_t>(input_blocks() + output_blocks()));
-    std::ranges::generate(all, [&, block = -1]() mutable {
-      return ++block < input_blocks() ? block_bytes(rank_, block)
-                                      : block_bytes(block - input_blocks(), rank_);
-    });
-    return all;
   }
 
   [[nodiscard]] Word input(int owner, int block, std::size_t index) const {
@@ -101,25 +49,34 @@ class Part {
     const int operands = collective_ == scan     ? rank_ + 1
                          : collective_ == exscan ? rank_
                                                  : rank_count_;
-    Word sum = 0;
+    Word result = 0;
     for (int owner = 0; owner < operands; ++owner) {
-      sum += input(owner, ours, index);
+      const Word operand = input(owner, ours, index);
+      result = exercise_.op == Op::sum ? result + operand : std::max(result, operand);
     }
-    return sum;
+    return result;
+  }
+
+  [[nodiscard]] std::size_t sent_words(int from, int to) const {
+    const std::size_t count = collective_ == barrier ? 0 : exercise_.words;
+    int sender = receives_from_each(collective_) ? from : 0;
+    int receiver = sends_to_each(collective_) ? to : 0;
+    if (exercise_.is_in_place && sender < receiver) {
+      std::swap(sender, receiver);
+    }
+    if (!has_uneven_blocks(collective_) || sender + receiver == 0) {
+      return count;
+    }
+    const Word luck = scramble(exercise_.salt, static_cast<Word>(sender * 64 + receiver));
+    return luck % 4 == 0 ? 0 : luck / 4 % (count + 1);
+  }
+  [[nodiscard]] std::size_t room_words(int from) const {
+    const auto sent = static_cast<std::int64_t>(sent_words(from, rank_));
+    return static_cast<std::size_t>(
+        std::max(std::min<std::int64_t>(1, sent), sent + exercise_.spare_words));
   }
 
  private:
-  [[nodiscard]] std::size_t block_bytes(int from, int to) const {
-    std::size_t count = exercise_.element_count;
-    const int sender = receives_from_each(collective_) ? from : 0;
-    const int receiver = sends_to_each(collective_) ? to : 0;
-    if (has_uneven_blocks(collective_) && sender + receiver != 0) {
-      const Word luck = scramble(exercise_.salt, static_cast<Word>(sender * 64 + receiver));
-      count = luck % 4 == 0 ? 0 : luck / 4 % (count + 1);
-    }
-    return count * sizeof(Word);
-  }
-
   const Exercise& exercise_;
   Collective collective_;
   int rank_;
@@ -127,96 +84,155 @@ class Part {
   int root_;
 };
 
-void dispatch(const Exercise& exercise, const Call& call, const Channel& channel,
-              std::span<std::size_t> sizes) {
-  const bool is_short = exercise.algorithm->is_short || (exercise.algorithm->name == "shared" &&
-                                                         lacks_common_size(call.collective));
-  if (call.is_empty()) {
-    return;
-  }
-  if (is_short && !lacks_common_size(call.collective)) {
-    return find_short_exchange(call.collective, exercise.problem.rank_count())(call, channel);
-  }
-  const Plan plan{schedule_of(*exercise.algorithm, exercise.problem, exercise.parameters,
-                              channel.reach->own_rank),
-                  *channel.reach, call.is_in_place};
-  is_short ? execute_mixed(call, plan, exercise.pace, channel, sizes)
-           : execute(call, plan, exercise.pace, channel);
+Word* words_of(const UserBuffer& buffer, int block) {
+  return reinterpret_cast<Word*>(buffer.address(block));
 }
 
 }  // namespace
 
 std::string Exercise::describe() const {
-  return fmt::format("{}={}:{} on {} ranks and {} hosts: {} words, cells of {}, window {}{}{}",
-                     name_of(problem.collective), algorithm->name,
-                     format_parameters(parameters, algorithm->parameters), problem.rank_count(),
-                     problem.layout->host_count(), element_count, pace.cell_bytes, pace.window,
-                     pace.lends ? ", lent" : "", is_in_place ? ", in place" : "");
+  return fmt::format("{}={}: {} words, {} spare, root {}, salt {}{}", name_of(collective),
+                     forced.algorithm != nullptr ? format_pick(forced) : "any", words, spare_words,
+                     root, salt, is_in_place ? ", in place" : "");
 }
 
-Exercise random_exercise(std::mt19937& random, const Layout& layout) {
-  const auto below = [&](std::size_t limit) { return random() % limit; };
-  for (;;) {
-    Exercise exercise{.algorithm = &catalogue()[below(catalogue().size())]};
-    // Most calls within a host go to these, which come first.
-    if (layout.host_count() == 1 && below(2) == 0) {
-      exercise.algorithm = algorithms_for(exercise.algorithm->collective)[below(2)];
-    }
-    const Collective collective = exercise.algorithm->collective;
-    exercise.element_count = collective == barrier ? 0 : below(std::size_t{2} << below(16));
-    const std::size_t bytes = exercise.element_count * sizeof(Word);
-    exercise.problem = {
+std::optional<Exercise> random_exercise(std::mt19937& random, const Algorithm& algorithm,
+                                        const Team& team, int most_word_bits) {
+  const Layout& layout = *team.planner()->layout();
+  const bool has_shared_memory = team.context().shared_memory() != nullptr;
+  const auto below = [&](auto limit) { return random() % static_cast<std::size_t>(limit); };
+  const Collective collective = algorithm.collective;
+  for (int attempt = 0; attempt < 8; ++attempt) {
+    Exercise exercise{
         .collective = collective,
-        .layout = &layout,
-        .bytes = lacks_common_size(collective) ? 0 : bytes,
-        .operation = reduces(collective) ? std::optional{word_sum} : std::nullopt,
-        .root = is_rooted(collective)
-                    ? static_cast<int>(below(static_cast<std::size_t>(layout.rank_count())))
-                    : 0};
-    const std::vector<Parameters> variants = variants_of(*exercise.algorithm, exercise.problem);
-    exercise.parameters = variants[below(variants.size())];
-    exercise.pace = {.cell_bytes = sizeof(Word) + bytes / 8 + below(bytes + 1) / (1 + below(8)),
-                     .window = 1 + below(largest_window),
-                     .lends = below(8) == 0};
-    exercise.salt = static_cast<Word>(random());
-    exercise.is_in_place = (collective == allreduce || collective == alltoall) && below(3) == 0;
-    exercise.streams = below(4) == 0;
-    if (refusal_of(*exercise.algorithm, exercise.problem, exercise.parameters).empty()) {
+        .words = collective == barrier ? 0 : below(2 << below(most_word_bits)),
+        .root = is_rooted(collective) ? static_cast<int>(below(layout.rank_count())) : 0,
+        .op = attempt % 2 == 0 ? Op::sum : Op::max,
+        .salt = static_cast<Word>(random()),
+        .is_in_place = (collective == allreduce || collective == scan || collective == alltoall ||
+                        collective == alltoallv) &&
+                       below(3) == 0};
+    const std::size_t bytes = exercise.words * sizeof(Word);
+    const Problem problem{.collective = collective,
+                          .layout = &layout,
+                          .bytes = lacks_common_size(collective) ? 0 : bytes,
+                          .operation = reduces(collective)
+                                           ? std::optional{Operation{exercise.op, Element::uint32}}
+                                           : std::nullopt,
+                          .has_shared_memory = has_shared_memory};
+    const std::vector<Parameters> variants = variants_of(algorithm, problem);
+    exercise.forced = {&algorithm, variants[below(variants.size())]};
+    if (!algorithm.is_short) {
+      exercise.forced.parameters = exercise.forced.parameters.with(
+          {{Key::segment, sizeof(Word) + bytes / 8 + below(bytes + 1) / (1 + below(8))},
+           {Key::window, 1 + below(largest_window)},
+           {Key::copies, below(6) == 0 && has_shared_memory ? 1 : 2}});
+    }
+    if (refusal_of(algorithm, problem, exercise.forced.parameters).empty()) {
       return exercise;
     }
   }
+  return std::nullopt;
 }
 
-bool perform(const Exercise& exercise, Channel channel) {
-  const int rank = channel.reach->own_rank;
-  const Collective collective = exercise.problem.collective;
-  const Part part{exercise, rank};
-  std::vector<std::size_t> sizes = part.sizes();
-  const auto inputs = static_cast<std::size_t>(part.input_blocks());
-  const std::size_t guard_words = 1 + scramble(exercise.salt, static_cast<Word>(rank)) % 16;
-  const bool is_uneven = has_uneven_blocks(collective);
-  const auto input_value = [&](int block, std::size_t at) { return part.input(rank, block, at); };
-
-  Blocks input{std::span{sizes}.first(inputs), 1, is_uneven && inputs > 1};
-  Blocks output{std::span{sizes}.subspan(inputs), guard_words,
-                is_uneven && part.output_blocks() > 1};
-  Blocks expected{std::span{sizes}.subspan(inputs), guard_words, false};
-  (exercise.is_in_place ? output : input).fill(input_value);
-  expected.fill([&](int block, std::size_t at) { return part.output(block, at); });
-  const std::vector<Word> input_before = input.words;
-
-  Call call{.collective = collective,
-            .is_in_place = exercise.is_in_place,
-            .root = exercise.problem.root,
-            .bytes = std::max(input.view.block_bytes, output.view.block_bytes),
-            .input = (exercise.is_in_place ? output : input).view,
-            .output = output.view};
-  if (reduces(collective)) {
-    call.reducer = {find_kernel(word_sum), word_sum, nullptr, sizeof(Word)};
+UserBuffer Performance::Blocks::lay_out(std::size_t guard_words, bool is_uneven) {
+  std::size_t bytes = 0;
+  for (const std::size_t size : sizes) {
+    offsets.push_back(static_cast<std::int64_t>(std::exchange(bytes, bytes + size)));
   }
-  channel.cache_bytes = exercise.streams ? 0 : SIZE_MAX;
-  dispatch(exercise, call, channel, sizes);
-  return output.words == expected.words && input.words == input_before;
+  words.assign(bytes / sizeof(Word) + 2 * guard_words, untouched);
+  const std::size_t largest = sizes.empty() ? 0 : std::ranges::max(sizes);
+  const bool is_listed = is_uneven && sizes.size() > 1;
+  return {.base = reinterpret_cast<std::intptr_t>(words.data() + guard_words),
+          .stride = static_cast<std::int64_t>(largest),
+          .block_bytes = largest,
+          .offsets = is_listed ? offsets.data() : nullptr,
+          .sizes = is_listed ? sizes.data() : nullptr};
+}
+
+Performance::Performance(const Exercise& exercise, Team& team) : exercise_(exercise), team_(team) {
+  const Collective collective = exercise.collective;
+  const int rank = team.rank();
+  const Part part{exercise, team};
+  for (int block = 0; block < part.input_blocks(); ++block) {
+    input_.sizes.push_back(part.sent_words(rank, block) * sizeof(Word));
+  }
+  for (int block = 0; block < part.output_blocks(); ++block) {
+    output_.sizes.push_back(part.room_words(block) * sizeof(Word));
+  }
+  const bool is_uneven = has_uneven_blocks(collective);
+  Call& call = planned.call;
+  call = {.collective = collective,
+          .is_in_place = exercise.is_in_place,
+          .has_output = part.output_blocks() > 0,
+          .root = exercise.root,
+          .input = input_.lay_out(1, is_uneven),
+          .output = output_.lay_out(1 + scramble(exercise.salt, static_cast<Word>(rank)) % 16,
+                                    is_uneven)};
+  call.bytes = is_uneven ? std::max(call.input.block_bytes, call.output.block_bytes)
+                         : (part.input_blocks() > 0 ? call.input : call.output).block_bytes;
+
+  const std::vector<Word> blank = output_.words;
+  for (int block = 0; block < part.output_blocks(); ++block) {
+    const std::size_t sent = part.sent_words(block, rank);
+    const std::size_t room = part.room_words(block);
+    expected_outcome_ = sent > room ? Outcome::truncated : expected_outcome_;
+    for (std::size_t index = 0; index < std::min(sent, room); ++index) {
+      words_of(call.output, block)[index] = part.output(block, index);
+    }
+  }
+  expected_output_ = output_.words;
+  std::ranges::copy(blank, output_.words.begin());
+  call.input = exercise.is_in_place ? call.output : call.input;
+  for (int block = 0; block < part.input_blocks(); ++block) {
+    for (std::size_t index = 0; index < part.sent_words(rank, block); ++index) {
+      words_of(call.input, block)[index] = part.input(rank, block, index);
+    }
+  }
+  expected_input_ = input_.words;
+
+  planned.is_overlaid = exercise.is_in_place;
+  planned.demand.collective = collective;
+  planned.kind = {.collective = collective, .root = exercise.root};
+  if (reduces(collective)) {
+    const Operation operation{exercise.op, Element::uint32};
+    call.reducer = {find_kernel(operation), operation, nullptr, sizeof(Word)};
+    planned.demand.operation = planned.kind.operation = operation;
+    planned.kind.reduction = CallKind::Reduction::predefined;
+  }
+  if (exercise.forced.algorithm != nullptr) {
+    Forced forced;
+    forced[index_of(collective)] = exercise.forced;
+    team.force(forced);
+  }
+  planner_ = team.planner();
+  team.plan(planned);
+}
+
+Request& Performance::start() {
+  team_.context().engine().start(request_.emplace(team_, planned, team_.next_channel(planned)));
+  return *request_;
+}
+
+void Performance::finish() {
+  team_.context().engine().wait(request_.value());
+  check(request_->outcome());
+}
+
+void Performance::check(Outcome outcome) const {
+  const char* fault = outcome != expected_outcome_        ? "the outcome"
+                      : output_.words != expected_output_ ? "the output"
+                      : input_.words != expected_input_   ? "the input"
+                                                          : nullptr;
+  if (fault != nullptr) {
+    expect(false, fmt::format("{} is wrong on {} ranks, after {} by {}", fault, team_.size(),
+                              exercise_.describe(), format_pick(planned.decision->pick)));
+  }
+}
+
+void perform(const Exercise& exercise, Team& team) {
+  const Performance performance{exercise, team};
+  performance.check(team.run(performance.planned));
 }
 
 }  // namespace tutti::test

@@ -1,7 +1,8 @@
-test('execute',
-  executable('execute_test', 'execute_test.cpp', 'cluster.cpp', 'exercise.cpp',
-             dependencies: [unit_test, execute, algorithms]),
-  suite: 'unit', timeout: 120)
-test('shared memory', executable('shared_memory_test', 'shared_memory_test.cpp',
-                                 dependencies: [unit_test, transport, reduce]),
-  suite: 'unit')
+thread_ranks = declare_dependency(include_directories: include_directories('.'),
+  dependencies: [unit_test, runtime],
+  link_with: static_library('thread_ranks', 'cluster.cpp', 'exercise.cpp',
+                            dependencies: [unit_test, runtime]))
+foreach name : ['execute', 'shared_memory']
+  test(name, executable(name + '_test', name + '_test.cpp', dependencies: thread_ranks),
+    suite: 'unit', timeout: 120)
+endforeach

@@ -4,9 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "reduce/copy.hpp"
-#include "transport/shm/crates.hpp"
-#include "transport/shm/store_gauge.hpp"
+#include "cluster.hpp"
 
 #include "unit_test.hpp"
 
@@ -58,9 +56,9 @@ void short_and_long_copies_move_just_their_bytes(void**) {
 void a_surplus_of_crates_goes_back_to_its_maker(void**) {
   const auto arenas = std::make_unique<std::array<Arena, 3>>();
   const std::vector<Arena*> all = {&arenas->at(0), &arenas->at(1), &arenas->at(2)};
-  CrateStock hoarder{all, 0, false};
-  CrateStock first{all, 1, false};
-  CrateStock second{all, 2, false};
+  CrateStock hoarder{all, 0};
+  CrateStock first{all, 1};
+  CrateStock second{all, 2};
   for (CrateStock* giver : {&first, &second}) {
     for (std::size_t count = 0; count < Arena::crate_count; ++count) {
       hoarder.keep(giver->take().value());
@@ -76,6 +74,91 @@ void a_surplus_of_crates_goes_back_to_its_maker(void**) {
     assert_false(stock->take().has_value());
   }
   assert_int_equal(places.size(), 3 * Arena::crate_count);
+}
+
+struct MailboxPair {
+  static constexpr std::size_t capacity = 32;
+
+  std::array<std::shared_ptr<Arena>, 2> arenas = {make_arena(), make_arena()};
+  Mailbox writer{*arenas[0], 0, *arenas[1], 1, capacity};
+  Mailbox reader{*arenas[1], 1, *arenas[0], 0, capacity};
+
+  bool post(std::uint64_t tag) {
+    return writer.try_post(Carrier::descriptor, 5, {.tag = tag}, [](std::byte*) {});
+  }
+};
+
+void a_descriptor_of_an_earlier_lap_has_not_come(void**) {
+  MailboxPair pair;
+  for (std::uint64_t position = 0; position < 5 * MailboxPair::capacity; ++position) {
+    assert_false(pair.reader.has_come(position));
+    assert_true(pair.post(position));
+    assert_true(pair.reader.has_come(position));
+    assert_int_equal(pair.reader.at(position).header.tag, position);
+    assert_int_equal(pair.reader.inline_bytes(position), 5);
+    pair.reader.take(position);
+  }
+}
+
+void a_ring_is_full_until_its_oldest_descriptor_is_taken(void**) {
+  MailboxPair pair;
+  for (std::uint64_t first = 0; first < 3 * MailboxPair::capacity; first += MailboxPair::capacity) {
+    const std::uint64_t end = first + MailboxPair::capacity;
+    for (std::uint64_t position = first; position < end; ++position) {
+      assert_true(pair.post(position));
+    }
+    for (std::uint64_t position = end; position-- > first;) {
+      assert_false(pair.post(0));
+      assert_true(pair.reader.is_past_room(end));
+      assert_false(pair.reader.is_taken(position));
+      pair.reader.take(position);
+    }
+    assert_int_equal(pair.reader.head(), end);
+  }
+}
+
+void the_pool_never_hands_out_what_is_unread(void**) {
+  const std::shared_ptr<Arena> arena = make_arena();
+  Pool pool{*arena};
+  std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::map<std::byte*, std::size_t> unread;
+  const auto read_once = [&](auto buffer) {
+    return --Pool::readers_of(buffer->first) == 0 ? void(unread.erase(buffer)) : void();
+  };
+  int refusals = 0;
+  for (int step = 0; step < 20'000; ++step) {
+    const std::size_t bytes = random() % (2U << random() % 18);
+    if (std::byte* buffer = pool.allocate({}, bytes, 1 + random() % 2)) {
+      const auto next = unread.lower_bound(buffer);
+      assert_true(buffer + bytes <=
+                  (next == unread.end() ? arena->pool.end() : next->first - cache_line_bytes));
+      assert_true(next == unread.begin() ||
+                  std::prev(next)->first + std::prev(next)->second <= buffer - cache_line_bytes);
+      unread[buffer] = bytes;
+    } else {
+      ++refusals;
+      for (std::size_t reads = unread.size(); reads > 0 && !unread.empty(); --reads) {
+        read_once(std::next(unread.begin(), static_cast<long>(random() % unread.size())));
+      }
+    }
+  }
+  assert_in_range(refusals, 10, 2000);
+  while (!unread.empty()) {
+    read_once(unread.begin());
+  }
+  assert_non_null(pool.allocate({}, sizeof arena->pool - cache_line_bytes, 1));
+}
+
+void only_its_own_teams_earlier_messages_hold_a_call_back(void**) {
+  const std::shared_ptr<Arena> arena = make_arena();
+  Pool pool{*arena};
+  const std::byte* buffer = pool.allocate({1, 5}, 8000, 1);
+  assert_true(pool.admits({1, 6}, 1000, 10'000));
+  assert_false(pool.admits({1, 6}, 4000, 10'000));
+  assert_true(pool.admits({1, 4}, 4000, 10'000));
+  assert_true(pool.admits({2, 6}, 4000, 10'000));
+  Pool::readers_of(buffer) = 0;
+  assert_true(pool.admits({1, 6}, 20'000, 10'000));
 }
 
 void the_gauge_follows_a_reader_that_moves(void**) {
@@ -104,6 +187,10 @@ int main() {
       cmocka_unit_test(braids_copy_as_three_copies_in_a_row_do),
       cmocka_unit_test(short_and_long_copies_move_just_their_bytes),
       cmocka_unit_test(a_surplus_of_crates_goes_back_to_its_maker),
+      cmocka_unit_test(a_descriptor_of_an_earlier_lap_has_not_come),
+      cmocka_unit_test(a_ring_is_full_until_its_oldest_descriptor_is_taken),
+      cmocka_unit_test(the_pool_never_hands_out_what_is_unread),
+      cmocka_unit_test(only_its_own_teams_earlier_messages_hold_a_call_back),
       cmocka_unit_test(the_gauge_follows_a_reader_that_moves),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -1,0 +1,288 @@
+// Ranks that disagree on a call, and ranks that only seem to.
+#include <fmt/format.h>
+
+#include <future>
+#include <thread>
+
+#include "exercise.hpp"
+
+#include "unit_test.hpp"
+
+namespace tutti::test {
+namespace {
+
+using enum Collective;
+using namespace std::chrono_literals;
+
+CallRecord numbered(std::uint64_t call) { return {call, {7, call}, {allreduce}, 3 * call}; }
+
+void the_log_keeps_the_latest_calls(void**) {
+  const auto words = std::make_unique<LogWords>();
+  CallLog log{*words};
+  const std::size_t first_place = log.append(numbered(1));
+  const std::size_t capacity = sizeof(LogWords) / sizeof(CallRecord);
+  for (std::uint64_t call = 2; call <= capacity + 1; ++call) {
+    log.append(numbered(call));
+  }
+  log.erase(2);
+  CallRecord changed = numbered(capacity + 1);
+  changed.state = {Path::exchange, false, true, true, 70'000};
+  log.update(first_place, changed);
+  log.update(first_place, numbered(1));
+  assert_memory_equal(log.records().data(), &changed, sizeof changed);
+  const std::vector<CallRecord> records = log.records();
+  assert_int_equal(records.size(), capacity - 1);
+  for (const CallRecord& record : records) {
+    assert_true(record.call > 2 && record.bytes == 3 * record.call);
+  }
+}
+
+void a_reader_of_the_log_sees_only_whole_records(void**) {
+  const auto words = std::make_unique<LogWords>();
+  std::jthread writer{[&](const std::stop_token& stop) {
+    CallLog log{*words};
+    for (std::uint64_t call = 1; !stop.stop_requested(); ++call) {
+      log.append(numbered(call));
+    }
+  }};
+  std::size_t torn = 0;
+  for (std::size_t seen = 0; seen < 1'000'000;) {
+    for (const CallRecord& record : CallLog{*words}.records()) {
+      ++seen;
+      torn += record.number.sequence != record.call || record.bytes != 3 * record.call ? 1 : 0;
+    }
+  }
+  writer.request_stop();
+  writer.join();
+  assert_int_equal(torn, 0);
+}
+
+void only_final_records_that_cannot_meet_contradict(void**) {
+  using enum Path;
+  const auto record = [](Collective collective, std::uint64_t bytes, CallRecord::State state) {
+    return CallRecord{1, {1, 1}, {collective}, bytes, state};
+  };
+  const auto check = [](const CallRecord& one, const CallRecord& other) {
+    assert_true(contradict(one, other) == contradict(other, one));
+    return contradict(one, other);
+  };
+  const CallRecord root = record(bcast, 8, {short_task});
+  CallRecord after_other_calls = root;
+  ++after_other_calls.call;
+  assert_false(check(root, root));
+  assert_true(check(root, after_other_calls));
+  assert_false(check(root, record(bcast, 9, {.path = schedule, .may_adopt = true})));
+  assert_false(check(root, record(bcast, 9, {.path = announced, .may_adopt = true})));
+  assert_true(check(root, record(bcast, 9, {.path = native, .may_adopt = true})));
+  assert_true(check(root, record(bcast, 0, {.may_adopt = true, .is_finished = true})));
+  assert_false(check(record(bcast, 0, {empty}), record(bcast, 8, {native})));
+  assert_false(check(record(gather, 8, {native}), record(gather, 9, {native})));
+  assert_false(check(record(gather, 8, {exchange}), record(gather, 9, {exchange})));
+  assert_true(check(record(gather, 8, {exchange}), record(gather, 9, {schedule})));
+}
+
+void every_element_has_its_name(void**) {
+  const auto name = [](Element element) {
+    return describe_reduction({allreduce, CallKind::Reduction::predefined, {Op::max, element}});
+  };
+  assert_string_equal(name(Element::float64).c_str(), "MPI_MAX of double");
+  assert_string_equal(name(Element::complex_float32).c_str(), "MPI_MAX of complex float");
+  assert_string_equal(name(Element::pair_float64_float64).c_str(), "MPI_MAX of double pairs");
+}
+
+/// Jobs that mostly sleep run side by side.
+class Jobs {
+ public:
+  using Judge = std::function<bool(const std::string& last_words)>;
+
+  void add(std::string name, const Cluster& cluster, std::function<void(const Rank&)> program,
+           Judge is_right = &std::string::empty) {
+    faults_.push_back(std::async(std::launch::async, [=] {
+      const std::string last_words = cluster.run(program);
+      return is_right(last_words) ? "" : fmt::format("{}: \"{}\"\n", name, last_words);
+    }));
+  }
+  void assert_right() {
+    std::string all;
+    for (std::future<std::string>& fault : faults_) {
+      all += fault.get();
+    }
+    assert_string_equal(all.c_str(), "");
+  }
+
+ private:
+  std::vector<std::future<std::string>> faults_;
+};
+
+constexpr std::array lenient = {bcast, scatter, scatterv, gather, gatherv, alltoallv};
+
+/// Rank 0 is the root, so a receiver that lacks room may have to pass the data on.
+void offer_room(const Rank& rank, Collective collective, std::size_t words, std::int64_t spare) {
+  const std::unique_ptr<Team> team =
+      rank.team(words * 1000 + index_of(collective) + static_cast<std::uint64_t>(spare << 32));
+  perform({.collective = collective,
+           .words = words,
+           .salt = static_cast<std::uint32_t>(words),
+           .spare_words = rank.number % 3 == 2 ? 0 : spare},
+          *team);
+  perform({.collective = allreduce}, *team);
+}
+
+void a_receiver_may_have_any_room(void**) {
+  Jobs jobs;
+  for (const auto& [hosts, ranks] : {std::pair{1, 2}, {1, 3}, {1, 5}, {2, 1}, {2, 2}}) {
+    for (const Collective collective : lenient) {
+      jobs.add(fmt::format("{} x {}", hosts, ranks), {hosts_of(hosts, ranks)},
+               [=](const Rank& rank) {
+                 for (const auto& [sent, room] : {std::pair{1U, 2}, {25U, 500}, {500U, 30'000}}) {
+                   offer_room(rank, collective, sent, room - static_cast<int>(sent));
+                   offer_room(rank, collective, static_cast<std::size_t>(room), -room * 9 / 10);
+                 }
+               });
+    }
+  }
+  jobs.assert_right();
+}
+
+/// No message tells of an empty block, and in an Alltoallv each may be waiting for the other's.
+void a_receiver_may_have_room_for_an_empty_block(void**) {
+  Jobs jobs;
+  for (const auto& [hosts, ranks] : {std::pair{1, 2}, {1, 5}, {2, 1}}) {
+    for (const Collective collective : lenient) {
+      jobs.add(fmt::format("{} on {} x {}", name_of(collective), hosts, ranks),
+               {hosts_of(hosts, ranks)},
+               [=](const Rank& rank) { offer_room(rank, collective, 0, 10); });
+    }
+  }
+  for (const int hosts : {1, 3}) {
+    jobs.add("long blocks among empty ones", {hosts_of(hosts, 3 / hosts)}, [](const Rank& rank) {
+      const Pick forced = parse_pick(alltoallv, "pairwise:segment=1k:window=1:ports=1");
+      perform({.collective = alltoallv, .words = 5000, .spare_words = 3, .forced = forced},
+              *rank.team());
+    });
+  }
+  jobs.assert_right();
+}
+
+/// The ways in which one rank can depart from a call.
+std::vector<Exercise> spoilt(const Exercise& right, std::size_t other) {
+  const Collective collective = right.collective;
+  std::vector<Exercise> all{right};
+  all.back().collective = all_collectives[(index_of(collective) + 1 + other % 15) % 16];
+  if (is_rooted(collective)) {
+    all.emplace_back(right).root = 1;
+  }
+  if (reduces(collective)) {
+    all.emplace_back(right).op = Op::max;
+  }
+  if (collective != barrier && std::ranges::count(lenient, collective) == 0) {
+    all.emplace_back(right).words = std::array{right.words + 1, 100 * right.words, 0UL}[other % 3];
+  }
+  return all;
+}
+
+void spoil_each_argument(const Cluster& cluster, unsigned seed) {
+  std::mt19937 random{seed};
+  Jobs jobs;
+  for (const Collective collective : all_collectives) {
+    const Exercise right{.collective = collective, .words = random() % 2 == 0 ? 40U : 2000U};
+    for (const Exercise& wrong : spoilt(right, random())) {
+      const auto culprit = static_cast<int>(random() % cluster.places.size());
+      const std::size_t calls_before = random() % 2 * 10;
+      const std::size_t calls_after = random() % 2;
+      const auto program = [=](const Rank& rank) {
+        const std::unique_ptr<Team> team = rank.team();
+        for (std::size_t call = 0; call < calls_before + 1 + calls_after; ++call) {
+          perform(call != calls_before     ? Exercise{.collective = allgather, .words = 2}
+                  : rank.number == culprit ? wrong
+                                           : right,
+                  *team);
+        }
+      };
+      const auto names_both = [=](const std::string& words) {
+        const auto has = [&](const std::string& part) {
+          return words.find(part) != std::string::npos;
+        };
+        return words.starts_with("ranks disagree") && has(fmt::format("rank {} called", culprit)) &&
+               has(function_name(right.collective)) && has(function_name(wrong.collective));
+      };
+      jobs.add(fmt::format("{} against {} on rank {}", right.describe(), wrong.describe(), culprit),
+               cluster, program, names_both);
+    }
+  }
+  jobs.assert_right();
+}
+
+void a_spoilt_argument_ends_the_job_with_both_calls_named(void**) {
+  const char* first_seed = std::getenv("SEED");  // NOLINT(concurrency-mt-unsafe)
+  auto seed = static_cast<unsigned>(first_seed != nullptr ? std::stoul(first_seed) : 1);
+  for (const auto& [hosts, ranks] : {std::pair{1, 2}, {1, 4}, {2, 2}, {3, 1}}) {
+    spoil_each_argument({hosts_of(hosts, ranks)}, seed++);
+  }
+}
+
+constexpr const char* long_calls_are_native =
+    "version = 1\n[[rule]]\nmin_size = 1000\nalgorithm = \"host\"\n";
+
+/// One rank is stuck in the native MPI, and the other has only sent and has come to Finalize.
+void a_call_that_one_rank_gave_to_the_native_mpi_is_found(void**) {
+  const Cluster cluster{.places = hosts_of(1, 2), .table = long_calls_are_native};
+  const std::string last_words = cluster.run([](const Rank& rank) {
+    const std::unique_ptr<Team> team = rank.team();
+    const Performance call{{.collective = reduce, .words = rank.number == 0 ? 1000U : 1U}, *team};
+    const bool is_native = team->run(call.planned) == Outcome::native;
+    for (int naps = 0; is_native; ++naps) {
+      expect(naps < 3000, "the job hangs");
+      rank.native.drive_host();
+      std::this_thread::sleep_for(10ms);
+    }
+  });
+  assert_contains(last_words, "rank 1 called MPI_Reduce (4 bytes");
+  assert_contains(last_words, "rank 0 called MPI_Reduce (4000 bytes");
+}
+
+/// It is late in another team's call, where it answers questions.
+void a_late_rank_is_no_mistake(void**) {
+  Jobs jobs;
+  for (const Collective collective : all_collectives) {
+    jobs.add(std::string{name_of(collective)}, {hosts_of(2, 2)}, [=](const Rank& rank) {
+      const std::unique_ptr<Team> team = rank.team();
+      perform({.collective = collective, .words = 300}, *team);
+      for (int naps = 0; std::cmp_equal(rank.number, index_of(collective) % 4) && naps < 150;
+           ++naps) {
+        std::this_thread::sleep_for(10ms);
+        rank.context.engine().attend();
+      }
+      for (std::uint32_t call = 0; call < 100; ++call) {
+        perform({.collective = collective, .words = call % 9 == 0 ? 0U : 9U, .salt = call}, *team);
+      }
+    });
+  }
+  const Cluster natively{.places = hosts_of(1, 4), .table = long_calls_are_native};
+  jobs.add("halves that differ, and a late Finalize", natively, [](const Rank& rank) {
+    const int first = rank.number / 2 * 2;
+    Team half{rank.context, Team::reach_of(rank.context, {first, first + 1}), {1}};
+    half.run(Performance{{.words = first == 0 ? 1000U : 1U}, half}.planned);
+    std::this_thread::sleep_for(rank.number == 0 ? 2s : 0s);
+  });
+  jobs.assert_right();
+}
+
+}  // namespace
+}  // namespace tutti::test
+
+int main() {
+  using namespace tutti::test;
+  const CMUnitTest tests[] = {
+      cmocka_unit_test(the_log_keeps_the_latest_calls),
+      cmocka_unit_test(a_reader_of_the_log_sees_only_whole_records),
+      cmocka_unit_test(only_final_records_that_cannot_meet_contradict),
+      cmocka_unit_test(every_element_has_its_name),
+      cmocka_unit_test(a_receiver_may_have_any_room),
+      cmocka_unit_test(a_receiver_may_have_room_for_an_empty_block),
+      cmocka_unit_test(a_spoilt_argument_ends_the_job_with_both_calls_named),
+      cmocka_unit_test(a_call_that_one_rank_gave_to_the_native_mpi_is_found),
+      cmocka_unit_test(a_late_rank_is_no_mistake),
+  };
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
