@@ -1,9 +1,11 @@
 // The lives of communicators, datatypes and ops, and the calls that belong to the host.
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <map>
 
 #include "call.hpp"
 
@@ -41,7 +43,8 @@ TEST_CASE(inside_comm_free, always) {
     const auto use_if = [&](bool is_used) {
       if (is_used) {
         perform({Collective::allgather, 3, round, comm});
-        require(was_served() || !expects_service(), "freed communicators keep their slots");
+        require(was_served() || !expects_service(),
+                "a communicator with a used handle was passed on");
       }
     };
     use_if(round % 3 == 0);
@@ -133,6 +136,112 @@ TEST_CASE(many_live_communicators, always) {
     MPI_Comm_free(&comm);
   }
   perform_each(2, 0);
+}
+
+void expect_all_served(MPI_Comm comm, const char* what) {
+  // Bcast comes first, as it may not wait for the ranks to agree on anything.
+  for (const int count : {2, 2, 20011}) {
+    for (std::size_t nth = 0; nth < all_collectives.size(); ++nth) {
+      perform({all_collectives[(index_of(Collective::bcast) + nth) % all_collectives.size()], count,
+               nth, comm});
+      if (!was_served()) {
+        fail(fmt::format("a call on {} was passed on", what));
+      }
+    }
+  }
+}
+
+TEST_CASE(leaked_communicators, when_named) {
+  MPI_Comm comm{};
+  for (unsigned nth = 0; nth <= 1500; ++nth) {
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    for (unsigned call = 0; call < (nth % 10 == 0 ? 40 : 1); ++call) {
+      perform({Collective::allreduce, 2, call, comm});
+    }
+  }
+  expect_all_served(split(0, 0), "a new communicator");
+  expect_all_served(MPI_COMM_WORLD, "MPI_COMM_WORLD");
+}
+
+/// As a program does that has looked the function up in the MPI's own library.
+MPI_Comm split_unseen() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(PMPI_Comm_rank), &library);
+  const auto native_split = reinterpret_cast<decltype(&MPI_Comm_split)>(
+      dlsym(dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD), "PMPI_Comm_split"));
+  MPI_Comm comm{};
+  native_split(MPI_COMM_WORLD, 0, -rank_in(), &comm);
+  return comm;
+}
+
+/// All live at once, so two that took the same name would take each other's messages.
+TEST_CASE(constructors, when_named) {
+  MPI_Comm world = MPI_COMM_WORLD;
+  std::map<std::string, MPI_Comm> made;
+  MPI_Group group{};
+  MPI_Comm_group(world, &group);
+  const int rank = rank_in();
+  const int next = (rank + 1) % size_of();
+  const int before = (rank + size_of() - 1) % size_of();
+  const int one = 1;
+  const std::array sides = {size_of(), 1};
+  const std::array first_only = {1, 0};
+  const std::vector<int> no_edges(static_cast<std::size_t>(size_of()));
+  std::array<MPI_Request, 2> copying{};
+
+  MPI_Comm_dup(world, &made["dup"]);
+  MPI_Comm_dup_with_info(world, MPI_INFO_NULL, &made["dup_with_info"]);
+  MPI_Comm_idup(world, &made["idup"], copying.data());
+  MPI_Comm_idup(world, &made["second idup"], &copying[1]);
+  MPI_Wait(&copying.at(static_cast<std::size_t>(rank % 2)), MPI_STATUS_IGNORE);
+  MPI_Wait(&copying.at(static_cast<std::size_t>(1 - rank % 2)), MPI_STATUS_IGNORE);
+  // Those that sit one out must still count it.
+  MPI_Comm lonely = split(rank == 0 ? 0 : MPI_UNDEFINED, 0);
+  if (rank == 0) {
+    MPI_Comm_free(&lonely);
+  }
+  made["split"] = split(rank % 2, -rank);
+  MPI_Comm_dup(made["split"], &made["dup of a split"]);
+  MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &made["split_type"]);
+  MPI_Comm_create(world, group, &made["create"]);
+  MPI_Comm_create_group(world, group, 3, &made["create_group"]);
+  MPI_Comm_create_group(world, group, 3, &made["second create_group"]);
+  MPI_Cart_create(world, 2, sides.data(), first_only.data(), 1, &made["cart_create"]);
+  MPI_Cart_sub(made["cart_create"], first_only.data(), &made["cart_sub"]);
+  MPI_Graph_create(world, size_of(), no_edges.data(), &one, 0, &made["graph_create"]);
+  MPI_Dist_graph_create(world, 1, &rank, &one, &next, &one, MPI_INFO_NULL, 0, &made["dist_graph"]);
+  MPI_Dist_graph_create_adjacent(world, 1, &before, &one, 1, &next, &one, MPI_INFO_NULL, 0,
+                                 &made["dist_graph_adjacent"]);
+  MPI_Comm bridge{};
+  const int other_leader = (size_of() - 1) % 2 == rank % 2 ? size_of() - 2 : size_of() - 1;
+  MPI_Intercomm_create(made["split"], 0, world, other_leader, 5, &bridge);
+  MPI_Intercomm_merge(bridge, rank % 2, &made["merge"]);
+  MPI_Comm_free(&bridge);
+  MPI_Group_free(&group);
+
+  MPI_Comm unseen = made["unseen"] = split_unseen();
+  MPI_Comm_split(unseen, 0, 0, &made["split of an unseen one"]);
+  perform({Collective::bcast, 2, 0, unseen});
+  require(!was_served(), "ranks met in the first Bcast of an unseen communicator");
+  perform({Collective::allreduce, 2, 0, unseen});
+  require(was_served(), "the first sum on an unseen communicator was passed on");
+
+  // The root goes through them backwards, which short messages allow.
+  std::vector<MPI_Comm> whole;
+  for (const auto& [name, comm] : made) {
+    int likeness = MPI_UNEQUAL;
+    if (MPI_Comm_compare(comm, world, &likeness); likeness == MPI_CONGRUENT) {
+      whole.push_back(comm);
+    }
+  }
+  for (std::size_t nth = 0; nth < whole.size(); ++nth) {
+    const std::size_t which = rank == 0 ? whole.size() - 1 - nth : nth;
+    perform({Collective::bcast, 1, which * static_cast<unsigned>(size_of()), whole[which]});
+  }
+  for (auto& [name, comm] : made) {
+    expect_all_served(comm, name.c_str());
+    MPI_Comm_free(&comm);
+  }
 }
 
 /// Each group gets the other's data, which is the host's business.

@@ -1,5 +1,6 @@
 suite_sources = files('buffer.cpp', 'call.cpp', 'datatypes.cpp', 'faults.cpp', 'forced.cpp',
-  'handles.cpp', 'harness.cpp', 'predefined_items.cpp', 'progress.cpp', 'random_program.cpp',
+  'handles.cpp', 'harness.cpp', 'mistakes.cpp',
+  'predefined_items.cpp', 'progress.cpp', 'random_program.cpp',
   'reductions.cpp', 'sizes.cpp', 'user_items.cpp')
 
 # Each is a function of its script, with arguments.
@@ -9,14 +10,20 @@ mpi_cases = {
   'mpich': {
     'collectives': ['default 2 --threads', 'preferring_host 2 -padded_pairs',
                     'every_algorithm_over auto 2', 'random_program 2 2'],
+    'mistakes': ['forgiven 2', 'passes 2 eager leaked_communicators constructors'],
   },
   'openmpi': {
     'collectives': [
-      'default 1', 'default 2', 'default 2 countless_segments', 'default 3 --threads', 'default 4', 'default 5 --threads', 'default 8',
+      'default 1', 'default 2', 'default 2 countless_segments huge', 'default 3 --threads', 'default 4', 'default 5 --threads', 'default 8',
       'over_mpi 3 --threads', 'preferring_host 3', 'watched 2 --threads', 'across_hosts 2 2',
       'every_algorithm', 'every_algorithm_over mpi 3', 'every_algorithm_over fabric 4',
       'mesh_hybrid_on_64_ranks', 'random_program 2 2', 'random_program 5 3 3', 'random_program 4 2 2 TUTTI_TRANSPORT=mpi'],
-    'settings': ['misspelt', 'tables', 'forcing', 'disabling', 'differing', 'verifying',
+    'mistakes': ['forgiven 2', 'forgiven 3', 'forgiven 5', 'forgiven 2x2 --only=alltoallv',
+                 'forgiven_beside_the_host', 'spoilt 3 0 20 41 55', 'spoilt 2x2 32 5 22',
+                 'late 3 1', 'late 2x2 100000', 'passes 2 eager flood leaked_communicators',
+                 'passes 4 eager constructors', 'passes 7 eager', 'passes 3x3 eager constructors',
+                 'passes 2x1 flood'],
+    'settings': ['crowding', 'misspelt', 'tables', 'forcing', 'disabling', 'differing', 'verifying',
                  'timing_out', 'reproducing', 'reproducing_across_hosts'],
     'survival': ['shared_memory_denied', 'few_descriptors', 'tiny_dev_shm', 'direct_reads_denied',
                  'gpu', 'unwritable_report', 'killed_rank', 'bounded_shared_memory',
@@ -31,7 +38,7 @@ foreach family, mpi : mpi_families
   endif
   programs = [libtutti, mpi['backend'], tutti_command,
     executable('suite-' + family, suite_sources, pie: true, include_directories: public_headers,
-      dependencies: [mpi['c'], algorithms, threads])]
+      dependencies: [mpi['c'], algorithms, dl, threads])]
   if family == 'openmpi'
     programs += shared_library('cuda', 'mocks.c', soversion: '1', dependencies: [mpi['c'], dl],
       c_args: ['-D_GNU_SOURCE', '-U_FORTIFY_SOURCE', '-fvisibility=default'])

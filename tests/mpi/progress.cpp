@@ -1,4 +1,6 @@
 // Collectives among the program's other traffic and threads.
+#include <sys/resource.h>
+
 #include <thread>
 
 #include "call.hpp"
@@ -140,6 +142,65 @@ TEST_CASE(wildcard_receive, always) {
             "the wrong message arrived");
   }
   MPI_Comm_free(&fresh);
+}
+
+/// The ranks that only send finish all the calls before the others begin the first.
+void run_ahead(Collective collective, int calls, MPI_Comm comm) {
+  const bool is_sender = follows_root(collective) == (rank_in() == 0);
+  MPI_Request others = MPI_REQUEST_NULL;
+  if (!is_sender) {
+    PMPI_Ibarrier(MPI_COMM_WORLD, &others);
+    PMPI_Wait(&others, MPI_STATUS_IGNORE);
+  }
+  for (int call = 0; call < calls; ++call) {
+    perform({collective, 1, static_cast<std::uint64_t>(call * size_of()), comm});
+    require(was_served(), "a short call was passed on");
+  }
+  if (is_sender) {
+    PMPI_Ibarrier(MPI_COMM_WORLD, &others);
+    PMPI_Wait(&others, MPI_STATUS_IGNORE);
+  }
+}
+
+/// Programs count on a short message leaving at once: in a communicator's first call, and many
+/// times in a row.
+TEST_CASE(eager, when_named) {
+  using enum Collective;
+  for (const Collective collective : {bcast, scatter, reduce, gather}) {
+    for (const auto& [calls_before, calls] : {std::pair{0, 1}, {0, 50}, {30, 50}}) {
+      MPI_Comm comm{};
+      MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+      for (int call = 0; call < calls_before; ++call) {
+        perform({call % 3 == 0 ? allreduce : collective, 1, 0, comm});
+      }
+      run_ahead(collective, calls, comm);
+      MPI_Comm_free(&comm);
+    }
+  }
+}
+
+/// The last rank dawdles in the host MPI, which meanwhile takes in all that it is sent.
+TEST_CASE(flood, when_named) {
+  const auto peak_kib = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+  };
+  long before = 0;
+  std::vector<int> values(500);
+  for (int call = 0; call < 30'000; ++call) {
+    before = call == 3000 ? peak_kib() : before;
+    for (int naps = 0; rank_in() == last_rank() && call % 5000 == 0 && naps < 500; ++naps) {
+      int has_come = 0;
+      MPI_Iprobe(0, tag, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
+      nap(100);
+    }
+    values.back() = rank_in() == 0 ? call : -1;
+    MPI_Bcast(values.data(), 500, MPI_INT, 0, MPI_COMM_WORLD);
+    require(values.back() == call && was_served(), "a Bcast is wrong, or was passed on");
+  }
+  say(fmt::format("{} KiB more", peak_kib() - before));
+  require(peak_kib() - before < 4096, "memory grows with the flood");
 }
 
 /// Each rank starts with another thread, so a call that blocked the process would hang the job.

@@ -37,10 +37,11 @@ std::vector<Real> rough_values(int rank, int count) {
 }
 
 template <typename Real>
-std::vector<Real> reduced(const std::vector<Real>& input, MPI_Op op = MPI_SUM) {
+std::vector<Real> reduced(const std::vector<Real>& input, MPI_Op op = MPI_SUM,
+                          MPI_Comm comm = MPI_COMM_WORLD) {
   std::vector<Real> output(input.size());
   MPI_Allreduce(input.data(), output.data(), static_cast<int>(input.size()),
-                sizeof(Real) == sizeof(float) ? MPI_FLOAT : MPI_DOUBLE, op, MPI_COMM_WORLD);
+                sizeof(Real) == sizeof(float) ? MPI_FLOAT : MPI_DOUBLE, op, comm);
   return output;
 }
 
@@ -84,6 +85,27 @@ TEST_CASE(repeatable, always) {
       require(reduced(input) == first, "the same call gave other bits when another rank came last");
     }
   }
+}
+
+/// A communicator gets slots once it is busy. The digest is for comparing runs.
+TEST_CASE(steady_bits, when_named) {
+  std::uint64_t digest = 0;
+  for (const int count : {3, 40, 500, 3000, 40000}) {
+    MPI_Comm fresh{};
+    MPI_Comm_dup(MPI_COMM_WORLD, &fresh);
+    const std::vector<double> input = rough_values<double>(rank_in(), count);
+    const std::vector<double> first = reduced(input, MPI_SUM, fresh);
+    require(was_served(), "a communicator's first sum was passed on");
+    for (int call = 0; call < 20; ++call) {
+      MPI_Barrier(fresh);
+    }
+    require(reduced(input, MPI_SUM, fresh) == first, "a busy communicator gave other bits");
+    for (const double sum : first) {
+      digest = mix(digest, std::bit_cast<std::uint64_t>(sum));
+    }
+    MPI_Comm_free(&fresh);
+  }
+  say(fmt::format("digest {:x}", digest));
 }
 
 /// A NaN wins both MAX and MIN, and -0 is below +0, whichever rank holds them.

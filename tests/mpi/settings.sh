@@ -92,6 +92,15 @@ timing_out() {
   succeeds preloaded 3 TUTTI_TIMEOUT=30 "$suite" latecomer --late=300
 }
 
+crowding() {
+  local digest processor
+  succeeds preloaded 5 "$suite" steady_bits
+  digest=$(grep '^digest' "$log")
+  processor=$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
+  succeeds preloaded 5 taskset --cpu-list "$processor" "$suite" steady_bits
+  says "^$digest$"
+}
+
 reproducing() {
   local job=(TUTTI_REPRODUCIBLE=1 "$suite" reproducible)
   succeeds preloaded 5 "${job[@]}"

@@ -68,7 +68,7 @@ TEST_CASE(back_to_back, always) {
   }
 }
 
-/// More segments than the stamps in shared memory can number.
+/// So many segments that the mailbox comes round hundreds of times.
 TEST_CASE(countless_segments, when_named) {
   force(MPI_COMM_WORLD, "bcast=shared:segment=8:window=8");
   perform({Collective::bcast, 140'007});
