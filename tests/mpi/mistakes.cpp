@@ -90,10 +90,13 @@ struct Misfit {
     const int error_class = class_of(invoke(in.data(), out.data(), type, comm));
     MPI_Type_free(&type);
 
-    const bool is_native =
-        follows_root(collective) && sent >= number_option("native-from", 1 << 30);
+    const long native_from = number_option("native-from", 1 << 30);
+    const bool is_native = follows_root(collective) && sent >= native_from;
+    // A receiver's label is that of its own size.
+    const bool may_be_mislabelled =
+        !is_native && follows_root(collective) && rank_in() != 0 && room >= native_from;
     const bool is_truncated = room < sent && blocks_received() > 0;
-    if (was_served() == is_native ||
+    if ((was_served() == is_native && !may_be_mislabelled) ||
         error_class != (is_truncated ? MPI_ERR_TRUNCATE : MPI_SUCCESS) ||
         (out != expected && !(is_native && is_truncated))) {
       fail(fmt::format("{} of {} ints into {} with spacing {}, by {}: class {}, {} data",

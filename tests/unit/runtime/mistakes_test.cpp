@@ -116,29 +116,36 @@ class Jobs {
 
 constexpr std::array lenient = {bcast, scatter, scatterv, gather, gatherv, alltoallv};
 
+/// A busy team's calls take shorter ways.
+void make_busy(Team& team) {
+  for (int call = 0; call < 20; ++call) {
+    perform({.collective = call % 2 == 0 ? allgather : bcast}, team);
+  }
+}
+
 /// Rank 0 is the root, so a receiver that lacks room may have to pass the data on.
-void offer_room(const Rank& rank, Collective collective, std::size_t words, std::int64_t spare) {
-  const std::unique_ptr<Team> team =
-      rank.team(words * 1000 + index_of(collective) + static_cast<std::uint64_t>(spare << 32));
+void offer_room(Team& team, Collective collective, std::size_t words, std::int64_t spare) {
   perform({.collective = collective,
            .words = words,
            .salt = static_cast<std::uint32_t>(words),
-           .spare_words = rank.number % 3 == 2 ? 0 : spare},
-          *team);
-  perform({.collective = allreduce}, *team);
+           .spare_words = team.rank() % 3 == 2 ? 0 : spare},
+          team);
+  perform({.collective = allreduce}, team);
 }
 
 void a_receiver_may_have_any_room(void**) {
   Jobs jobs;
   for (const auto& [hosts, ranks] : {std::pair{1, 2}, {1, 3}, {1, 5}, {2, 1}, {2, 2}}) {
     for (const Collective collective : lenient) {
-      jobs.add(fmt::format("{} x {}", hosts, ranks), {hosts_of(hosts, ranks)},
-               [=](const Rank& rank) {
-                 for (const auto& [sent, room] : {std::pair{1U, 2}, {25U, 500}, {500U, 30'000}}) {
-                   offer_room(rank, collective, sent, room - static_cast<int>(sent));
-                   offer_room(rank, collective, static_cast<std::size_t>(room), -room * 9 / 10);
-                 }
-               });
+      const auto program = [=](const Rank& rank) {
+        const std::unique_ptr<Team> team = rank.team();
+        for (const auto& [few, many] : {std::pair{1, 2}, {1, 25}, {25, 500}, {500, 30'000}}) {
+          offer_room(*team, collective, static_cast<std::size_t>(few), many - few);
+          offer_room(*team, collective, static_cast<std::size_t>(many), few - many);
+          make_busy(*team);
+        }
+      };
+      jobs.add(fmt::format("{} x {}", hosts, ranks), {hosts_of(hosts, ranks)}, program);
     }
   }
   jobs.assert_right();
@@ -150,8 +157,11 @@ void a_receiver_may_have_room_for_an_empty_block(void**) {
   for (const auto& [hosts, ranks] : {std::pair{1, 2}, {1, 5}, {2, 1}}) {
     for (const Collective collective : lenient) {
       jobs.add(fmt::format("{} on {} x {}", name_of(collective), hosts, ranks),
-               {hosts_of(hosts, ranks)},
-               [=](const Rank& rank) { offer_room(rank, collective, 0, 10); });
+               {hosts_of(hosts, ranks)}, [=](const Rank& rank) {
+                 const std::unique_ptr<Team> team = rank.team();
+                 rank.count == 5 ? make_busy(*team) : void();
+                 offer_room(*team, collective, 0, 10);
+               });
     }
   }
   for (const int hosts : {1, 3}) {
@@ -188,16 +198,13 @@ void spoil_each_argument(const Cluster& cluster, unsigned seed) {
     const Exercise right{.collective = collective, .words = random() % 2 == 0 ? 40U : 2000U};
     for (const Exercise& wrong : spoilt(right, random())) {
       const auto culprit = static_cast<int>(random() % cluster.places.size());
-      const std::size_t calls_before = random() % 2 * 10;
-      const std::size_t calls_after = random() % 2;
+      const bool is_busy = random() % 2 == 0;
+      const bool is_last = random() % 2 == 0;
       const auto program = [=](const Rank& rank) {
         const std::unique_ptr<Team> team = rank.team();
-        for (std::size_t call = 0; call < calls_before + 1 + calls_after; ++call) {
-          perform(call != calls_before     ? Exercise{.collective = allgather, .words = 2}
-                  : rank.number == culprit ? wrong
-                                           : right,
-                  *team);
-        }
+        is_busy ? make_busy(*team) : void();
+        perform(rank.number == culprit ? wrong : right, *team);
+        is_last ? void() : perform({.collective = allgather, .words = 2}, *team);
       };
       const auto names_both = [=](const std::string& words) {
         const auto has = [&](const std::string& part) {
