@@ -185,13 +185,16 @@ void print_message_sizes(const Problem& problem, const Pick& pick) {
   }
   const std::array hosts = {0, layout.host_count() - 1};
   const MessageSizes sizes = message_sizes(*pick.algorithm, problem, pick.parameters, hosts);
+  const auto rounded_down = [](std::uint64_t bytes) {
+    return format_size(bytes < 4 << 10 ? bytes : bytes >> 10 << 10);
+  };
   if (sizes.network_bytes > 0) {
     fmt::print("wire:   half of the bytes on the network travel in messages of {} or more\n",
-               format_size(sizes.network_bytes));
+               rounded_down(sizes.network_bytes));
   }
   if (sizes.shared_bytes > 0) {
     fmt::print("memory: half of the bytes in shared memory travel in pieces of {} or more\n",
-               format_size(sizes.shared_bytes));
+               rounded_down(sizes.shared_bytes));
   }
 }
 
