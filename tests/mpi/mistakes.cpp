@@ -112,7 +112,10 @@ void perform_misfits(int sent, int room, int spacing) {
   MPI_Comm comm = forgiving_copy();
   for (const Collective collective : {bcast, scatter, scatterv, gather, gatherv, alltoallv}) {
     if (only.empty() || only.front() == name_of(collective)) {
-      Misfit{collective, sent, rank_in() % 3 == 2 ? sent : room, spacing}.perform(comm);
+      // Open MPI's root sends nothing if its own block does not fit.
+      const bool fits = rank_in() % 3 == 2 || (rank_in() == 0 && follows_root(collective) &&
+                                               !option_values("native-from").empty());
+      Misfit{collective, sent, fits ? sent : room, spacing}.perform(comm);
       perform({allreduce, 3, 0, comm});
     }
   }

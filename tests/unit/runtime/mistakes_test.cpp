@@ -266,11 +266,13 @@ void a_late_rank_is_no_mistake(void**) {
     });
   }
   const Cluster natively{.places = hosts_of(1, 4), .table = long_calls_are_native};
-  jobs.add("halves that differ, and a late Finalize", natively, [](const Rank& rank) {
+  jobs.add("halves that differ, as seen from Finalize", natively, [](const Rank& rank) {
     const int first = rank.number / 2 * 2;
     Team half{rank.context, Team::reach_of(rank.context, {first, first + 1}), {1}};
     half.run(Performance{{.words = first == 0 ? 1000U : 1U}, half}.planned);
-    std::this_thread::sleep_for(rank.number == 0 ? 2s : 0s);
+    rank.meet();
+    SharedMemory* memory = rank.context.shared_memory();
+    Diagnosis{rank.native, memory, {}, CallLog{memory->own().log}}.check_neighbours();
   });
   jobs.assert_right();
 }
