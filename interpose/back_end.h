@@ -46,6 +46,20 @@
   X(Graph_create, 6, true)                \
   X(Intercomm_merge, 3, false)
 
+/* What may be given a request or an op of a call that Tutti has in flight: the name, and the number
+ * of arguments. */
+#define TUTTI_COMPLETIONS(X)                                                                      \
+  X(Op_free, 1)                                                                                   \
+  X(Request_free, 1)                                                                              \
+  X(Request_get_status, 3)                                                                        \
+  X(Request_get_status_all, 4)                                                                    \
+  X(Request_get_status_any, 5)                                                                    \
+  X(Request_get_status_some, 5) X(Start, 1) X(Startall, 2) X(Test, 3) X(Testall, 4) X(Testany, 5) \
+      X(Testsome, 5) X(Wait, 2) X(Waitall, 3) X(Waitany, 4) X(Waitsome, 5)
+
+#define TUTTI_COMPLETION_NAME(Name, arity) tutti_completion_##Name,
+enum tutti_completion { TUTTI_COMPLETIONS(TUTTI_COMPLETION_NAME) };
+
 #define TUTTI_CALL_NAME(lower, UPPER, Name, arity) tutti_call_##lower,
 enum tutti_call { TUTTI_COLLECTIVES(TUTTI_CALL_NAME) };
 
@@ -96,6 +110,9 @@ struct tutti_back_end {
 
   /* The function that takes the entry's calls, or null to leave them to `next`. */
   tutti_function (*bind)(const struct tutti_entry* entry, tutti_finder find);
+
+  /* The function that takes the calls of the MPI_ or the PMPI_ name. */
+  tutti_function (*bind_completion)(enum tutti_completion call, bool is_pmpi, tutti_function next);
 
   /* Makes the call, and returns its error code. */
   int (*construct)(const struct tutti_construction* call);

@@ -28,6 +28,15 @@ std::string osu_heading(const Benchmark& benchmark, const Options& options) {
   const std::string_view mean = is_bandwidth(benchmark) ? "Bandwidth (MB/s)" : "Avg Latency(us)";
   std::string line =
       benchmark.has_size() ? fmt::format("{:<10}{}", "# Size", field(mean)) : "# Avg Latency(us)";
+  if (benchmark.form == CallForm::nonblocking) {
+    line = (benchmark.has_size() ? fmt::format("{:<10}{}", "# Size", field("Overall(us)"))
+                                 : "# Overall(us)    ") +
+           field("Compute(us)");
+    line += options.is_full
+                ? field("Coll. Init(us)") + field("MPI_Test(us)") + field("MPI_Wait(us)")
+                : "";
+    line += field("Pure Comm.(us)") + field("Overlap(%)");
+  }
   if (shows_ranks(benchmark, options)) {
     line +=
         fmt::format("{}{}{:>12}", field("Min Latency(us)"), field("Max Latency(us)"), "Iterations");
@@ -69,9 +78,17 @@ std::string osu_line(const Benchmark& benchmark, const BenchRow& row, const Extr
     return is_bandwidth(benchmark) ? static_cast<double>(row.bytes) / seconds / million
                                    : seconds * million;
   };
-  std::string line = benchmark.has_size()
-                         ? fmt::format("{:<10}{}", row.bytes, field(figure(row.seconds)))
-                         : fmt::format("{:17.2f}", figure(row.seconds));
+  const auto& [start, compute, test, wait] = extremes.overlap;
+  const bool overlaps = benchmark.form == CallForm::nonblocking;
+  const double first = figure(overlaps ? start + compute + test + wait : row.seconds);
+  std::string line = benchmark.has_size() ? fmt::format("{:<10}{}", row.bytes, field(first))
+                                          : fmt::format("{:17.2f}", first);
+  if (overlaps) {
+    line += field(figure(compute));
+    line += options.is_full ? field(figure(start)) + field(figure(test)) + field(figure(wait)) : "";
+    line += field(figure(row.seconds)) +
+            field(std::max(0.0, 100 - 100 * (start + test + wait) / row.seconds));
+  }
   if (shows_ranks(benchmark, options)) {
     line += fmt::format("{}{}{:>12}", field(figure(extremes.fastest_rank)),
                         field(figure(extremes.slowest_rank)), row.calls);

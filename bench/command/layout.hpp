@@ -10,11 +10,20 @@
 
 namespace tutti::bench {
 
+/// The parts of a non-blocking call beside a computation, in seconds.
+struct Overlap {
+  double start = 0;
+  double compute = 0;
+  double test = 0;
+  double wait = 0;
+};
+
 /// What OSU's layout shows beyond the mean, in seconds.
 struct Extremes {
   double fastest_rank = 0;
   double slowest_rank = 0;
   std::vector<double> percentiles;
+  Overlap overlap;
 };
 
 std::string title_of(const Benchmark& benchmark);

@@ -1,4 +1,4 @@
-// tutti-bench: OSU's benchmarks for every blocking collective, and a fair comparison with the host.
+// tutti-bench: OSU's benchmarks for the collectives, and a fair comparison with the host.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -29,7 +29,8 @@ Case case_of(const Benchmark& benchmark, Element element, const Options& options
           .is_in_place = options.is_in_place,
           .root = options.root,
           .rotates_root = options.rotates_root,
-          .shares_bytes = true};
+          .shares_bytes = true,
+          .form = benchmark.form};
 }
 
 /// Those within the memory limit.

@@ -16,7 +16,8 @@ namespace {
 
 constexpr std::string_view help = R"(Usage: mpirun ... tutti-bench BENCHMARK... [OPTION...]
 
-A BENCHMARK is a blocking collective such as allreduce, all of them (all), latency or bandwidth.
+A BENCHMARK is a collective such as allreduce, iallreduce or allreduce_init, all the blocking ones
+(all), latency or bandwidth.
 
 OSU's options:
   -m, --message-size [MIN:]MAX[:FACTOR]  sizes, such as 8:8m or 24:6m:4; they double by default
@@ -29,6 +30,7 @@ OSU's options:
   -l, --in-place          use MPI_IN_PLACE
   -z, --tail-lat[=P,...]  also percentiles (default 50,90,99)
   -k, --root-rank ROOT    fixed:RANK or rotate
+  -t, --num-test-calls N  calls of MPI_Test while a non-blocking call overlaps a computation
 
 Tutti's options:
       --compare           alternate Tutti and the host MPI, and print the speed-up
@@ -42,24 +44,26 @@ Tutti's options:
 enum LongOnly : int { compare = UCHAR_MAX + 1, sweep, buffers, json };
 
 // getopt_long, as in OSU, so that "-z50,99" and "-fc" mean what they do there.
-constexpr const char* short_options = "-:m:i:x:M:fcT:lz::k:hv";
-constexpr std::array<option, 17> long_options = {{{"message-size", required_argument, nullptr, 'm'},
-                                                  {"iterations", required_argument, nullptr, 'i'},
-                                                  {"warmup", required_argument, nullptr, 'x'},
-                                                  {"mem-limit", required_argument, nullptr, 'M'},
-                                                  {"full", no_argument, nullptr, 'f'},
-                                                  {"validation", no_argument, nullptr, 'c'},
-                                                  {"type", required_argument, nullptr, 'T'},
-                                                  {"in-place", no_argument, nullptr, 'l'},
-                                                  {"tail-lat", optional_argument, nullptr, 'z'},
-                                                  {"root-rank", required_argument, nullptr, 'k'},
-                                                  {"compare", no_argument, nullptr, compare},
-                                                  {"sweep", no_argument, nullptr, sweep},
-                                                  {"buffers", required_argument, nullptr, buffers},
-                                                  {"json", required_argument, nullptr, json},
-                                                  {"help", no_argument, nullptr, 'h'},
-                                                  {"version", no_argument, nullptr, 'v'},
-                                                  {}}};
+constexpr const char* short_options = "-:m:i:x:M:fcT:lz::k:t:hv";
+constexpr std::array<option, 18> long_options = {
+    {{"message-size", required_argument, nullptr, 'm'},
+     {"iterations", required_argument, nullptr, 'i'},
+     {"warmup", required_argument, nullptr, 'x'},
+     {"mem-limit", required_argument, nullptr, 'M'},
+     {"full", no_argument, nullptr, 'f'},
+     {"validation", no_argument, nullptr, 'c'},
+     {"type", required_argument, nullptr, 'T'},
+     {"in-place", no_argument, nullptr, 'l'},
+     {"tail-lat", optional_argument, nullptr, 'z'},
+     {"root-rank", required_argument, nullptr, 'k'},
+     {"num-test-calls", required_argument, nullptr, 't'},
+     {"compare", no_argument, nullptr, compare},
+     {"sweep", no_argument, nullptr, sweep},
+     {"buffers", required_argument, nullptr, buffers},
+     {"json", required_argument, nullptr, json},
+     {"help", no_argument, nullptr, 'h'},
+     {"version", no_argument, nullptr, 'v'},
+     {}}};
 constexpr int positional = 1;
 
 template <typename Number>
@@ -139,11 +143,19 @@ void read_benchmark(std::string_view name, Options& options) {
   if (same_name(name.substr(0, 4), "osu_") || same_name(name.substr(0, 4), "mpi_")) {
     name.remove_prefix(4);
   }
+  constexpr std::string_view osu_suffix = "_persistent";
+  const std::string spelt =
+      name.ends_with(osu_suffix)
+          ? fmt::format("{}_init", name.substr(0, name.size() - osu_suffix.size()))
+          : std::string{name};
+  if (const auto call = find_call_name(spelt); call && !has_edges(collective_at(*call))) {
+    options.benchmarks.push_back({.collective = collective_at(*call),
+                                  .form = static_cast<CallForm>(*call / names_per_form)});
+    return;
+  }
   const std::size_t index =
       parse_name(same_name(name, "bw") ? "bandwidth" : name, names, "benchmark");
-  if (index < collective_count) {
-    options.benchmarks.push_back({.collective = all_collectives[index]});
-  } else if (names[index] == "all") {
+  if (names[index] == "all") {
     for (const Collective collective : all_collectives) {
       options.benchmarks.push_back({.collective = collective});
     }
@@ -161,6 +173,9 @@ void read_option(int code, std::string_view value, Options& options) {
       return read_types(value, options);
     case 'k':
       return read_root(value, options);
+    case 't':
+      options.test_calls = parse_number(value, 0, 1'000'000);
+      return;
     case 'i':
       options.iterations = parse_iterations(value, 1);
       return;
@@ -209,6 +224,10 @@ void check_together(const Options& options) {
     throw InputError{
         "latency and bandwidth are the host MPI's own, so there is nothing to compare"};
   }
+  if ((options.sweeps || options.rotates_root) &&
+      std::ranges::count(options.benchmarks, CallForm::persistent, &Benchmark::form) != 0) {
+    throw InputError{"a persistent call keeps its algorithm and root; drop --sweep and -k rotate"};
+  }
   if (options.compares && !options.percentiles.empty()) {
     throw InputError{"-z needs single calls' times, which a comparison does not keep; drop one"};
   }
@@ -217,7 +236,9 @@ void check_together(const Options& options) {
 }  // namespace
 
 std::string_view Benchmark::name() const {
-  return is_collective() ? name_of(collective) : kind == Kind::latency ? "latency" : "bandwidth";
+  return is_collective()         ? name_of(collective, form)
+         : kind == Kind::latency ? "latency"
+                                 : "bandwidth";
 }
 
 int Iterations::at(std::uint64_t bytes, int otherwise) const {

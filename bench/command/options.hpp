@@ -17,6 +17,7 @@ struct Benchmark {
   enum class Kind : std::uint8_t { collective, latency, bandwidth };
   Kind kind = Kind::collective;
   Collective collective = Collective::allreduce;
+  CallForm form = CallForm::blocking;
 
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] bool is_collective() const { return kind == Kind::collective; }
@@ -44,6 +45,7 @@ struct Options {
   std::uint64_t memory_limit_bytes = 512 << 20;
   std::vector<Element> elements;  ///< Empty for each benchmark's default.
   std::vector<int> percentiles;
+  int test_calls = 0;  ///< While a non-blocking call overlaps a computation.
   int root = 0;
   bool rotates_root = false;
   bool is_full = false;

@@ -1,6 +1,7 @@
 #include "command/osu_timing.hpp"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include "command/point_to_point.hpp"
@@ -67,6 +68,45 @@ double mean_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
+/// So many steps of it take a fixed amount of work, not of time: a thread that takes the processor
+/// makes it longer.
+void compute(long steps) {
+  volatile double value = 1;
+  for (long step = 0; step < steps; ++step) {
+    value = value * 0.5 + 1;
+  }
+}
+
+/// Each call beside a computation that takes `seconds` alone. The means over calls and ranks.
+Overlap time_overlap(Workload& workload, double seconds, int calls, const Options& options) {
+  static const double steps_per_second = [] {
+    constexpr long steps = 100'000;
+    std::array<double, 9> tries{};
+    std::ranges::generate(tries, [] { return seconds_of([] { compute(steps); }); });
+    return steps / std::ranges::min(tries);
+  }();
+  const auto steps = static_cast<long>(seconds * steps_per_second / (options.test_calls + 1));
+  Overlap sum;
+  for (int index = 0; index < calls; ++index) {
+    workload.rotate_root();
+    if (options.is_fresh) {
+      workload.refresh();
+    }
+    PMPI_Barrier(MPI_COMM_WORLD);
+    sum.start += seconds_of([&] { workload.start(Side::tutti); });
+    for (int part = 0; part <= options.test_calls; ++part) {
+      sum.compute += seconds_of([&] { compute(steps); });
+      sum.test += part < options.test_calls ? seconds_of([&] { workload.test(); }) : 0;
+    }
+    sum.wait += seconds_of([&] { workload.wait(); });
+  }
+  for (double* part : {&sum.start, &sum.compute, &sum.test, &sum.wait}) {
+    PMPI_Allreduce(MPI_IN_PLACE, part, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    *part /= static_cast<double>(calls) * size_of(MPI_COMM_WORLD);
+  }
+  return sum;
+}
+
 }  // namespace
 
 Extremes time_as_osu(const Benchmark& benchmark, const Case& shape, const Options& options,
@@ -85,6 +125,9 @@ Extremes time_as_osu(const Benchmark& benchmark, const Case& shape, const Option
     PMPI_Allreduce(MPI_IN_PLACE, seconds.data(), repeats.timed, MPI_DOUBLE, MPI_SUM,
                    MPI_COMM_WORLD);
     divisor = size_of(MPI_COMM_WORLD);
+    if (benchmark.form == CallForm::nonblocking) {
+      extremes.overlap = time_overlap(workload, mean_of(seconds) / divisor, repeats.timed, options);
+    }
   } else {
     PointToPoint messages(shape, is_bandwidth ? bandwidth_window : 1, MPI_COMM_WORLD);
     seconds = time_calls(messages, repeats, false, options, row);

@@ -1,6 +1,9 @@
 #include "harness/workload.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <climits>
 #include <string>
@@ -41,7 +44,40 @@ std::vector<int> counts_of(const Case& shape, std::size_t element_bytes, int ran
   return counts;
 }
 
+/// At run time, because Open MPI 4 and 5 differ in the persistent calls' names, and some MPIs have
+/// none.
+void* find_function(const Case& shape, Side side) {
+  std::string name{name_of(shape.collective, shape.form)};
+  name[0] = static_cast<char>(name[0] - 'a' + 'A');
+  for (const std::string prefix : {"PMPI_", "PMPIX_"}) {
+    if (void* function =
+            dlsym(RTLD_DEFAULT, (prefix + name).c_str() + (side == Side::host ? 0 : 1))) {
+      return function;
+    }
+  }
+  throw InputError{"this MPI has no MPI_" + name};
+}
+
 }  // namespace
+
+struct Workload::Requests {
+  explicit Requests(const Case& shape)
+      : functions{find_function(shape, Side::tutti), find_function(shape, Side::host)} {}
+  Requests(const Requests&) = delete;
+  Requests& operator=(const Requests&) = delete;
+  ~Requests() {
+    for (MPI_Request& handle : handles) {
+      if (handle != MPI_REQUEST_NULL) {
+        MPI_Request_free(&handle);
+      }
+    }
+  }
+
+  // By side.
+  std::array<void*, 2> functions;
+  std::array<MPI_Request, 2> handles{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  MPI_Request* started = nullptr;
+};
 
 int mpi_count_of(std::uint64_t bytes, std::size_t element_bytes, int blocks) {
   // The margin lets blocks that share the count be rounded up.
@@ -100,7 +136,8 @@ Workload::Workload(const Case& shape, MPI_Comm comm)
       values_{shape.element, shape.op,
               shape.value_bits > 0 ? shape.value_bits : exact_bits(shape, ranks_)},
       counts_(counts_of(shape, values_.element_bytes(), ranks_)),
-      displacements_{0} {
+      displacements_{0},
+      requests_(shape.form != CallForm::blocking ? std::make_shared<Requests>(shape) : nullptr) {
   const Collective collective = shape.collective;
   for (const int count : counts_) {
     displacements_.push_back(has_blocks(collective) ? displacements_.back() + count : 0);
@@ -168,10 +205,40 @@ bool Workload::is_right() const {
   return true;
 }
 
-#define TUTTI_CALL(name, ...) \
-  static_cast<void>(side == Side::host ? PMPI_##name(__VA_ARGS__) : MPI_##name(__VA_ARGS__))
+template <typename... Parameters>
+void Workload::make(Side side, int (*blocking)(Parameters...),
+                    std::type_identity_t<Parameters>... values) const {
+  if (!requests_) {
+    blocking(values...);
+    return;
+  }
+  void* function = requests_->functions[static_cast<std::size_t>(side)];
+  MPI_Request* request = requests_->started = &requests_->handles[static_cast<std::size_t>(side)];
+  if (shape_.form == CallForm::nonblocking) {
+    reinterpret_cast<int (*)(Parameters..., MPI_Request*)>(function)(values..., request);
+    return;
+  }
+  if (*request == MPI_REQUEST_NULL) {
+    reinterpret_cast<int (*)(Parameters..., MPI_Info, MPI_Request*)>(function)(
+        values..., MPI_INFO_NULL, request);
+  }
+  MPI_Start(request);
+}
 
-void Workload::call(Side side) const {
+void Workload::test() const {
+  int is_done = 0;
+  MPI_Test(requests_->started, &is_done, MPI_STATUS_IGNORE);
+}
+
+void Workload::wait() const {
+  if (requests_) {
+    MPI_Wait(requests_->started, MPI_STATUS_IGNORE);
+  }
+}
+
+#define TUTTI_CALL(name, ...) make(side, side == Side::host ? PMPI_##name : MPI_##name, __VA_ARGS__)
+
+void Workload::start(Side side) const {
   const bool in_place = is_in_place_here();
   const void* in = in_place ? MPI_IN_PLACE : input_.data();
   void* out = output_.data();
@@ -214,6 +281,8 @@ void Workload::call(Side side) const {
       return TUTTI_CALL(Scan, in, out, n, type_, op_, comm_);
     case exscan:
       return TUTTI_CALL(Exscan, in, out, n, type_, op_, comm_);
+    default:
+      return;
   }
 }
 

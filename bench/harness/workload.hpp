@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "common/collective.hpp"
@@ -31,6 +32,7 @@ struct Case {
   bool rotates_root = false;
   /// As in OSU's benchmarks, a reduce-scatter's `bytes` are those of all its blocks together.
   bool shares_bytes = false;
+  CallForm form = CallForm::blocking;
 };
 
 class Workload {
@@ -48,7 +50,14 @@ class Workload {
   void rotate_root();
   /// Writes new inputs.
   void refresh();
-  void call(Side side) const;
+  void call(Side side) const {
+    start(side);
+    wait();
+  }
+  /// The parts of `call`. A blocking one is over when it has started.
+  void start(Side side) const;
+  void test() const;
+  void wait() const;
 
   /// Overwrites the results, so that stale ones cannot pass for right. Call it before `refresh`.
   void spoil() const { output_.spoil(); }
@@ -56,6 +65,12 @@ class Workload {
   [[nodiscard]] bool is_right() const;
 
  private:
+  /// Of a call that is not blocking.
+  struct Requests;
+
+  template <typename... Parameters>
+  void make(Side side, int (*blocking)(Parameters...),
+            std::type_identity_t<Parameters>... values) const;
   [[nodiscard]] bool is_in_place_here() const;
   [[nodiscard]] std::byte* output_block(int rank) const;
 
@@ -71,6 +86,7 @@ class Workload {
   std::vector<int> displacements_;  ///< And, last, the sum of the counts.
   Buffer input_;
   Buffer output_;
+  std::shared_ptr<Requests> requests_;
 };
 
 /// MPI_CHAR is for text, so reductions of int8 get MPI_SIGNED_CHAR.

@@ -19,10 +19,12 @@ namespace tutti::mpi::abi {
 
 /// Has the native MPI call `hook` whenever it makes progress, whichever function a rank is blocked
 /// in. False if it has no way to. The hook may run on any thread that is within MPI, and under the
-/// MPI's locks, so it must neither call MPI nor wait. There is one at a time, between Init and the
-/// callbacks of Finalize; undo it by then.
+/// MPI's locks, so it must not wait, and as a rule not call MPI. There is one at a time, between
+/// Init and the callbacks of Finalize; undo it by then.
 [[nodiscard]] bool register_progress_hook(void (*hook)());
 void unregister_progress_hook();
+/// Whether there is sure to be a hook, and it may start and test messages and apply ops.
+bool may_call_from_progress_hook();
 
 /// What the ranks of a reduction all know of it.
 struct Reduction {
@@ -67,6 +69,7 @@ void* buffer(void* argument);
 MPI_Comm comm(int handle);
 MPI_Datatype type(int handle);
 MPI_Op op(int handle);
+int handle_of(MPI_Request request);
 
 }  // namespace fortran
 }  // namespace tutti::mpi::abi

@@ -52,6 +52,7 @@ bool register_progress_hook(void (*hook)()) {
 }
 
 void unregister_progress_hook() { progress_hook = nullptr; }
+bool may_call_from_progress_hook() { return false; }
 
 std::string_view fault_of_release(const Reduction& reduction) {
   static const bool is_version_4_0 = is_release("MPICH Version: 4.0");
@@ -95,6 +96,7 @@ void* buffer(void* argument) { return argument; }
 MPI_Comm comm(int handle) { return handle; }
 MPI_Datatype type(int handle) { return handle; }
 MPI_Op op(int handle) { return handle; }
+int handle_of(MPI_Request request) { return request; }
 
 }  // namespace fortran
 }  // namespace tutti::mpi::abi

@@ -75,6 +75,11 @@ void unregister_progress_hook() {
   }
 }
 
+/// Its own non-blocking collectives do just that.
+bool may_call_from_progress_hook() {
+  return dlsym(RTLD_DEFAULT, "opal_progress_register") != nullptr;
+}
+
 std::string_view fault_of_release(const Reduction& reduction) {
   static const bool is_version_4 = is_release("Open MPI v4");
   if (is_version_4 && reduction.collective == Collective::allreduce && !reduction.operation &&
@@ -139,6 +144,7 @@ void* buffer(void* argument) {
 MPI_Comm comm(int handle) { return PMPI_Comm_f2c(handle); }
 MPI_Datatype type(int handle) { return PMPI_Type_f2c(handle); }
 MPI_Op op(int handle) { return PMPI_Op_f2c(handle); }
+int handle_of(MPI_Request request) { return static_cast<int>(PMPI_Request_c2f(request)); }
 
 }  // namespace fortran
 }  // namespace tutti::mpi::abi

@@ -5,6 +5,7 @@ namespace tutti::mpi::abi {
 
 bool register_progress_hook(void (* /*hook*/)()) { return false; }
 void unregister_progress_hook() {}
+bool may_call_from_progress_hook() { return false; }
 
 std::string_view fault_of_release(const Reduction& /*reduction*/) { return {}; }
 
@@ -34,6 +35,7 @@ void* buffer(void* argument) { return argument; }
 MPI_Comm comm(int handle) { return PMPI_Comm_fromint(handle); }
 MPI_Datatype type(int handle) { return PMPI_Type_fromint(handle); }
 MPI_Op op(int handle) { return PMPI_Op_fromint(handle); }
+int handle_of(MPI_Request request) { return PMPI_Request_toint(request); }
 
 }  // namespace fortran
 }  // namespace tutti::mpi::abi

@@ -1,15 +1,18 @@
 // What a back end offers the front: an entry point for each collective in each form and binding,
-// the constructors of communicators, and Init.
+// the functions that take requests, the constructors of communicators, and Init.
 #include <mpi.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <tuple>
 #include <type_traits>
 
 #include "back_end.h"
 #include "entry/construct.hpp"
 #include "entry/fortran.hpp"
 #include "entry/signatures.hpp"
+#include "mpi/completion.hpp"
+#include "mpi/flights.hpp"
 #include "mpi/repeat.hpp"
 #include "mpi/roll_call.hpp"
 #include "mpi/serve.hpp"
@@ -22,9 +25,9 @@ namespace {
 template <typename>
 using Reference = void*;
 
-template <typename Call>
-PassOn passing_to(Call& call) {
-  return {[](void* context) { return (*static_cast<Call*>(context))(); }, &call};
+template <typename... Values>
+auto last_of(Values... values) {
+  return std::get<sizeof...(Values) - 1>(std::tuple{values...});
 }
 
 template <auto signature>
@@ -41,7 +44,7 @@ struct Served<signature> {
 
   [[gnu::noinline, gnu::flatten]] static int serve_in_full(Parameters... values) noexcept {
     auto pass_on = [=] { return next.load(std::memory_order_relaxed)(values...); };
-    return serve(signature(values...), passing_to(pass_on));
+    return serve(signature(values...), PassOn::to(pass_on));
   }
 
   /// mpi_f08's `ierror` is optional.
@@ -64,34 +67,74 @@ struct Served<signature> {
   }
 };
 
-/// Counts a call, and hands it on in the binding that it came in.
-template <tutti_call call, tutti_form form, tutti_binding binding, typename... Parameters>
-struct Counted {
-  using Function = int (*)(Parameters...);
-  static inline std::atomic<Function> next;
-  static inline std::atomic<const char*> name;
+constexpr const char* wide_integers = "Fortran's integers are wider than C's";
 
-  static int enter(Parameters... values) noexcept {
-    auto pass_on = [=] { return next.load(std::memory_order_relaxed)(values...); };
-    return pass_unserved(name.load(std::memory_order_relaxed), passing_to(pass_on));
+/// The entry points of all other calls. They pass a call on in the binding that it came in. `Last`
+/// are the arguments that the form adds: none, a request, or an info and a request.
+template <auto signature, tutti_binding binding, typename... Last>
+struct General;
+
+template <typename Described, typename... Parameters, Described (*signature)(Parameters...),
+          tutti_binding binding, typename... Last>
+struct General<signature, binding, Last...> {
+  static constexpr auto form = static_cast<CallForm>(sizeof...(Last));
+  static inline std::atomic<tutti_function> next;
+
+  template <typename... Values>
+  static int call_next(Values... values) {
+    return reinterpret_cast<int (*)(Values...)>(next.load(std::memory_order_relaxed))(values...);
   }
 
-  static tutti_function bind(const tutti_entry& entry, const char* mpi_name) {
-    next = reinterpret_cast<Function>(entry.next);
-    name = mpi_name;
-    return reinterpret_cast<tutti_function>(enter);
+  static int from_c(Parameters... values, Last... last) noexcept {
+    const auto pass_on = [=] { return call_next(values..., last...); };
+    if constexpr (form == CallForm::blocking) {
+      return serve(signature(values...), PassOn::to(pass_on));
+    } else {
+      return serve(signature(values...), form, last_of(last...), PassOn::to(pass_on));
+    }
+  }
+
+  static int from_fortran(Reference<Parameters>... references, Reference<Last>... last,
+                          int* ierror) noexcept {
+    // It has room for a wide integer, and mpi_f08's own `ierror` is optional.
+    alignas(8) std::array<int, 2> ignored{};
+    int* error = ierror != nullptr ? ierror : ignored.data();
+    const auto pass_on = [=] { return call_next(references..., last..., error), *error; };
+    Described arguments = signature(fortran::to_c<Parameters>(references)...);
+    if constexpr (std::is_same_v<Described, EdgeArguments>) {
+      arguments.has_fortran_types = true;
+    }
+    if constexpr (form == CallForm::blocking) {
+      *error = serve(arguments, PassOn::to(pass_on));
+    } else {
+      MPI_Request request = MPI_REQUEST_NULL;
+      *error = serve(arguments, form, &request, PassOn::to(pass_on));
+      if (request != MPI_REQUEST_NULL) {
+        *static_cast<int*>(last_of(last...)) = abi::fortran::handle_of(request);
+      }
+    }
+    return *error;
+  }
+
+  static int from_wide_fortran(Reference<Parameters>... references, Reference<Last>... last,
+                               int* ierror) noexcept {
+    const auto pass_on = [=] { return call_next(references..., last..., ierror); };
+    return pass_unserved(name_of(signature(Parameters{}...).collective, form), PassOn::to(pass_on),
+                         wide_integers);
+  }
+
+  static tutti_function bind(const tutti_entry& entry) {
+    next = entry.next;
+    if constexpr (!fortran::is_fortran(binding)) {
+      return reinterpret_cast<tutti_function>(from_c);
+    } else if constexpr (form == CallForm::blocking && std::is_same_v<Described, Arguments>) {
+      return reinterpret_cast<tutti_function>(from_wide_fortran);
+    } else {
+      return reinterpret_cast<tutti_function>(fortran::can_convert() ? from_fortran
+                                                                     : from_wide_fortran);
+    }
   }
 };
-
-/// `Parameters` are those of the call in C.
-template <tutti_call call, tutti_form form, tutti_binding binding, typename... Parameters>
-tutti_function bind_counted(const tutti_entry& entry, const char* name) {
-  if constexpr (fortran::is_fortran(binding)) {
-    return Counted<call, form, binding, Reference<Parameters>..., int*>::bind(entry, name);
-  } else {
-    return Counted<call, form, binding, Parameters...>::bind(entry, name);
-  }
-}
 
 template <tutti_call call, typename Count, typename Offset>
 struct Declared;
@@ -100,9 +143,6 @@ struct Declared;
   template <typename Count, typename Offset>                            \
   struct Declared<tutti_call_##lower, Count, Offset> {                  \
     static constexpr auto signature = Signatures<Count, Offset>::lower; \
-    static constexpr const char* blocking = #lower;                     \
-    static constexpr const char* nonblocking = "i" #lower;              \
-    static constexpr const char* persistent = #lower "_init";           \
   };
 TUTTI_COLLECTIVES(DECLARE)
 #undef DECLARE
@@ -118,23 +158,23 @@ struct Forms;
 
 template <tutti_call call, tutti_binding binding, typename Result, typename... Parameters>
 struct Forms<call, binding, Result (*)(Parameters...)> {
-  using Call = Declaration<call, binding>;
+  static constexpr auto signature = Declaration<call, binding>::signature;
 
   static tutti_function bind(const tutti_entry& entry) {
     if (entry.form == tutti_form_nonblocking) {
-      return bind_counted<call, tutti_form_nonblocking, binding, Parameters..., MPI_Request*>(
-          entry, Call::nonblocking);
+      return General<signature, binding, MPI_Request*>::bind(entry);
     }
     if (entry.form == tutti_form_persistent) {
-      return bind_counted<call, tutti_form_persistent, binding, Parameters..., MPI_Info,
-                          MPI_Request*>(entry, Call::persistent);
+      return General<signature, binding, MPI_Info, MPI_Request*>::bind(entry);
     }
-    if constexpr (std::is_same_v<Result, Arguments>) {
-      if (!fortran::is_fortran(binding) || fortran::can_convert()) {
-        return Served<Call::signature>::template bind<binding>(entry);
-      }
+    if constexpr (std::is_same_v<Result, EdgeArguments>) {
+      return General<signature, binding>::bind(entry);
+    } else if constexpr (fortran::is_fortran(binding)) {
+      return fortran::can_convert() ? Served<signature>::template bind<binding>(entry)
+                                    : General<signature, binding>::bind(entry);
+    } else {
+      return Served<signature>::template bind<binding>(entry);
     }
-    return bind_counted<call, tutti_form_blocking, binding, Parameters...>(entry, Call::blocking);
   }
 };
 
@@ -164,6 +204,36 @@ tutti_function bind(const tutti_entry* entry, tutti_finder find) {
   switch (entry->call) { TUTTI_COLLECTIVES(BIND) }
 #undef BIND
   return nullptr;
+}
+
+template <auto wrapper, bool is_pmpi>
+struct Completion;
+
+template <typename... Parameters, int (*wrapper)(int (*)(Parameters...), Parameters...),
+          bool is_pmpi>
+struct Completion<wrapper, is_pmpi> {
+  using Function = int (*)(Parameters...);
+  static inline std::atomic<Function> next;
+
+  static int enter(Parameters... values) {
+    const Function native = next.load(std::memory_order_relaxed);
+    return Flights::in_use() == nullptr ? native(values...) : wrapper(native, values...);
+  }
+
+  static tutti_function bind(tutti_function native) {
+    next = reinterpret_cast<Function>(native);
+    return reinterpret_cast<tutti_function>(enter);
+  }
+};
+
+tutti_function bind_completion(tutti_completion call, bool is_pmpi, tutti_function next) {
+#define BIND(Name, arity)                                           \
+  case tutti_completion_##Name:                                     \
+    return is_pmpi ? Completion<completion::Name, true>::bind(next) \
+                   : Completion<completion::Name, false>::bind(next);
+  switch (call) { TUTTI_COMPLETIONS(BIND) }
+#undef BIND
+  return next;
 }
 
 bool is_initialized() {
@@ -211,6 +281,7 @@ int force_through_pointer(const void* communicator, const char* choices) {
 extern "C" [[gnu::visibility("default")]] const struct tutti_back_end tutti_back_end = {
     .version = TUTTI_VERSION_TEXT,
     .bind = bind,
+    .bind_completion = bind_completion,
     .construct = construct,
     .enter_init = enter_init,
     .leave_init = leave_init,

@@ -30,8 +30,9 @@ C to_c(void* argument) {
     return abi::fortran::type(*integer);
   } else if constexpr (std::is_same_v<C, MPI_Op>) {
     return abi::fortran::op(*integer);
-  } else if constexpr (std::is_same_v<C, const int*>) {
-    return integer;
+  } else if constexpr (std::is_same_v<C, const int*> || std::is_same_v<C, const MPI_Aint*> ||
+                       std::is_same_v<C, const MPI_Datatype*>) {
+    return static_cast<C>(argument);  // The types are converted as they are read.
   } else {
     return abi::fortran::buffer(argument);
   }

@@ -88,7 +88,7 @@ struct Signatures {
   static Arguments reduce_scatter(const void* send, void* receive, const Count* counts,
                                   MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
     return {Collective::reduce_scatter, comm, even(send, 0, type),
-            uneven(receive, counts, nullptr, type), op};
+            uneven<Offset>(receive, counts, nullptr, type), op};
   }
 
   static Arguments reduce_scatter_block(const void* send, void* receive, Count count,
@@ -124,35 +124,64 @@ struct Signatures {
             root};
   }
 
-  // Tutti has no algorithms for the rest. They are declared for their parameters alone.
-  static void alltoallw(const void* send, const Count* send_counts, const Offset* send_offsets,
-                        const MPI_Datatype* send_types, void* receive, const Count* receive_counts,
-                        const Offset* receive_offsets, const MPI_Datatype* receive_types,
-                        MPI_Comm comm);
-
-  static void neighbor_allgather(const void* send, Count send_count, MPI_Datatype send_type,
-                                 void* receive, Count receive_count, MPI_Datatype receive_type,
-                                 MPI_Comm comm);
-
-  static void neighbor_allgatherv(const void* send, Count send_count, MPI_Datatype send_type,
-                                  void* receive, const Count* receive_counts,
-                                  const Offset* receive_offsets, MPI_Datatype receive_type,
-                                  MPI_Comm comm);
-
-  static void neighbor_alltoall(const void* send, Count send_count, MPI_Datatype send_type,
-                                void* receive, Count receive_count, MPI_Datatype receive_type,
-                                MPI_Comm comm);
-
-  static void neighbor_alltoallv(const void* send, const Count* send_counts,
-                                 const Offset* send_offsets, MPI_Datatype send_type, void* receive,
-                                 const Count* receive_counts, const Offset* receive_offsets,
-                                 MPI_Datatype receive_type, MPI_Comm comm);
-
-  static void neighbor_alltoallw(const void* send, const Count* send_counts,
-                                 const MPI_Aint* send_offsets, const MPI_Datatype* send_types,
+  static EdgeArguments alltoallw(const void* send, const Count* send_counts,
+                                 const Offset* send_offsets, const MPI_Datatype* send_types,
                                  void* receive, const Count* receive_counts,
-                                 const MPI_Aint* receive_offsets, const MPI_Datatype* receive_types,
-                                 MPI_Comm comm);
+                                 const Offset* receive_offsets, const MPI_Datatype* receive_types,
+                                 MPI_Comm comm) {
+    return {
+        {Collective::alltoallw, comm, uneven(send, send_counts, send_offsets, MPI_DATATYPE_NULL),
+         uneven(receive, receive_counts, receive_offsets, MPI_DATATYPE_NULL)},
+        send_types,
+        receive_types};
+  }
+
+  static EdgeArguments neighbor_allgather(const void* send, Count send_count,
+                                          MPI_Datatype send_type, void* receive,
+                                          Count receive_count, MPI_Datatype receive_type,
+                                          MPI_Comm comm) {
+    return {{Collective::neighbor_allgather, comm, even(send, send_count, send_type),
+             even(receive, receive_count, receive_type)}};
+  }
+
+  static EdgeArguments neighbor_allgatherv(const void* send, Count send_count,
+                                           MPI_Datatype send_type, void* receive,
+                                           const Count* receive_counts,
+                                           const Offset* receive_offsets, MPI_Datatype receive_type,
+                                           MPI_Comm comm) {
+    return {{Collective::neighbor_allgatherv, comm, even(send, send_count, send_type),
+             uneven(receive, receive_counts, receive_offsets, receive_type)}};
+  }
+
+  static EdgeArguments neighbor_alltoall(const void* send, Count send_count, MPI_Datatype send_type,
+                                         void* receive, Count receive_count,
+                                         MPI_Datatype receive_type, MPI_Comm comm) {
+    return {{Collective::neighbor_alltoall, comm, even(send, send_count, send_type),
+             even(receive, receive_count, receive_type)}};
+  }
+
+  static EdgeArguments neighbor_alltoallv(const void* send, const Count* send_counts,
+                                          const Offset* send_offsets, MPI_Datatype send_type,
+                                          void* receive, const Count* receive_counts,
+                                          const Offset* receive_offsets, MPI_Datatype receive_type,
+                                          MPI_Comm comm) {
+    return {{Collective::neighbor_alltoallv, comm,
+             uneven(send, send_counts, send_offsets, send_type),
+             uneven(receive, receive_counts, receive_offsets, receive_type)}};
+  }
+
+  static EdgeArguments neighbor_alltoallw(const void* send, const Count* send_counts,
+                                          const MPI_Aint* send_offsets,
+                                          const MPI_Datatype* send_types, void* receive,
+                                          const Count* receive_counts,
+                                          const MPI_Aint* receive_offsets,
+                                          const MPI_Datatype* receive_types, MPI_Comm comm) {
+    return {{Collective::neighbor_alltoallw, comm,
+             uneven(send, send_counts, send_offsets, MPI_DATATYPE_NULL),
+             uneven(receive, receive_counts, receive_offsets, MPI_DATATYPE_NULL)},
+            send_types,
+            receive_types};
+  }
 
  private:
   // Every member is named: otherwise GCC clears the whole of Arguments with a slow `rep stos`.
@@ -160,9 +189,10 @@ struct Signatures {
     return {buffer, count, type, {nullptr, false}, {nullptr, false}};
   }
 
-  static Data uneven(const void* buffer, const Count* counts, const Offset* offsets,
+  template <typename Place = Offset>
+  static Data uneven(const void* buffer, const Count* counts, const Place* offsets,
                      MPI_Datatype type) {
-    return {buffer, 0, type, {counts, sizeof(Count) == 8}, {offsets, sizeof(Offset) == 8}};
+    return {buffer, 0, type, {counts, sizeof(Count) == 8}, {offsets, sizeof(Place) == 8}};
   }
 };
 

@@ -54,6 +54,14 @@ __attribute__((noinline)) static tutti_function bind_collective(const char* symb
   return ours != NULL ? ours : entry.next;
 }
 
+__attribute__((noinline)) static tutti_function bind_completion(const char* symbol,
+                                                                enum tutti_completion call,
+                                                                bool is_pmpi) {
+  const tutti_function next = (tutti_function)next_symbol(symbol);
+  const struct tutti_back_end* back_end = next != NULL ? load_back_end() : NULL;
+  return back_end != NULL ? back_end->bind_completion(call, is_pmpi, next) : next;
+}
+
 /* `next_symbol`, looked up once. */
 static tutti_function remembered(const char* symbol, _Atomic tutti_function* next) {
   if (*next == NULL) {
@@ -64,24 +72,32 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and parameter lists. */
 
-/* After its first call, a collective is one indirect jump. */
-#define COLLECTIVE(symbol, c_symbol, call, form, binding, parameters, arguments, error) \
-  typedef int(*symbol##_type) parameters;                                               \
-  static int symbol##_first parameters;                                                 \
-  static _Atomic symbol##_type symbol##_target = symbol##_first;                        \
-  __attribute__((cold)) static int symbol##_first parameters {                          \
-    const symbol##_type target = (symbol##_type)bind_collective(                        \
-        #symbol, #c_symbol, call, tutti_form_##form, tutti_binding_##binding);          \
-    if (target == NULL) {                                                               \
-      return report_missing(#symbol, error);                                            \
-    }                                                                                   \
-    atomic_store_explicit(&symbol##_target, target, memory_order_release);              \
-    return target arguments;                                                            \
-  }                                                                                     \
-  static int symbol##_entry parameters {                                                \
-    return atomic_load_explicit(&symbol##_target, memory_order_acquire) arguments;      \
-  }                                                                                     \
-  EXPORT(symbol, true)
+/* After its first call, it is one indirect jump. */
+#define BOUND(symbol, binder, parameters, arguments, error, is_collective)         \
+  typedef int(*symbol##_type) parameters;                                          \
+  static int symbol##_first parameters;                                            \
+  static _Atomic symbol##_type symbol##_target = symbol##_first;                   \
+  __attribute__((cold)) static int symbol##_first parameters {                     \
+    const symbol##_type target = (symbol##_type)binder;                            \
+    if (target == NULL) {                                                          \
+      return report_missing(#symbol, error);                                       \
+    }                                                                              \
+    atomic_store_explicit(&symbol##_target, target, memory_order_release);         \
+    return target arguments;                                                       \
+  }                                                                                \
+  static int symbol##_entry parameters {                                           \
+    return atomic_load_explicit(&symbol##_target, memory_order_acquire) arguments; \
+  }                                                                                \
+  EXPORT(symbol, is_collective)
+
+#define COLLECTIVE(symbol, c_symbol, call, form, binding, parameters, arguments, error)        \
+  BOUND(symbol,                                                                                \
+        bind_collective(#symbol, #c_symbol, call, tutti_form_##form, tutti_binding_##binding), \
+        parameters, arguments, error, true)
+
+#define COMPLETION(symbol, call, is_pmpi, arity)                                                   \
+  BOUND(symbol, bind_completion(#symbol, call, is_pmpi), (WORDS_##arity(word)), (WORDS_##arity()), \
+        NULL, false)
 
 #define CONSTRUCTOR(symbol, arity, has_parent)                                            \
   static int symbol##_entry(WORDS_##arity(word)) {                                        \
@@ -174,7 +190,13 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
   CONSTRUCTOR(MPI_##Name, arity, has_parent) \
   CONSTRUCTOR(PMPI_##Name, arity, has_parent)
 
+/* They complete requests in the same way, and the native MPI must never get one of ours. */
+#define BOTH_COMPLETIONS(Name, arity)                           \
+  COMPLETION(MPI_##Name, tutti_completion_##Name, false, arity) \
+  COMPLETION(PMPI_##Name, tutti_completion_##Name, true, arity)
+
 TUTTI_COLLECTIVES(ALL_FORMS)
+TUTTI_COMPLETIONS(BOTH_COMPLETIONS)
 TUTTI_CONSTRUCTORS(BOTH_NAMES)
 
 INIT(MPI_Init, (WORDS_2(word)), (WORDS_2()), NULL)

@@ -66,6 +66,15 @@ void Communicator::join_fabric() {
   forget_calls();
 }
 
+const PlannedCall* Communicator::prepare_edges(const EdgeArguments& arguments, EdgeCall* call) {
+  if (call == nullptr) {
+    call = (edge_call_ ? edge_call_ : edge_call_ = std::make_unique<EdgeCall>()).get();
+  }
+  const Pairings::List* pairings = pairings_.of(arguments.collective, comm_, *team_);
+  return pairings != nullptr && call->prepare(arguments, *pairings, *team_) ? &call->planned
+                                                                            : nullptr;
+}
+
 void Communicator::force(const Forced& forced) {
   team_->force(forced);
   forget_calls();

@@ -5,6 +5,7 @@
 #include <array>
 #include <memory>
 
+#include "mpi/edges.hpp"
 #include "mpi/native.hpp"
 #include "mpi/prepared.hpp"
 
@@ -13,8 +14,21 @@ namespace tutti::mpi {
 /// An intracommunicator of this job's ranks: its team, and the calls that it has seen lately.
 class Communicator {
  public:
+  /// What calls in flight keep of it.
+  struct Tie {
+    Team team;
+    std::atomic<MPI_Comm> comm;  ///< Null once it has been freed.
+  };
+
   Communicator(Context& context, MPI_Comm comm, std::shared_ptr<const Reach> reach, Lineage lineage)
-      : comm_(comm), team_(std::make_shared<Team>(context, std::move(reach), lineage)) {}
+      : comm_(comm),
+        tie_(new Tie{{context, std::move(reach), lineage}, comm}),
+        team_(&tie_->team) {}
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator() { tie_->comm = MPI_COMM_NULL; }
+
+  [[nodiscard]] const std::shared_ptr<Tie>& tie() const { return tie_; }
 
   [[nodiscard]] Team& team() const { return *team_; }
   [[nodiscard]] CommBootstrap bootstrap() const {
@@ -48,6 +62,9 @@ class Communicator {
     }
   }
 
+  /// Prepares `call`, or else one of its own that lasts until the next. Null as for `prepare`.
+  const PlannedCall* prepare_edges(const EdgeArguments& arguments, EdgeCall* call = nullptr);
+
   void force(const Forced& forced);
 
  private:
@@ -57,13 +74,16 @@ class Communicator {
   void forget_calls();
 
   MPI_Comm comm_;
-  std::shared_ptr<Team> team_;
+  std::shared_ptr<Tie> tie_;
+  Team* team_;
   std::array<Prepared*, collective_count> latest_{};
   BlockTable blocks_;
   /// The latest distinct calls, made as they are needed and then replaced in turn.
   std::array<std::unique_ptr<Prepared>, 8> prepared_;
   std::size_t next_replaced_ = 0;
   std::optional<std::uint64_t> refused_digest_;
+  Pairings pairings_;
+  std::unique_ptr<EdgeCall> edge_call_;
 };
 
 }  // namespace tutti::mpi

@@ -77,4 +77,9 @@ class Registry {
   std::vector<Entry*> spare_entries_;
 };
 
+/// As `Registry::find`, in the process's registry if there is one.
+Communicator* find_view(MPI_Comm comm, bool may_wait, std::string_view& reason);
+/// Has the native MPI judge a call that the view could not prepare, and counts it.
+int pass_unknown(Communicator& view, Collective collective, CallForm form, PassOn pass_on);
+
 }  // namespace tutti::mpi

@@ -8,6 +8,7 @@
 
 #include "common/text.hpp"
 #include "mpi/datatypes.hpp"
+#include "mpi/flights.hpp"
 #include "mpi/gpu.hpp"
 #include "mpi/registry.hpp"
 #include "mpi/repeat.hpp"
@@ -53,13 +54,7 @@ int raise_error(MPI_Comm comm, int code) {
   if (context->settings().verify) {
     verify_arguments(view, arguments, nullptr);
   }
-  int code = MPI_SUCCESS;
-  view.team().pass_unknown(arguments.collective, [&] {
-    code = decline(name_of(arguments.collective), pass_on,
-                   "arguments that are invalid or unknown to Tutti");
-    return code == MPI_SUCCESS;
-  });
-  return code;
+  return pass_unknown(view, arguments.collective, CallForm::blocking, pass_on);
 }
 
 [[gnu::noinline]] Outcome run_with_care(Communicator& view, const Arguments& arguments,
@@ -126,13 +121,9 @@ int raise_error(MPI_Comm comm, int code) {
 [[gnu::noinline]] int look_up_and_serve(const Arguments& arguments, PassOn pass_on,
                                         std::uint64_t start) {
   std::string_view reason;
-  if (context != nullptr) {
-    reason = context->agreed().stand_aside_reason;
-  }
   // A reduction that went to the native MPI might come out with other bits.
   const bool may_wait = all_hear_from_all(arguments.collective) || reduces(arguments.collective);
-  Communicator* view =
-      serving != nullptr ? serving->find(arguments.comm, may_wait, reason) : nullptr;
+  Communicator* view = find_view(arguments.comm, may_wait, reason);
   return view != nullptr ? serve_on(*view, arguments, pass_on, start)
                          : decline(name_of(arguments.collective), pass_on, reason);
 }
@@ -155,9 +146,13 @@ int on_finalize(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/
     repeating = nullptr;
     const DefaultFloatingPoint environment;
     if (std::exchange(serving, nullptr) != nullptr) {
+      all_flights->stop();
       stop_datatypes();
     }
     context->finish();
+    if (all_flights != nullptr) {
+      all_flights->free_handles();
+    }
     if (std::exchange(is_timing, false)) {
       if (const RunReport report = job->merge(context->report()); job->own_index() == 0) {
         context->deliver_report(report);
@@ -202,9 +197,27 @@ int force_on(Communicator& view, const char* choices) {
   });
 }
 
-int pass_unserved(const char* name, PassOn pass_on) noexcept {
-  return or_abort(name,
-                  [&] { return decline(name, pass_on, "Tutti does not serve this collective"); });
+int pass_unserved(std::string_view name, PassOn pass_on, std::string_view reason) noexcept {
+  return or_abort("a collective", [&] { return decline(name, pass_on, reason); });
+}
+
+int pass_unknown(Communicator& view, Collective collective, CallForm form, PassOn pass_on) {
+  int code = MPI_SUCCESS;
+  view.team().pass_unknown(collective, [&] {
+    code = decline(name_of(collective, form), pass_on,
+                   "arguments that are invalid or unknown to Tutti");
+    return code == MPI_SUCCESS;
+  });
+  return code;
+}
+
+Communicator* find_view(MPI_Comm comm, bool may_wait, std::string_view& reason) {
+  if (serving == nullptr) {
+    reason = context != nullptr ? context->agreed().stand_aside_reason : reason;
+    return nullptr;
+  }
+  Communicator* view = serving->find_quickly(comm);
+  return view != nullptr ? view : serving->find(comm, may_wait, reason);
 }
 
 void communicator_made(MPI_Comm parent, MPI_Comm made) noexcept {
@@ -231,6 +244,7 @@ void start() noexcept {
       takes_care = context->settings().verify || context->settings().timeout_seconds > 0;
       start_datatypes();
       serving = new Registry{*context, *job};
+      all_flights = new Flights{*context};
       repeating = takes_care || is_timing ? nullptr : serving;
     }
     context->statistics().add_overhead(ticks() - start);

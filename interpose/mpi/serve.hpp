@@ -40,6 +40,14 @@ struct Arguments {
   int root = 0;
 };
 
+/// Of a collective that `has_edges`. Only the w-forms have these arrays, and their displacements
+/// are in bytes.
+struct EdgeArguments : Arguments {
+  const void* send_types = nullptr;
+  const void* receive_types = nullptr;
+  bool has_fortran_types = false;
+};
+
 /// Makes the caller's own call on the next library in line, and returns its error code.
 struct PassOn {
   int (*call)(void* context);
@@ -53,10 +61,14 @@ struct PassOn {
 
 /// Runs the collective or passes it on, and counts it. Returns an MPI error code.
 int serve(const Arguments& arguments, PassOn pass_on) noexcept;
+int serve(const EdgeArguments& arguments, PassOn pass_on) noexcept;
+/// The same for the forms that give a request. `request` is only written if Tutti serves the call.
+int serve(const Arguments& arguments, CallForm form, MPI_Request* request, PassOn pass_on) noexcept;
+int serve(const EdgeArguments& arguments, CallForm form, MPI_Request* request,
+          PassOn pass_on) noexcept;
 
-/// Counts a collective call of a kind that Tutti does not serve, and passes it on. `name` is a
-/// literal: MPI's name in lower case, as in "iallreduce". A persistent call counts at its `_init`.
-int pass_unserved(const char* name, PassOn pass_on) noexcept;
+/// Counts a call that Tutti does not serve, and passes it on. Both texts last.
+int pass_unserved(std::string_view name, PassOn pass_on, std::string_view reason) noexcept;
 
 /// Once after each constructor of back_end.h's list that succeeded, unless it ran within another or
 /// within this function. Tutti's own PMPI_ calls count too, as do those before `start`. `made` may

@@ -11,5 +11,6 @@ void verify_arguments(Communicator& view, const Arguments& arguments, const Plan
 
 /// Runs the call, and compares the result with the native MPI's for the same input.
 Outcome run_and_verify(Communicator& view, const PlannedCall& planned, PassOn pass_on);
+Outcome run_and_verify_edges(Communicator& view, const PlannedCall& planned, PassOn pass_on);
 
 }  // namespace tutti::mpi

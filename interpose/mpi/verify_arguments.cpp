@@ -73,16 +73,24 @@ void compare(CommBootstrap& ranks, const std::vector<Statement>& statements,
 void compare_blocks(CommBootstrap& ranks, const Call& call) {
   const Collective collective = call.collective;
   const auto size = static_cast<int>(ranks.members().size());
+  // A call with edges has only those, and any other has none.
+  std::vector<std::uint64_t> sent(ranks.members().size());
+  std::vector<std::uint64_t> room(sent.size());
+  for (const Edge& edge : call.edges) {
+    sent[static_cast<std::size_t>(edge.rank)] += edge.out.block_bytes;
+    room[static_cast<std::size_t>(edge.rank)] += edge.in.block_bytes;
+  }
   const auto expected_from = [&](int rank) -> std::uint64_t {
     if (collective == Collective::scatterv && rank != call.root) {
       return 0;
     }
-    return call.output.size(receives_from_each(collective) ? rank : 0);
+    return room[static_cast<std::size_t>(rank)] +
+           call.output.size(receives_from_each(collective) ? rank : 0);
   };
-  std::vector<std::uint64_t> sent;
   for (int rank = 0; rank < size; ++rank) {
     const bool is_sent_to = collective != Collective::gatherv || rank == call.root;
-    sent.push_back(is_sent_to ? call.input.size(sends_to_each(collective) ? rank : 0) : 0);
+    sent[static_cast<std::size_t>(rank)] +=
+        is_sent_to ? call.input.size(sends_to_each(collective) ? rank : 0) : 0;
   }
   std::vector<std::uint64_t> arriving(sent.size());
   require_success(

@@ -185,4 +185,37 @@ Outcome run_and_verify(Communicator& view, const PlannedCall& planned, PassOn pa
   return outcome;
 }
 
+Outcome run_and_verify_edges(Communicator& view, const PlannedCall& planned, PassOn pass_on) {
+  const Call& call = planned.call;
+  if (planned.decision->is_native() || view.team().size() == 1) {
+    return view.run(planned);
+  }
+  const auto take_snapshots = [&] {
+    std::vector<Snapshot> blocks;
+    blocks.reserve(call.edges.size());
+    std::ranges::for_each(call.edges, [&](const Edge& edge) { blocks.emplace_back(edge.in, 1); });
+    return blocks;
+  };
+  const std::vector<Snapshot> before = take_snapshots();
+  require_success(pass_on.call(pass_on.context), "own collective");
+  const std::vector<Snapshot> natives = take_snapshots();
+  std::ranges::for_each(before, &Snapshot::restore);
+  const Outcome outcome = view.run(planned);
+  const std::vector<Snapshot> ours = take_snapshots();
+  for (std::size_t index = 0; index < ours.size(); ++index) {
+    const Edge& edge = call.edges[index];
+    // MPIs differ in how they match several blocks from one rank, and some are wrong.
+    const bool has_twin = std::ranges::any_of(
+        call.edges, [&](const Edge& other) { return other.rank == edge.rank && other.key != 0; });
+    if (!has_twin && ours[index].bytes != natives[index].bytes) {
+      abort_job(
+          fmt::format("TUTTI_VERIFY: {} differs from the host MPI's result on rank {}, in the "
+                      "block from rank {}",
+                      function_name(call.collective), view.team().context().own_rank(),
+                      view.team().reach().job_rank(edge.rank)));
+    }
+  }
+  return outcome;
+}
+
 }  // namespace tutti::mpi

@@ -50,6 +50,32 @@ Settings settings_of(const ExplainOptions& options) {
   return settings;
 }
 
+/// The collective whose choice the named call gets.
+Collective chosen_collective(const ExplainOptions& options) {
+  const std::optional<std::size_t> call = find_call_name(options.collective);
+  return call ? chosen_as(collective_at(*call)) : parse_collective(options.collective);
+}
+
+/// For a call that has no algorithms of its own. False if it is forced to the host MPI.
+bool print_what_it_follows(const ExplainOptions& options, const Forced& forced) {
+  const std::size_t call = find_call_name(options.collective).value_or(0);
+  const Collective collective = collective_at(call);
+  if (call < collective_count) {
+    return true;
+  }
+  if (forced[call] || (has_edges(collective) && forced[index_of(collective)])) {
+    fmt::print("{}\n\nwinner: host\nwhy:    forced\n", call_name(call));
+    return false;
+  }
+  fmt::print("{} gets the choice of {}{}.\n", call_name(call), name_of(chosen_as(collective)),
+             has_edges(collective) ? " if that is an exchange, or else the host MPI" : "");
+  if (call >= names_per_form) {
+    fmt::print("Only Open MPI lets Tutti serve it across hosts{}.\n",
+               reduces(collective) ? ", or with a program's own op" : "");
+  }
+  return true;
+}
+
 Layout layout_of(const ExplainOptions& options, const Settings& settings) {
   if (options.ranks_per_host > most_ranks / options.hosts) {
     throw InputError{fmt::format("{} hosts of {} ranks are more than the limit of {} ranks",
@@ -65,7 +91,7 @@ Layout layout_of(const ExplainOptions& options, const Settings& settings) {
 }
 
 Problem problem_of(const ExplainOptions& options, const Settings& settings, const Layout& layout) {
-  Problem problem{.collective = parse_collective(options.collective),
+  Problem problem{.collective = chosen_collective(options),
                   .layout = &layout,
                   .bytes = parse_size(options.bytes),
                   .has_shared_memory = settings.transport == TransportSetting::automatic};
@@ -229,6 +255,9 @@ void explain(const ExplainOptions& options) {
       .wire = usual_wire(table, problem, settings.transport),
       .is_wire_forced = settings.transport != TransportSetting::automatic,
       .can_read_peers = true};
+  if (!print_what_it_follows(options, settings.forced)) {
+    return;
+  }
   print_heading(options, problem, circumstances, path);
   if (layout.rank_count() == 1) {
     fmt::print("\nOne rank exchanges nothing, so there is no algorithm to choose.\n");
@@ -251,7 +280,8 @@ void add_explain_command(CLI::App& app) {
   const auto options = std::make_shared<ExplainOptions>();
   CLI::App* command =
       app.add_subcommand("explain", "Show which algorithm a call gets, its rivals, and why");
-  command->add_option("collective", options->collective, "Such as allreduce")->required();
+  command->add_option("collective", options->collective, "Such as allreduce, ibcast or alltoallw")
+      ->required();
   const CLI::Option* bytes = command->add_option("--bytes", options->bytes,
                                                  "The vector's size or one block's, such as 64k");
   command
@@ -269,7 +299,7 @@ void add_explain_command(CLI::App& app) {
   command->add_option("--topology", options->topology, "The network, as in TUTTI_TOPOLOGY");
   command->add_option("--transport", options->transport, "As in TUTTI_TRANSPORT");
   command->callback([options, bytes] {
-    if (is_sized(parse_collective(options->collective)) && bytes->empty()) {
+    if (is_sized(chosen_collective(*options)) && bytes->empty()) {
       throw InputError{"the choice depends on the size; add one, such as --bytes 64k"};
     }
     explain(*options);

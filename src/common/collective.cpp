@@ -7,27 +7,71 @@
 namespace tutti {
 namespace {
 
-constexpr std::array<std::string_view, collective_count> names = {
-    "allreduce",      "allgather",
-    "alltoall",       "barrier",
-    "bcast",          "reduce",
-    "gather",         "gatherv",
-    "scatter",        "scatterv",
-    "allgatherv",     "alltoallv",
-    "reduce_scatter", "reduce_scatter_block",
-    "scan",           "exscan"};
+constexpr std::array<std::string_view, names_per_form> names = {"allreduce",
+                                                                "allgather",
+                                                                "alltoall",
+                                                                "barrier",
+                                                                "bcast",
+                                                                "reduce",
+                                                                "gather",
+                                                                "gatherv",
+                                                                "scatter",
+                                                                "scatterv",
+                                                                "allgatherv",
+                                                                "alltoallv",
+                                                                "reduce_scatter",
+                                                                "reduce_scatter_block",
+                                                                "scan",
+                                                                "exscan",
+                                                                "alltoallw",
+                                                                "neighbor_allgather",
+                                                                "neighbor_allgatherv",
+                                                                "neighbor_alltoall",
+                                                                "neighbor_alltoallv",
+                                                                "neighbor_alltoallw"};
+
+std::string_view without_mpi_prefix(std::string_view name) {
+  constexpr std::string_view prefix = "mpi_";
+  name = trimmed(name);
+  return name.substr(same_name(name.substr(0, prefix.size()), prefix) ? prefix.size() : 0);
+}
 
 }  // namespace
 
-std::string_view name_of(Collective collective) { return names[index_of(collective)]; }
+std::string_view name_of(Collective collective, CallForm form) {
+  return call_name(index_of(collective, form));
+}
+
+std::string_view call_name(std::size_t index) {
+  if (index < names_per_form) {
+    return names[index];
+  }
+  // Never destroyed: a program may make its last calls in an exit handler.
+  static const auto& later_forms = *[] {
+    auto* all = new std::vector<std::string>;
+    for (const std::string_view name : names) {
+      all->push_back(std::string{"i"}.append(name));
+    }
+    for (const std::string_view name : names) {
+      all->push_back(std::string{name}.append("_init"));
+    }
+    return all;
+  }();
+  return later_forms[index - names_per_form];
+}
+
+std::optional<std::size_t> find_call_name(std::string_view name) {
+  for (std::size_t index = 0; index < call_name_count; ++index) {
+    if (same_name(without_mpi_prefix(name), call_name(index))) {
+      return index;
+    }
+  }
+  return std::nullopt;
+}
 
 Collective parse_collective(std::string_view name) {
-  constexpr std::string_view prefix = "mpi_";
-  name = trimmed(name);
-  if (same_name(name.substr(0, prefix.size()), prefix)) {
-    name.remove_prefix(prefix.size());
-  }
-  return all_collectives[parse_name(name, names, "collective")];
+  return all_collectives[parse_name(without_mpi_prefix(name),
+                                    std::span{names}.first(collective_count), "collective")];
 }
 
 }  // namespace tutti

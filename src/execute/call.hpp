@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
 
 #include "common/collective.hpp"
 #include "common/operation.hpp"
@@ -77,6 +78,14 @@ struct Reducer {
   }
 };
 
+/// A block that goes to a rank, and one that comes from it. Either may be empty.
+struct Edge {
+  int rank = 0;
+  std::uint32_t key = 0;  ///< Tells two ranks' edges apart; both ends give an edge the same one.
+  UserBuffer out;
+  UserBuffer in;
+};
+
 struct Call {
   Collective collective = Collective::barrier;
   /// The output overwrites the input, so a schedule may not run on them as they are.
@@ -88,6 +97,8 @@ struct Call {
   UserBuffer input;
   UserBuffer output;
   Reducer reducer;
+  /// In place of the input and output, if it `has_edges`. Both ends of each list them in one order.
+  std::span<const Edge> edges;
 
   /// This rank has nothing to do. Where ranks share no size, it cannot tell from `bytes`.
   [[nodiscard]] bool is_empty() const {

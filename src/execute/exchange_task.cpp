@@ -12,6 +12,7 @@ constexpr std::size_t largest_piece_bytes = 1 << 20;
 constexpr std::size_t cached_piece_bytes = 32 << 10;
 constexpr std::size_t largest_local_piece_bytes = 256 << 10;
 constexpr std::size_t busy_neighbours = 4;
+constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
 
 }  // namespace
 
@@ -30,7 +31,12 @@ void ExchangeTask::start(const Call& call, const Pace& pace, const Channel& chan
   own_.out.length = own_.out.offset = 0;
 
   const Reach& reach = *channel.reach;
-  if (is_rooted(call.collective) && reach.own_rank != call.root) {
+  if (has_edges(call.collective)) {
+    for (const auto& [rank, key, out, in] : call.edges) {
+      add_blocks(rank, key, {out.address(0), out.map, out.block_bytes},
+                 {in.address(0), in.map, in.block_bytes});
+    }
+  } else if (is_rooted(call.collective) && reach.own_rank != call.root) {
     add_pair(call.root);
   } else {
     // Ranks a and b meet in round a + b, so both ends of each pair come to it in the same order.
@@ -63,35 +69,37 @@ void ExchangeTask::add_pair(int rank) {
   if (sent == 0 && room == 0) {
     return;
   }
-  const auto cursor_at = [](const UserBuffer& buffer, int block, std::size_t bytes) {
-    return Cursor{{bytes != 0 ? buffer.address(block) : nullptr, buffer.map, bytes}, bytes};
-  };
+  add_blocks(rank, 0, {sent != 0 ? call.input.address(out_block) : nullptr, call.input.map, sent},
+             {room != 0 ? call.output.address(in_block) : nullptr, call.output.map, room});
+}
+
+void ExchangeTask::add_blocks(int rank, std::uint32_t key, const Block& out, const Block& in) {
+  const std::uint64_t tag = channel_->call + key * tags_per_edge;
   if (rank == channel_->reach->own_rank) {
-    if (sent > room && call.has_output) {
-      truncation_ = {rank, sent, room};
+    if (out.bytes > in.bytes && call_->has_output) {
+      truncation_ = {rank, out.bytes, in.bytes};
     }
-    const bool is_there = sent == 0 || room == 0 ||
-                          (call.input.address(out_block) == call.output.address(in_block) &&
-                           call.input.map == call.output.map);
-    if (!is_there) {
-      own_ = {rank, 0, cursor_at(call.input, out_block, std::min(sent, room)),
-              cursor_at(call.output, in_block, room)};
+    if (out.bytes != 0 && in.bytes != 0 && (out.address != in.address || out.map != in.map)) {
+      copy_own(SIZE_MAX);  // Of an earlier edge to itself.
+      own_ = {rank, 0, {out, std::min(out.bytes, in.bytes)}, {in, in.bytes}};
     }
     return;
   }
   const int neighbour = channel_->reach->neighbour(rank);
-  const bool is_sent = sent == 0 || (neighbour != Reach::remote &&
-                                     post_whole(neighbour, call.input, out_block, sent));
-  if (!is_sent || room != 0) {
+  const bool is_sent =
+      out.bytes == 0 || (neighbour != Reach::remote && post_whole(neighbour, out, tag));
+  if (!is_sent || in.bytes != 0) {
     (neighbour == Reach::remote ? remote_ : neighbours_)
-        .push_back({rank, neighbour, is_sent ? Cursor{} : cursor_at(call.input, out_block, sent),
-                    cursor_at(call.output, in_block, room)});
+        .push_back({rank,
+                    neighbour,
+                    is_sent ? Cursor{} : Cursor{out, out.bytes, tag},
+                    {in, in.bytes, tag}});
   }
 }
 
 /// A short block leaves at once, and needs no cursor.
-bool ExchangeTask::post_whole(int neighbour, const UserBuffer& buffer, int block,
-                              std::size_t bytes) {
+bool ExchangeTask::post_whole(int neighbour, const Block& block, std::uint64_t tag) {
+  const std::size_t bytes = block.bytes;
   SharedMemory& memory = *channel_->memory;
   if (bytes > std::min(short_message_bytes, pace_.cell_bytes) ||
       (bytes > Descriptor::inline_bytes &&
@@ -100,9 +108,9 @@ bool ExchangeTask::post_whole(int neighbour, const UserBuffer& buffer, int block
   }
   has_begun_ = true;
   memory.send(
-      outbox_, 1, [&](std::size_t) { return neighbour; }, {channel_->call, channel_->call, bytes},
-      bytes, !is_rooted(call_->collective),
-      [&](std::byte* room) { buffer.read(block, 0, bytes, room); });
+      outbox_, 1, [&](std::size_t) { return neighbour; }, {channel_->call, tag, bytes}, bytes,
+      !is_rooted(call_->collective),
+      [&](std::byte* room) { block.buffer().read(0, 0, bytes, room); });
   return true;
 }
 
@@ -118,7 +126,7 @@ void ExchangeTask::learn_length(Pair& pair, const Header& header) {
 Header ExchangeTask::next_header(Cursor& out, std::size_t piece_bytes, std::size_t bytes) {
   has_begun_ = true;
   out.offset += bytes;
-  return {channel_->call, channel_->call + out.pieces++,
+  return {channel_->call, out.first_tag + out.pieces++,
           out.length | static_cast<std::uint64_t>(std::countr_zero(piece_bytes)) << piece_shift};
 }
 
@@ -220,7 +228,7 @@ void ExchangeTask::post(Pair& pair) {
 bool ExchangeTask::collect(Pair& pair) {
   SharedMemory& memory = *channel_->memory;
   Cursor& in = pair.in;
-  const Message message = memory.find(pair.neighbour, channel_->call + in.pieces);
+  const Message message = memory.find(pair.neighbour, in.first_tag + in.pieces);
   if (!message) {
     return false;
   }
@@ -355,7 +363,7 @@ bool ExchangeTask::receive_pieces(Port& port) {
     Transfer& transfer = piece.transfer;
     piece.offset = in.offset;
     transfer.peer = channel_->reach->job_rank(port.pair.rank);
-    transfer.header.tag = channel_->call + in.pieces++;
+    transfer.header.tag = in.first_tag + in.pieces++;
     transfer.bytes = in.room_for(bytes);
     transfer.data = in.place();
     if (in.block.map != nullptr) {
@@ -410,7 +418,7 @@ bool ExchangeTask::forgo(int rank) {
     return false;
   }
   for (Pair& pair : neighbours_) {
-    if (pair.rank == rank && pair.in.pieces == 0) {
+    if (pair.rank == rank && pair.in.pieces == 0 && !pair.in.is_finished()) {
       pair.in.length = 0;
       std::erase_if(neighbours_, [](const Pair& any) { return any.is_finished(); });
       return true;

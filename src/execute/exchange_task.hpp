@@ -1,4 +1,5 @@
-// Alltoall, Gather, Scatter and their v-forms, where each block goes straight to its receiver.
+// Alltoall, Gather, Scatter, their v-forms and the calls with edges: each block goes straight to
+// its receiver.
 //
 // Every block that is not empty has a cursor, and travels in pieces that tell its whole length. So
 // the work is in proportion to the blocks and their bytes, and a receiver's room may be any size.
@@ -47,6 +48,7 @@ class ExchangeTask final : public Task {
     Block block;
     /// What the sender has. A receiver takes it for its room until the first piece says.
     std::size_t length = 0;
+    std::uint64_t first_tag = 0;
     std::size_t offset = 0;
     std::uint64_t pieces = 0;
 
@@ -79,7 +81,9 @@ class ExchangeTask final : public Task {
   };
 
   void add_pair(int rank);
-  bool post_whole(int neighbour, const UserBuffer& buffer, int block, std::size_t bytes);
+  [[gnu::always_inline]] inline void add_blocks(int rank, std::uint32_t key, const Block& out,
+                                                const Block& in);
+  bool post_whole(int neighbour, const Block& block, std::uint64_t tag);
   void learn_length(Pair& pair, const Header& header);
   [[nodiscard]] Header next_header(Cursor& out, std::size_t piece_bytes, std::size_t bytes);
   /// In place, a piece may only land where its counterpart has left.

@@ -38,6 +38,11 @@ struct Channel {
   /// match between ranks that agree on all of those.
   std::uint64_t call = 0;
 
+  /// Goes on to the next call, of which `digest` is all that the ranks must agree on.
+  void advance(std::uint64_t digest) {
+    const std::uint64_t mixed = (call ^ digest) * 0xbf58476d1ce4e5b9 + ++number.sequence;
+    call = mixed ^ mixed >> 32;
+  }
   /// For messages that only a rank with the same size of call may take.
   [[nodiscard]] Header header_for(std::size_t call_bytes) const {
     return {call, call + (call_bytes + 1) * 0x9e3779b97f4a7c15, call_bytes};

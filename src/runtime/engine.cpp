@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cmath>
 #include <thread>
 
 #include "runtime/floating_point.hpp"
@@ -19,6 +20,14 @@ constexpr double seconds_before_naps = 1;
 constexpr std::chrono::microseconds nap{50};
 /// In Finalize: about a second of naps.
 constexpr long polls_between_checks = 8192;
+
+/// A team runs four long calls at once, or many more that only wait for a network.
+constexpr std::size_t heavy_call_bytes = 32 << 10;
+constexpr int heavy_call_weight = 16;
+constexpr int most_running_weight = 4 * heavy_call_weight;
+constexpr int most_steps_in_a_look = 16;
+constexpr unsigned native_polls_between_answers = 1 << 14;
+constexpr std::chrono::seconds patience_with_leftovers{2};
 
 void relax_processor() {
 #if defined(__x86_64__)
@@ -70,68 +79,128 @@ void Engine::run(Request& request) {
 }
 
 void Engine::start(Request& request) {
+  const PlannedCall& planned = request.planned();
+  Request::Flight& flight = request.flight;
+  flight.is_started = true;
+  flight.needs_native =
+      request.channel().wire != nullptr || planned.call.reducer.user_op != nullptr;
+  flight.weight = planned.decision->path == Path::short_task ? 0
+                  : planned.call.bytes < heavy_call_bytes    ? 1
+                                                             : heavy_call_weight;
+  is_attended_.store(true, std::memory_order_relaxed);
   const Turn turn{*this, true};
-  request.begin(log_, idle_, false);
-  while (!request.is_done() && request.progress() && request.channel().wire == nullptr &&
-         request.record().state.path == Path::short_task) {
+  if (flight.weight != 0) {
+    // Only older calls hold one back, so the oldest runs on all ranks, however each weighs them.
+    Queue& queue = queue_of(request);
+    if (queue.running_weight >= most_running_weight) {
+      (queue.first == nullptr ? queue.first : queue.last->flight.next_queued) = &request;
+      queue.last = &request;
+      return;
+    }
+    queue.running_weight += flight.weight;
   }
+  take_off(request);
   if (!request.is_done()) {
-    in_flight_.push_back(&request);
+    request.progress();
   }
+  if (request.is_done()) {
+    in_flight_.pop_back();
+    land(request);
+  }
+  has_flights_.store(!in_flight_.empty(), std::memory_order_relaxed);
 }
 
-bool Engine::test(Request& request) { return poll(request) == Pause::is_over; }
+Engine::Queue& Engine::queue_of(const Request& request) {
+  const std::uint64_t team = request.channel().number.team;
+  auto queue = std::ranges::find(queues_, team, &Queue::team);
+  if (queue == queues_.end()) {
+    queue = std::ranges::find(queues_, 0, &Queue::running_weight);
+  }
+  Queue& found = queue == queues_.end() ? queues_.emplace_back() : *queue;
+  found.team = team;
+  return found;
+}
 
-void Engine::wait(Request& request) {
-  for (;;) {
-    switch (poll(request)) {
-      case Pause::is_over:
-        return;
-      case Pause::none:
-        break;
-      case Pause::spin:
-        relax_processor();
-        break;
-      case Pause::yield:
-        sched_yield();
-        break;
-      case Pause::sleep:
-        std::this_thread::sleep_for(nap);
-        break;
+void Engine::take_off(Request& request) {
+  request.begin(log_, idle_, false);
+  flights_on_wires_ += request.channel().wire != nullptr ? 1 : 0;
+  in_flight_.push_back(&request);
+}
+
+void Engine::land(Request& request) {
+  flights_on_wires_ -= request.channel().wire != nullptr ? 1 : 0;
+  if (request.flight.weight != 0) {
+    Queue& queue = queue_of(request);
+    queue.running_weight -= request.flight.weight;
+    while (queue.first != nullptr && queue.running_weight < most_running_weight) {
+      Request& next = *std::exchange(queue.first, queue.first->flight.next_queued);
+      queue.running_weight += next.flight.weight;
+      take_off(next);
     }
   }
+  request.flight.has_landed.store(true, std::memory_order_release);
 }
 
-Engine::Pause Engine::poll(Request& request) {
+void Engine::wait(Request& request) {
+  for (Pause pause{}; !has_landed(request) && (pause = poll(&request)) != Pause::is_over;) {
+    take(pause);
+  }
+}
+
+bool Engine::look(bool may_rest) {
+  int steps = 0;
+  Pause pause{};
+  while ((pause = poll(nullptr)) == Pause::has_moved && ++steps < most_steps_in_a_look) {
+  }
+  if (steps == 0 && pause != Pause::is_over && (may_rest || options_.is_oversubscribed)) {
+    take(may_rest ? pause : Pause::yield);
+  }
+  return steps != 0;
+}
+
+void Engine::take(Pause pause) {
+  if (pause == Pause::spin) {
+    relax_processor();
+  } else if (pause == Pause::yield) {
+    sched_yield();
+  } else if (pause == Pause::sleep) {
+    std::this_thread::sleep_for(nap);
+  }
+}
+
+Engine::Pause Engine::poll(Request* awaited) {
+  is_attended_.store(true, std::memory_order_relaxed);
   const Turn turn{*this, false};
   if (!turn) {
     return Pause::yield;
   }
-  if (request.is_done()) {
+  if (awaited == nullptr && in_flight_.empty()) {
     return Pause::is_over;
   }
   const std::uint64_t slow_moves = memory_ != nullptr ? memory_->slow_moves() : 0;
-  Transport* wire = request.channel().wire;
-  if (!in_flight_.empty()) {
+  Transport* wire = awaited != nullptr ? awaited->channel().wire : nullptr;
+  if (flights_on_wires_ != 0) {
     std::ranges::for_each(wires_, &Transport::progress);
   } else if (wire != nullptr) {
     wire->progress();
   }
-  bool has_moved = request.record().state.is_blocking && advance(request);
+  const bool is_blocking = awaited != nullptr && !awaited->flight.is_started;
+  bool has_moved = is_blocking && advance(*awaited);
   has_moved = (!in_flight_.empty() && advance_in_flight()) || has_moved;
-  if (request.is_done()) {
+  if (is_blocking && awaited->is_done()) {
     return Pause::is_over;
   }
+  long& polls = awaited != nullptr ? awaited->stall.polls : vain_looks_;
   if (has_moved || (memory_ != nullptr && memory_->slow_moves() != slow_moves)) {
-    request.stall.polls = 0;
-    return Pause::none;
+    polls = 0;
+    return Pause::has_moved;
   }
   // A yield takes as long as a slow poll.
-  const long polls = request.stall.polls += options_.is_oversubscribed ? 4 * slow_poll_weight
-                                            : wire != nullptr          ? slow_poll_weight
-                                                                       : 1;
-  if (polls % polls_between_rests == 0) {
-    return rest(request);
+  const long weight = options_.is_oversubscribed                  ? 4 * slow_poll_weight
+                      : wire != nullptr || flights_on_wires_ != 0 ? slow_poll_weight
+                                                                  : 1;
+  if ((polls += weight) % polls_between_rests < weight) {
+    return rest(awaited);
   }
   return options_.is_oversubscribed ? Pause::yield
          : polls > eager_polls()    ? Pause::spin
@@ -144,34 +213,46 @@ bool Engine::advance(Request& request) {
   return has_moved;
 }
 
-bool Engine::advance_in_flight() {
+bool Engine::advance_in_flight(bool may_call_native) {
   bool has_moved = false;
-  std::erase_if(in_flight_, [&](Request* request) {
-    has_moved = (!request->is_done() && advance(*request)) || has_moved;
-    return request->is_done();
-  });
+  std::size_t kept = 0;
+  // NOLINTNEXTLINE(modernize-loop-convert): one that lands may add others.
+  for (std::size_t index = 0; index < in_flight_.size(); ++index) {
+    Request& request = *in_flight_[index];
+    if (!request.is_done() && (may_call_native || !request.flight.needs_native)) {
+      has_moved = advance(request) || has_moved;
+    }
+    if (request.is_done()) {
+      land(request);
+      has_moved = true;
+    } else {
+      in_flight_[kept++] = &request;
+    }
+  }
+  in_flight_.resize(kept);
+  has_flights_.store(kept != 0, std::memory_order_relaxed);
   return has_moved;
 }
 
-Engine::Pause Engine::rest(Request& request) {
+/// A call in flight that the diagnosis finishes lands at the next poll.
+Engine::Pause Engine::rest(Request* awaited) {
   // A peer may need the program's own messages to move before it can join.
   native_.drive_host();
   serve_wires();
-  const double seconds = look_into(request);
-  for (Request* other : in_flight_) {
-    if (other != &request && !other->is_done()) {
-      look_into(*other);
-    }
+  const bool is_blocking = awaited != nullptr && !awaited->flight.is_started;
+  double seconds = is_blocking ? look_into(*awaited, true) : HUGE_VAL;
+  for (Request* request : in_flight_) {
+    seconds = std::min(seconds, request->is_done() ? 0 : look_into(*request, request == awaited));
   }
-  std::erase_if(in_flight_, [](const Request* other) { return other->is_done(); });
   // The processors may be shared in ways that we cannot see, as with the program's own threads.
-  return request.is_done()               ? Pause::is_over
-         : seconds > seconds_before_naps ? Pause::sleep
-                                         : Pause::yield;
+  return is_blocking && awaited->is_done() ? Pause::is_over
+         : seconds > seconds_before_naps   ? Pause::sleep
+                                           : Pause::yield;
 }
 
-/// Returns for how many seconds it has stood still.
-double Engine::look_into(Request& request) {
+/// Returns for how many seconds it has stood still. A call that nobody waits for may do so for
+/// ever.
+double Engine::look_into(Request& request, bool is_awaited) {
   const DefaultFloatingPoint environment;
   const auto now = std::chrono::steady_clock::now();
   Request::Stall& stall = request.stall;
@@ -180,7 +261,8 @@ double Engine::look_into(Request& request) {
   }
   const double seconds = std::chrono::duration<double>{now - stall.since}.count();
   diagnosis_.examine(request, seconds);
-  if (options_.timeout_seconds > 0 && seconds > options_.timeout_seconds && !request.is_done()) {
+  if (is_awaited && options_.timeout_seconds > 0 && seconds > options_.timeout_seconds &&
+      !request.is_done()) {
     diagnosis_.time_out(request, options_.timeout_seconds);
   }
   return seconds;
@@ -201,13 +283,47 @@ void Engine::attend() {
 }
 
 void Engine::attend_from_native() {
+  const unsigned polls = native_polls_.load(std::memory_order_relaxed) + 1;
+  native_polls_.store(polls, std::memory_order_relaxed);
+  const bool is_due = polls % native_polls_between_answers == 0;
+  if (!is_due && !has_flights()) [[likely]] {
+    return;
+  }
+  is_attended_.store(true, std::memory_order_relaxed);
   if (const Turn turn{*this, false}; turn) {
-    serve_wires();
+    if (is_due) {
+      serve_wires();
+    } else if (flights_on_wires_ != 0) {
+      std::ranges::for_each(wires_, &Transport::progress);
+    }
     advance_in_flight();
   }
 }
 
+bool Engine::step_in() {
+  const Turn turn{*this, false};
+  if (!turn) {
+    return false;
+  }
+  const std::uint64_t slow_moves = memory_ != nullptr ? memory_->slow_moves() : 0;
+  return advance_in_flight(false) || (memory_ != nullptr && memory_->slow_moves() != slow_moves);
+}
+
+/// A program that never waits for a call is wrong, but passes under a native MPI.
+void Engine::land_leftovers() {
+  using Clock = std::chrono::steady_clock;
+  for (auto moved = Clock::now();
+       has_flights() && Clock::now() - moved < patience_with_leftovers;) {
+    moved = look(true) ? Clock::now() : moved;
+  }
+  const Turn turn{*this, true};
+  for (const Request* request : in_flight_) {
+    diagnosis_.ignore(request->channel().call);
+  }
+}
+
 void Engine::finish() {
+  land_leftovers();
   with_log([](CallLog& log) { log.append({.call = 1}); });
   long polls = 0;
   const auto while_waiting = [&] {

@@ -25,20 +25,42 @@ class Engine {
   /// A blocking call: starts it, then waits.
   void run(Request& request);
 
-  /// From now on, every wait and test moves the request along, until it is done.
+  /// From now on, every wait and test moves the request along, until it has landed. A team's long
+  /// calls take turns, which bounds their memory.
   void start(Request& request);
-  /// Whether it is done, after one look at all that are in flight.
-  bool test(Request& request);
+  [[nodiscard]] static bool has_landed(const Request& request) {
+    return request.flight.has_landed.load(std::memory_order_acquire);
+  }
+  /// Whether it has landed, after `look`.
+  bool test(Request& request) { return has_landed(request) || (look(), has_landed(request)); }
   void wait(Request& request);
+
+  [[nodiscard]] bool has_flights() const { return has_flights_.load(std::memory_order_relaxed); }
+  /// Does what can be done now for all that are in flight. False if that is nothing. A caller that
+  /// waits for nothing else, and will look again at once, may be put to rest.
+  bool look(bool may_rest = false);
+  /// One step of those in flight that need no call to the native MPI. False if nothing moved.
+  bool step_in();
+  /// Whether anything but `step_in` has moved the calls in flight since `leave_alone`.
+  [[nodiscard]] bool is_attended() const { return is_attended_.load(std::memory_order_relaxed); }
+  void leave_alone() { is_attended_.store(false, std::memory_order_relaxed); }
+  /// Makes the lock a real one, for a thread of Tutti's own. Not from within the engine.
+  void admit_threads() {
+    if (!is_threaded_) {
+      is_threaded_ = true;
+    }
+  }
 
   /// What a rank owes the others now and then, also if it never has to wait: progress for the
   /// program's own messages, answers to questions, and a look for messages that nobody will take.
   void attend();
-  /// The same from within the native MPI, which it therefore does not drive.
+  /// The same from within the native MPI, which it does not drive, but must be free to call. With
+  /// nothing in flight, it mostly returns at once.
   void attend_from_native();
   /// Collective over the job, at its end.
   void finish();
 
+  [[nodiscard]] bool is_oversubscribed() const { return options_.is_oversubscribed; }
   /// How often a caller may poll by itself before it comes to `run`.
   [[nodiscard]] int eager_polls() const { return options_.is_oversubscribed ? 0 : 512; }
 
@@ -76,14 +98,28 @@ class Engine {
   };
 
   /// What a waiter should do with its processor after a poll.
-  enum class Pause : std::uint8_t { is_over, none, spin, yield, sleep };
+  enum class Pause : std::uint8_t { is_over, has_moved, none, spin, yield, sleep };
+
+  /// A team's calls that are not short: those that run, and those that wait for their turn.
+  struct Queue {
+    std::uint64_t team = 0;
+    int running_weight = 0;
+    Request* first = nullptr;
+    Request* last = nullptr;
+  };
 
   bool take_lock(bool must_have);
-  Pause poll(Request& request);
+  static void take(Pause pause);
+  /// `awaited` is null for a caller that waits for no one request.
+  Pause poll(Request* awaited);
   bool advance(Request& request);
-  bool advance_in_flight();
-  Pause rest(Request& request);
-  double look_into(Request& request);
+  bool advance_in_flight(bool may_call_native = true);
+  Queue& queue_of(const Request& request);
+  void take_off(Request& request);
+  void land(Request& request);
+  Pause rest(Request* awaited);
+  void land_leftovers();
+  double look_into(Request& request, bool is_awaited);
   void serve_wires();
 
   NativeMpi& native_;
@@ -98,7 +134,13 @@ class Engine {
   std::vector<Transport*> wires_;
   Diagnosis diagnosis_;
   IdleTasks idle_;
-  std::vector<Request*> in_flight_;  ///< In the order of their starts.
+  std::vector<Request*> in_flight_;  ///< In the order in which they began.
+  std::vector<Queue> queues_;
+  int flights_on_wires_ = 0;
+  long vain_looks_ = 0;
+  std::atomic<bool> has_flights_ = false;
+  std::atomic<bool> is_attended_ = false;
+  std::atomic<unsigned> native_polls_ = 0;
 };
 
 }  // namespace tutti

@@ -23,6 +23,16 @@ const Label* lasting_label(const CallRow& row) {
   return &label;
 }
 
+Choice as_exchange_of_edges(Choice choice) {
+  if (const Algorithm* algorithm = choice.pick.algorithm; algorithm && !algorithm->is_exchange) {
+    choice.pick = {};
+    choice.reason = "alltoallv's algorithm is not an exchange";
+  } else {
+    choice.reason = "as alltoallv: " + choice.reason;
+  }
+  return choice;
+}
+
 }  // namespace
 
 Planner::Planner(Context& context, std::shared_ptr<const Layout> layout, Wire wire,
@@ -55,9 +65,13 @@ const Decision& Planner::decide(const Demand& demand, std::uint64_t bytes, int o
     return known->second;
   }
   const DefaultFloatingPoint environment;
-  const Choice choice = layout_->rank_count() == 1
-                            ? Choice{.most_bytes = Range::unbounded}
-                            : choose(problem_of(demand, bytes, 0), circumstances_of(demand));
+  const bool is_listed = has_edges(demand.collective);
+  const Choice choice =
+      layout_->rank_count() == 1 || (is_listed && forced_[index_of(demand.collective)])
+          ? Choice{.most_bytes = Range::unbounded}
+      : is_listed ? as_exchange_of_edges(choose(problem_of({chosen_as(demand.collective)}, 0, 0),
+                                                circumstances_of(demand)))
+                  : choose(problem_of(demand, bytes, 0), circumstances_of(demand));
   if (!choice.complaint.empty()) {
     context_.complain(choice.complaint, own_rank == 0);
   }
@@ -150,7 +164,7 @@ Decision Planner::decision_for(const Demand& demand, const Choice& choice) const
   } else if (is_forced_native) {
     row.reason = "forced";
   } else if (layout_->rank_count() == 1) {
-    decision.path = Path::alone;
+    decision.path = has_edges(collective) ? Path::exchange : Path::alone;
     row = {row.collective, "copy", "", "shared", "the communicator has one rank"};
   } else if (follows_root(collective) && wire_ == Wire::none) {
     decision.path = Path::announced;

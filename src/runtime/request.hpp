@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 
@@ -53,6 +54,7 @@ class Request {
   [[nodiscard]] Outcome outcome() const { return outcome_; }
   [[nodiscard]] bool has_used_slots() const { return slots_ != nullptr && short_.uses_slots(); }
 
+  [[nodiscard]] const PlannedCall& planned() const { return *planned_; }
   [[nodiscard]] const Channel& channel() const { return channel_; }
   [[nodiscard]] const CallRecord& record() const { return record_; }
   [[nodiscard]] Task& task() const { return *task_; }
@@ -76,6 +78,16 @@ class Request {
     double next_look_seconds = 0;
     std::size_t looks = 0;
   } stall;
+
+  /// For the engine, of a request that it was given to `start`.
+  struct Flight {
+    bool is_started = false;
+    bool needs_native = false;
+    int weight = 0;
+    Request* next_queued = nullptr;
+    /// Once this is set, the engine touches the request no more.
+    std::atomic<bool> has_landed = false;
+  } flight;
 
  private:
   /// The call as it runs, where that is not as the program made it.

@@ -36,17 +36,30 @@ RowCounter& Statistics::counter_of(const CallRow& row) {
   return *counters_.back();
 }
 
-RowCounter& Statistics::counter_of_passed(std::string_view collective, std::string_view reason) {
-  const std::pair key{collective.data(), reason.data()};
+template <typename Describe>
+RowCounter& Statistics::counter_at(std::string_view collective, const void* address,
+                                   Describe describe) {
+  const std::pair key{collective.data(), address};
   std::unique_lock lock{mutex_};
-  if (const auto known = passed_.find(key); known != passed_.end()) {
+  if (const auto known = by_address_.find(key); known != by_address_.end()) {
     return *known->second;
   }
   lock.unlock();
-  RowCounter& counter =
-      counter_of({std::string{collective}, "host", "", "host", std::string{reason}});
+  CallRow row = describe();
+  row.collective = collective;
+  RowCounter& counter = counter_of(row);
   lock.lock();
-  return *(passed_[key] = &counter);
+  return *(by_address_[key] = &counter);
+}
+
+RowCounter& Statistics::counter_of_passed(std::string_view collective, std::string_view reason) {
+  return counter_at(collective, reason.data(), [&] {
+    return CallRow{"", "host", "", "host", std::string{reason}};
+  });
+}
+
+RowCounter& Statistics::counter_like(const RowCounter& other, std::string_view collective) {
+  return counter_at(collective, &other, [&] { return other.row; });
 }
 
 bool Statistics::note(const std::string& text) {

@@ -46,6 +46,8 @@ class Statistics {
   RowCounter& counter_of(const CallRow& row);
   /// The same for calls that were passed on unseen. Both texts last, and are told by their address.
   RowCounter& counter_of_passed(std::string_view collective, std::string_view reason);
+  /// The counter of the same row under another collective's name, which lasts.
+  RowCounter& counter_like(const RowCounter& other, std::string_view collective);
   /// True the first time that it is given this text.
   bool note(const std::string& text);
   /// This rank, one of so many, has waited that long for a late one.
@@ -65,9 +67,12 @@ class Statistics {
   CallCounter served;
 
  private:
+  template <typename Describe>
+  RowCounter& counter_at(std::string_view collective, const void* address, Describe describe);
+
   std::mutex mutex_;
   std::vector<std::unique_ptr<RowCounter>> counters_;
-  std::map<std::pair<const char*, const char*>, RowCounter*> passed_;
+  std::map<std::pair<const char*, const void*>, RowCounter*> by_address_;
   std::vector<std::string> notes_;
   std::map<int, double> seconds_by_late_rank_;
   double waiting_seconds_ = 0;

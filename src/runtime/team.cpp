@@ -275,6 +275,21 @@ void Team::agree_on_slots() {
   calls_without_slots_ = 0;
 }
 
+Channel Team::next_stream(const PlannedCall& planned) {
+  Channel stream = next_channel(planned, CallForm::persistent);
+  // Ranks that disagree on the call still give it one name, by which the diagnosis finds that out.
+  stream.number = {mix(~stream.number.team, stream.number.sequence) | 1, 0};
+  return stream;
+}
+
+void Team::pass(const PlannedCall& planned, CallForm form) {
+  next_channel(planned, form);
+  context_.engine().with_log([&](CallLog& log) {
+    log.append(
+        {channel_.call, channel_.number, planned.kind, planned.call.bytes, {Path::native, false}});
+  });
+}
+
 void Team::pass_unknown(Collective collective, const std::function<bool()>& call_native) {
   const Channel before = channel_;
   const CallKind kind{collective, CallKind::Reduction::invalid};

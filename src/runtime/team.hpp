@@ -30,6 +30,8 @@ class Team {
   [[nodiscard]] int rank() const { return reach_->own_rank; }
   [[nodiscard]] int size() const { return reach_->size(); }
   [[nodiscard]] const Lineage& lineage() const { return lineage_; }
+  /// Of its latest call.
+  [[nodiscard]] const Channel& channel() const { return channel_; }
   [[nodiscard]] bool has_slots() const { return slots_ && !slots_->has_left(); }
   /// A planned call's decision lives as long as the planner that made it.
   [[nodiscard]] const std::shared_ptr<Planner>& planner() const { return planner_; }
@@ -70,10 +72,16 @@ class Team {
   }
 
   /// The channel of the team's next call, for a request that the caller gives to the engine.
-  const Channel& next_channel(const PlannedCall& planned) {
-    advance(planned.digest);
+  const Channel& next_channel(const PlannedCall& planned, CallForm form = CallForm::blocking) {
+    advance(planned.digest + static_cast<std::uint64_t>(form));
     return channel_;
   }
+  /// For a persistent call, whose starts are counted apart from all else, as ranks may start
+  /// several in any order.
+  Channel next_stream(const PlannedCall& planned);
+
+  /// Counts a call in flight that all members leave to the native MPI.
+  void pass(const PlannedCall& planned, CallForm form);
 
   /// Has the native MPI judge a call that Tutti cannot describe. As in MPI, one that it refuses
   /// does not count. `call_native` returns whether it took the call.
@@ -94,11 +102,7 @@ class Team {
   void join_fabric(Bootstrap& members);
 
  private:
-  void advance(std::uint64_t digest) {
-    const std::uint64_t mixed =
-        (channel_.call ^ digest) * 0xbf58476d1ce4e5b9 + ++channel_.number.sequence;
-    channel_.call = mixed ^ mixed >> 32;
-  }
+  void advance(std::uint64_t digest) { channel_.advance(digest); }
   /// No rank leaves it before all have come.
   static bool is_meeting(const Call& call) {
     return all_hear_from_all(call.collective) && !lacks_common_size(call.collective) &&

@@ -128,9 +128,9 @@ std::string_view algorithm_name_in(std::string_view pick) { return pick.substr(0
 
 std::string format_forced(const Forced& forced) {
   std::vector<std::string> choices;
-  for (const Collective collective : all_collectives) {
-    if (const std::optional<Pick>& pick = forced[index_of(collective)]) {
-      choices.push_back(fmt::format("{}={}", name_of(collective), format_pick(*pick)));
+  for (std::size_t index = 0; index < forced.size(); ++index) {
+    if (const std::optional<Pick>& pick = forced[index]) {
+      choices.push_back(fmt::format("{}={}", call_name(index), format_pick(*pick)));
     }
   }
   return fmt::to_string(fmt::join(choices, ","));
@@ -212,6 +212,15 @@ Forced parse_forced(std::string_view text) {
           "{:?} is not COLLECTIVE=ALGORITHM; write it as allreduce=ring,bcast=host. `tutti "
           "algorithms` lists the names",
           choice)};
+    }
+    if (const std::size_t index = find_call_name(choice.substr(0, equals)).value_or(0);
+        index >= collective_count) {
+      if (!same_name(choice.substr(equals + 1), host_name)) {
+        throw InputError{fmt::format("{} can only be forced to host; else it follows {}",
+                                     call_name(index), name_of(chosen_as(collective_at(index))))};
+      }
+      forced[index] = Pick{};
+      continue;
     }
     const Collective collective = parse_collective(choice.substr(0, equals));
     forced[index_of(collective)] = parse_pick(collective, choice.substr(equals + 1));

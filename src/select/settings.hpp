@@ -32,8 +32,8 @@ std::optional<double> parse_number(std::string_view text);
 /// "90", "90s", "1.5 min" or "2h"; none for anything else.
 std::optional<double> parse_seconds(std::string_view text);
 
-/// By `index_of` a collective.
-using Forced = std::array<std::optional<Pick>, collective_count>;
+/// By `index_of` a collective. A call that follows another's choice can only be forced to the host.
+using Forced = std::array<std::optional<Pick>, call_name_count>;
 
 /// Reads "bcast=host,alltoall=mesh-hybrid:levels=1". Throws InputError.
 Forced parse_forced(std::string_view text);

@@ -8,7 +8,6 @@ static int rank;
 static int in[8];
 static int out[8];
 static uint64_t calls;
-static uint64_t passed;
 
 /* Send and receive sides differ in count and type, so that a pair stands against two ints. */
 static MPI_Datatype pair;
@@ -42,19 +41,19 @@ static void check_output(const char* on_rank_0, const char* on_rank_1) {
 
 static void expect(int error, const char* on_rank_0, const char* on_rank_1) {
   CHECK(error == MPI_SUCCESS);
-  CHECK(has_counted(++calls, passed));
+  CHECK(has_counted(++calls, 0));
   check_output(on_rank_0, on_rank_1);
 }
 
 static MPI_Request request = MPI_REQUEST_NULL;
 
-static void expect_passed(int error, int is_persistent, const char* on_rank_0,
-                          const char* on_rank_1) {
+static void expect_later(int error, int is_persistent, const char* on_rank_0,
+                         const char* on_rank_1) {
   CHECK(error == MPI_SUCCESS);
   CHECK(!is_persistent || MPI_Start(&request) == MPI_SUCCESS);
   CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS);
   CHECK(!is_persistent || MPI_Request_free(&request) == MPI_SUCCESS);
-  CHECK(has_counted(calls, ++passed));
+  CHECK(has_counted(++calls, 0));
   check_output(on_rank_0, on_rank_1);
 }
 
@@ -104,12 +103,12 @@ static void uneven_blocks(void) {
 #define PERSISTENT(name) MPIX_##name##_init
 #endif
 
-#define LATER_FORMS(Name, name, on_rank_0, on_rank_1, ...)                    \
-  expect_passed(MPI_I##name(__VA_ARGS__, &request), 0, on_rank_0, on_rank_1); \
-  expect_passed(PERSISTENT(Name)(__VA_ARGS__, MPI_INFO_NULL, &request), 1, on_rank_0, on_rank_1)
+#define LATER_FORMS(Name, name, on_rank_0, on_rank_1, ...)                   \
+  expect_later(MPI_I##name(__VA_ARGS__, &request), 0, on_rank_0, on_rank_1); \
+  expect_later(PERSISTENT(Name)(__VA_ARGS__, MPI_INFO_NULL, &request), 1, on_rank_0, on_rank_1)
 
-#define ALL_FORMS(Name, name, on_rank_0, on_rank_1, ...)           \
-  expect_passed(MPI_##Name(__VA_ARGS__), 0, on_rank_0, on_rank_1); \
+#define ALL_FORMS(Name, name, on_rank_0, on_rank_1, ...) \
+  expect(MPI_##Name(__VA_ARGS__), on_rank_0, on_rank_1); \
   LATER_FORMS(Name, name, on_rank_0, on_rank_1, __VA_ARGS__)
 
 static void later_forms(void) {
@@ -140,14 +139,14 @@ static void later_forms(void) {
   LATER_FORMS(Alltoallv, alltoallv, "bc007800", "56781234", in, counts, offsets, pair, out,
               twice_own, halves, MPI_INT, world);
 #if MPI_VERSION >= 4
-  expect_passed(MPI_Iallreduce_c(in, out, 2, MPI_INT, MPI_SUM, world, &request), 0, "68000000",
-                "68000000");
-  expect_passed(MPI_Allreduce_init_c(in, out, 2, MPI_INT, MPI_SUM, world, MPI_INFO_NULL, &request),
-                1, "68000000", "68000000");
+  expect_later(MPI_Iallreduce_c(in, out, 2, MPI_INT, MPI_SUM, world, &request), 0, "68000000",
+               "68000000");
+  expect_later(MPI_Allreduce_init_c(in, out, 2, MPI_INT, MPI_SUM, world, MPI_INFO_NULL, &request),
+               1, "68000000", "68000000");
 #endif
 }
 
-static void unserved_kinds(void) {
+static void calls_with_edges(void) {
   const MPI_Datatype pairs[] = {pair, pair};
   const MPI_Datatype ints[] = {MPI_INT, MPI_INT};
   const int one[] = {1, 1};
@@ -190,7 +189,7 @@ int run(void) {
   even_blocks();
   uneven_blocks();
   later_forms();
-  unserved_kinds();
+  calls_with_edges();
   MPI_Type_free(&pair);
   return MPI_Finalize();
 }

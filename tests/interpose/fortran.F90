@@ -1,5 +1,5 @@
 ! Every collective through mpif.h, `use mpi` and `use mpi_f08`, with the two ranks in the same and in
-! different bindings. Each call must be counted once, and served if its kind is. START picks how MPI is
+! different bindings. Each call must be served, and counted once. START picks how MPI is
 ! started, or else the test of constructors.
 module checks
   use, intrinsic :: iso_c_binding
@@ -7,7 +7,7 @@ module checks
   integer :: rank, in(8)
   logical :: only_constructs
   integer, volatile :: out(8) = 0
-  integer(c_int64_t) :: calls = 0, passed = 0
+  integer(c_int64_t) :: calls = 0
 
   interface
     integer(c_int64_t) function tutti_calls_served() bind(c)
@@ -21,13 +21,11 @@ module checks
 contains
 
   ! The expected outputs are written as hexadecimal digits, with 0 for untouched.
-  subroutine expect(error, on_rank_0, on_rank_1, is_passed)
-    logical, optional :: is_passed
+  subroutine expect(error, on_rank_0, on_rank_1)
     integer, intent(inout) :: error
     character(len=8), intent(in) :: on_rank_0, on_rank_1
     character(len=8) :: got
-    if (present(is_passed)) passed = passed + 1
-    if (.not. present(is_passed)) calls = calls + 1
+    calls = calls + 1
     write (got, '(8z1)') out
     if (got /= merge(on_rank_0, on_rank_1, rank == 0)) then
       print *, 'call', calls, 'on rank', rank, 'gave ', got
@@ -35,7 +33,7 @@ contains
     end if
     if (error /= 0) error stop 'ierror is not MPI_SUCCESS'
     if (tutti_calls_served() /= calls) error stop 'a call was not served exactly once'
-    if (tutti_calls_passed() /= passed) error stop 'a call was not passed on exactly once'
+    if (tutti_calls_passed() /= 0) error stop 'a call was passed on'
     error = -1
     out = 0
   end subroutine

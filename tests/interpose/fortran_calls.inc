@@ -1,7 +1,10 @@
 ! Each collective on two ranks, in the binding of the subroutine that includes this.
-HANDLE(MPI_Datatype) :: pair, absolute
+HANDLE(MPI_Datatype) :: pair, absolute, pairs(2), integers(2)
+HANDLE(MPI_Comm) :: ring
 HANDLE(MPI_Op) :: weighted
-HANDLE(MPI_Request) :: request
+HANDLE(MPI_Request) :: request, requests(2)
+logical :: is_done
+integer :: ones(2) = 1, twos(2) = 2, sources(2) = [8, 0], places(2) = [16, 4]
 integer(MPI_ADDRESS_KIND) :: address(1)
 integer :: own, e
 integer, parameter :: counts(2) = [1, 2], offsets(2) = [3, 0]
@@ -51,14 +54,30 @@ call expect(e, 'BC007800', '56781234')
 
 call MPI_Ibarrier(MPI_COMM_WORLD, request, e)
 call MPI_Wait(request, MPI_STATUS_IGNORE, e)
-call expect(e, '00000000', '00000000', .true.)
+call expect(e, '00000000', '00000000')
 out(1:2) = in(1:2)
 call MPI_Iallreduce(MPI_IN_PLACE, out, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, request, e)
 call MPI_Wait(request, MPI_STATUS_IGNORE, e)
-call expect(e, '68000000', '68000000', .true.)
-call MPI_Alltoallw(in, [1, 1], [8, 0], [pair, pair], out, [2, 2], [16, 4], &
-                   [MPI_INTEGER, MPI_INTEGER], MPI_COMM_WORLD, e)
-call expect(e, '07803400', '05601200', .true.)
+call expect(e, '68000000', '68000000')
+pairs = pair
+integers = MPI_INTEGER
+call MPI_Alltoallw(in, ones, sources, pairs, out, twos, places, integers, MPI_COMM_WORLD, e)
+call expect(e, '07803400', '05601200')
+call MPI_Ialltoallw(in, ones, sources, pairs, out, twos, places, integers, MPI_COMM_WORLD, requests(1), e)
+call MPI_Irecv(own, 1, MPI_INTEGER, MPI_PROC_NULL, 0, MPI_COMM_WORLD, requests(2), e)
+call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE, e)
+if (requests(1) /= MPI_REQUEST_NULL) error stop 'a request is left'
+call expect(e, '07803400', '05601200')
+call MPI_Cart_create(MPI_COMM_WORLD, 1, [2], [.true.], .false., ring, e)
+call MPI_Neighbor_alltoall(in, 2, MPI_INTEGER, out, 1, pair, ring, e)
+call expect(e, '78560000', '34120000')
+call MPI_Comm_free(ring, e)
+call MPI_Ibarrier(MPI_COMM_WORLD, request, e)
+is_done = .false.
+do while (.not. is_done)
+  call MPI_Test(request, is_done, MPI_STATUS_IGNORE, e)
+end do
+call expect(e, '00000000', '00000000')
 
 ! MPI_IN_PLACE, with a null type in the arguments that it makes unused.
 out(1:2) = in(1:2)

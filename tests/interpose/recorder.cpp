@@ -29,6 +29,7 @@ void communicator_made(MPI_Comm parent, MPI_Comm made) noexcept {
 extern "C" [[gnu::visibility("default")]] const struct tutti_back_end tutti_back_end = {
     .version = TUTTI_VERSION_TEXT,
     .bind = [](const tutti_entry*, tutti_finder) -> tutti_function { return nullptr; },
+    .bind_completion = [](tutti_completion, bool, tutti_function next) { return next; },
     .construct = construct,
     .enter_init = [] {},
     .leave_init = [](tutti_rival) {},

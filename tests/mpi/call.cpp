@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
+
+#include "performance.hpp"
 
 namespace suite {
 namespace {
@@ -36,10 +39,10 @@ struct Side {
   std::vector<int> displacements;
 };
 
-class Performance {
+class BlockPerformance final : public Performance {
  public:
-  explicit Performance(const Call& call)
-      : call_(call),
+  explicit BlockPerformance(const Call& call)
+      : Performance(call),
         kind_(call.collective),
         rank_(rank_in(call.comm)),
         size_(size_of(call.comm)),
@@ -49,33 +52,36 @@ class Performance {
         inputs_(input_blocks()),
         outputs_(output_blocks()),
         input_(*call.item, form(0), inputs_.end),
-        output_(*call.item, form(1), std::max(inputs_.end, outputs_.end)) {}
-
-  void run() {
-    const bool keeps_input = in_place_ && (kind_ == scatter || kind_ == scatterv);
-    const bool overlays_input = in_place_ && !keeps_input;
-    const Blocks inputs = overlays_input ? inputs_in_place() : inputs_;
-    Buffer& source = overlays_input ? output_ : input_;
-    visit(inputs, [&](std::size_t index, const Value& value) { source.put(index, value.data()); });
-
-    Side send = overlays_input ? Side{MPI_IN_PLACE} : side_of(input_, inputs_);
-    Side receive = keeps_input ? Side{MPI_IN_PLACE} : side_of(output_, outputs_);
+        output_(*call.item, form(1), std::max(inputs_.end, outputs_.end)),
+        keeps_input_(in_place_ && (kind_ == scatter || kind_ == scatterv)),
+        overlays_input_(in_place_ && !keeps_input_),
+        send_(overlays_input_ ? Side{MPI_IN_PLACE} : side_of(input_, inputs_)),
+        receive_(keeps_input_ ? Side{MPI_IN_PLACE} : side_of(output_, outputs_)),
+        shares_(side_of(input_, inputs_).counts) {
     if (kind_ == exscan) {  // MPICH wants a buffer even from rank 0.
-      receive.pointer = output_.pointer();
+      receive_.pointer = output_.pointer();
     }
-    if (invoke(send, receive) != MPI_SUCCESS) {
-      complain("it returned an error");
-    }
+  }
 
-    if (!keeps_input) {
+  void fill() override {
+    ++fills_;
+    Buffer& source = overlays_input_ ? output_ : input_;
+    visit(overlays_input_ ? inputs_in_place() : inputs_,
+          [&](std::size_t index, const Value& value) { source.put(index, value.data()); });
+  }
+
+  int invoke(MPI_Request* request) override;
+
+  void check() override {
+    if (!keeps_input_) {
       expect(output_, outputs_, "output");
     }
-    if (!overlays_input) {
+    if (!overlays_input_) {
       expect(input_, inputs_, "input");
     } else if (reduces(kind_)) {
       // What the output does not cover of the input is now undefined.
-      visit(inputs,
-            [&](std::size_t index, const Value& value) { source.take(index, value.data()); });
+      visit(inputs_in_place(),
+            [&](std::size_t index, const Value& value) { output_.take(index, value.data()); });
     }
     if (!input_.is_all_poison() || !output_.is_all_poison()) {
       complain("it wrote outside its output");
@@ -174,7 +180,8 @@ class Performance {
     for (const Block& block : blocks.list) {
       for (std::size_t index = 0; index < block.length; ++index) {
         const auto random = [&](int from) {
-          return mix(call_.seed << 20 ^ static_cast<std::uint64_t>(from * size_ + block.to), index);
+          return mix(call_.seed << 20 ^ static_cast<std::uint64_t>(from * size_ + block.to),
+                     index + (fills_ << 32));
         };
         call_.item->make(random(block.from), value.data());
         for (int nth = 1; nth < block.senders; ++nth) {
@@ -207,17 +214,8 @@ class Performance {
     return side;
   }
 
-  int invoke(const Side& send, const Side& receive);
-  int invoke_reduction(const void* from, void* to);
+  int invoke_reduction(const void* from, void* to, MPI_Request* request);
 
-  [[noreturn]] void complain(const std::string& what) const {
-    fail(fmt::format("{} by {}:{}, {} times {}, rank {} of {}, seed {}{}{}: {}", name_of(kind_),
-                     last_algorithm(), last_parameters(), call_.count, call_.item->name, rank_,
-                     size_, call_.seed, call_.in_place ? ", in place" : "",
-                     mixes_forms_ ? ", mixed forms" : "", what));
-  }
-
-  const Call& call_;
   Collective kind_;
   int rank_;
   int size_;
@@ -228,65 +226,128 @@ class Performance {
   Blocks outputs_;
   Buffer input_;
   Buffer output_;
+  bool keeps_input_;
+  bool overlays_input_;
+  Side send_;
+  Side receive_;
+  std::vector<int> shares_;  ///< Of a reduce-scatter.
 };
 
-int Performance::invoke(const Side& send, const Side& receive) {
-  const auto& [from, send_count, send_type, send_counts, send_places] = send;
-  const auto& [to, count, type, counts, places] = receive;
+int BlockPerformance::invoke(MPI_Request* request) {
+  const auto& [from, send_count, send_type, send_counts, send_places] = send_;
+  const auto& [to, count, type, counts, places] = receive_;
   MPI_Comm comm = call_.comm;
   switch (kind_) {
     case barrier:
-      return MPI_Barrier(comm);
+      return IN_FORM(Barrier, barrier, comm);
     case bcast:
-      return rank_ == root_ ? MPI_Bcast(from, send_count, send_type, root_, comm)
-                            : MPI_Bcast(to, count, type, root_, comm);
+      return rank_ == root_ ? IN_FORM(Bcast, bcast, from, send_count, send_type, root_, comm)
+                            : IN_FORM(Bcast, bcast, to, count, type, root_, comm);
     case allgather:
-      return MPI_Allgather(from, send_count, send_type, to, count, type, comm);
+      return IN_FORM(Allgather, allgather, from, send_count, send_type, to, count, type, comm);
     case alltoall:
-      return MPI_Alltoall(from, send_count, send_type, to, count, type, comm);
+      return IN_FORM(Alltoall, alltoall, from, send_count, send_type, to, count, type, comm);
     case gather:
-      return MPI_Gather(from, send_count, send_type, to, count, type, root_, comm);
+      return IN_FORM(Gather, gather, from, send_count, send_type, to, count, type, root_, comm);
     case scatter:
-      return MPI_Scatter(from, send_count, send_type, to, count, type, root_, comm);
+      return IN_FORM(Scatter, scatter, from, send_count, send_type, to, count, type, root_, comm);
     case allgatherv:
-      return MPI_Allgatherv(from, send_count, send_type, to, counts.data(), places.data(), type,
-                            comm);
+      return IN_FORM(Allgatherv, allgatherv, from, send_count, send_type, to, counts.data(),
+                     places.data(), type, comm);
     case gatherv:
-      return MPI_Gatherv(from, send_count, send_type, to, counts.data(), places.data(), type, root_,
-                         comm);
+      return IN_FORM(Gatherv, gatherv, from, send_count, send_type, to, counts.data(),
+                     places.data(), type, root_, comm);
     case scatterv:
-      return MPI_Scatterv(from, send_counts.data(), send_places.data(), send_type, to, count, type,
-                          root_, comm);
+      return IN_FORM(Scatterv, scatterv, from, send_counts.data(), send_places.data(), send_type,
+                     to, count, type, root_, comm);
     case alltoallv:
-      return MPI_Alltoallv(from, send_counts.data(), send_places.data(), send_type, to,
-                           counts.data(), places.data(), type, comm);
+      return IN_FORM(Alltoallv, alltoallv, from, send_counts.data(), send_places.data(), send_type,
+                     to, counts.data(), places.data(), type, comm);
     default:
-      return invoke_reduction(from, to);
+      return invoke_reduction(from, to, request);
   }
 }
 
-int Performance::invoke_reduction(const void* from, void* to) {
+int BlockPerformance::invoke_reduction(const void* from, void* to, MPI_Request* request) {
   const Item& item = *call_.item;
   switch (kind_) {
     case allreduce:
-      return MPI_Allreduce(from, to, call_.count, item.type, item.op, call_.comm);
+      return IN_FORM(Allreduce, allreduce, from, to, call_.count, item.type, item.op, call_.comm);
     case reduce:
-      return MPI_Reduce(from, to, call_.count, item.type, item.op, root_, call_.comm);
+      return IN_FORM(Reduce, reduce, from, to, call_.count, item.type, item.op, root_, call_.comm);
     case scan:
-      return MPI_Scan(from, to, call_.count, item.type, item.op, call_.comm);
+      return IN_FORM(Scan, scan, from, to, call_.count, item.type, item.op, call_.comm);
     case exscan:
-      return MPI_Exscan(from, to, call_.count, item.type, item.op, call_.comm);
+      return IN_FORM(Exscan, exscan, from, to, call_.count, item.type, item.op, call_.comm);
     case reduce_scatter_block:
-      return MPI_Reduce_scatter_block(from, to, call_.count, item.type, item.op, call_.comm);
+      return IN_FORM(Reduce_scatter_block, reduce_scatter_block, from, to, call_.count, item.type,
+                     item.op, call_.comm);
     default:
-      return MPI_Reduce_scatter(from, to, side_of(input_, inputs_).counts.data(), item.type,
-                                item.op, call_.comm);
+      return IN_FORM(Reduce_scatter, reduce_scatter, from, to, shares_.data(), item.type, item.op,
+                     call_.comm);
   }
 }
 
 }  // namespace
 
-void perform(const Call& call) { Performance{call}.run(); }
+void Performance::complain(const std::string& what) const {
+  fail(fmt::format("{} (the last call was by {}:{}), {} times {}, seed {}{}{}: {}",
+                   name_of(call_.collective, call_.form), last_algorithm(), last_parameters(),
+                   call_.count, call_.item->name, call_.seed, call_.in_place ? ", in place" : "",
+                   call_.mixes_forms ? ", mixed forms" : "", what));
+}
+
+Pending::Pending(const Call& call)
+    : performance_(has_edges(call.collective) ? performance_with_edges(call)
+                                              : std::make_unique<BlockPerformance>(call)) {
+  if (call.form != CallForm::persistent) {
+    refill();
+  }
+  if (performance_->invoke(&request) != MPI_SUCCESS) {
+    performance_->complain("it returned an error");
+  }
+}
+
+Pending::Pending(Pending&& other) noexcept
+    : request(std::exchange(other.request, MPI_REQUEST_NULL)),
+      performance_(std::move(other.performance_)) {}
+
+Pending::~Pending() {
+  if (request != MPI_REQUEST_NULL) {
+    MPI_Request_free(&request);
+  }
+}
+
+void Pending::refill() { performance_->fill(); }
+
+void Pending::start() {
+  refill();
+  require(MPI_Start(&request) == MPI_SUCCESS, "a start returned an error");
+}
+
+void Pending::check() {
+  if ((request != MPI_REQUEST_NULL) != (performance_->call().form == CallForm::persistent)) {
+    performance_->complain("its handle is wrong once it is complete");
+  }
+  performance_->check();
+}
+
+void Pending::finish() {
+  if (request != MPI_REQUEST_NULL && MPI_Wait(&request, MPI_STATUS_IGNORE) != MPI_SUCCESS) {
+    performance_->complain("its wait returned an error");
+  }
+  check();
+}
+
+void perform(const Call& call) {
+  Pending pending{call};
+  if (call.form == CallForm::persistent) {
+    pending.start();
+    pending.finish();
+    pending.start();
+  }
+  pending.finish();
+}
 
 void perform_each(int count, std::uint64_t seed, MPI_Comm comm) {
   for (const Collective collective : all_collectives) {

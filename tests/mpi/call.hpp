@@ -1,6 +1,9 @@
 // One collective call of any kind, with its result checked against values worked out locally.
 #pragma once
 
+#include <array>
+#include <memory>
+
 #include "buffer.hpp"
 #include "common/collective.hpp"
 #include "harness.hpp"
@@ -8,7 +11,16 @@
 namespace suite {
 
 using tutti::all_collectives;
+using tutti::CallForm;
 using tutti::Collective;
+
+inline constexpr std::array collectives_with_edges = {
+    Collective::alltoallw,         Collective::neighbor_allgather, Collective::neighbor_allgatherv,
+    Collective::neighbor_alltoall, Collective::neighbor_alltoallv, Collective::neighbor_alltoallw};
+
+/// Gives the ranks of `comm`, in their order, one of several topologies with twin and missing
+/// neighbours. Any number picks one.
+MPI_Comm with_topology(MPI_Comm comm, std::uint64_t kind);
 
 struct Call {
   Collective collective;
@@ -24,6 +36,7 @@ struct Call {
   bool mixes_forms = false;
   /// A rank that neither sends nor receives anything in a v-form, as far as the others allow.
   int idle_rank = -1;
+  CallForm form = CallForm::blocking;
 
   [[nodiscard]] int root() const {
     return static_cast<int>(seed % static_cast<unsigned>(size_of(comm)));
@@ -32,6 +45,31 @@ struct Call {
 
 /// Fails unless the output is right, and the input and every other byte are unchanged.
 void perform(const Call& call);
+
+class Performance;
+
+/// A call that has been started or, if it is persistent, made ready to.
+class Pending {
+ public:
+  explicit Pending(const Call& call);
+  Pending(Pending&& other) noexcept;
+  /// Frees a persistent call.
+  ~Pending();
+
+  /// Writes new inputs for the next start of a persistent call.
+  void refill();
+  /// Both of those.
+  void start();
+  /// Once it is complete.
+  void check();
+  /// Waits, and checks.
+  void finish();
+
+  MPI_Request request = MPI_REQUEST_NULL;
+
+ private:
+  std::unique_ptr<Performance> performance_;
+};
 
 /// Performs all 16 collectives, each with a seed of its own.
 void perform_each(int count, std::uint64_t seed, MPI_Comm comm = MPI_COMM_WORLD);

@@ -1,7 +1,8 @@
-//   suite [--threads] [--on-host | --anywhere] [CASE...] [-CASE...] [--NAME=VALUE...]
+//   suite [--threads] [--all-served | --on-host | --anywhere] [CASE...] [-CASE...]
+//   [--NAME=VALUE...]
 //
-// Without a CASE it runs all that need no naming. Tutti must serve calls in each; with --on-host it
-// must serve none, and with --anywhere either will do.
+// Without a CASE it runs all that need no naming. Tutti must serve calls in each; with --all-served
+// every one, with --on-host none, and with --anywhere either will do.
 #include "harness.hpp"
 
 #include <tutti.h>
@@ -56,6 +57,7 @@ void run(const Case& chosen) {
   const std::uint64_t calls = served + tutti_calls_passed() - passed_before;
   require(served == 0 || !has_argument("--on-host"), "Tutti served calls that it should pass on");
   require(served > 0 || !expects_service(), "Tutti served no call");
+  require(served == calls || !has_argument("--all-served"), "Tutti passed calls on");
   PMPI_Barrier(MPI_COMM_WORLD);
   say(fmt::format("ok {}: {} of {} calls served, {:.2f} s", chosen.name, served, calls,
                   PMPI_Wtime() - start));

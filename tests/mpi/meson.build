@@ -1,5 +1,5 @@
-suite_sources = files('buffer.cpp', 'call.cpp', 'datatypes.cpp', 'faults.cpp', 'forced.cpp',
-  'handles.cpp', 'harness.cpp', 'mistakes.cpp',
+suite_sources = files('buffer.cpp', 'call.cpp', 'datatypes.cpp', 'edges.cpp', 'faults.cpp',
+  'flights.cpp', 'forced.cpp', 'handles.cpp', 'harness.cpp', 'mistakes.cpp',
   'predefined_items.cpp', 'progress.cpp', 'random_program.cpp',
   'reductions.cpp', 'sizes.cpp', 'user_items.cpp')
 
@@ -10,6 +10,7 @@ mpi_cases = {
   'mpich': {
     'collectives': ['default 2 --threads', 'preferring_host 2 -padded_pairs',
                     'every_algorithm_over auto 2', 'random_program 2 2'],
+    'flights': ['within_a_host 2', 'without_hook'],
     'mistakes': ['forgiven 2', 'passes 2 eager leaked_communicators constructors'],
   },
   'openmpi': {
@@ -18,6 +19,8 @@ mpi_cases = {
       'over_mpi 3 --threads', 'preferring_host 3', 'watched 2 --threads', 'across_hosts 2 2',
       'every_algorithm', 'every_algorithm_over mpi 3', 'every_algorithm_over fabric 4',
       'mesh_hybrid_on_64_ranks', 'random_program 2 2', 'random_program 5 3 3', 'random_program 4 2 2 TUTTI_TRANSPORT=mpi'],
+    'flights': ['within_a_host 1', 'within_a_host 2', 'within_a_host 5', 'over fabric 2',
+                'across_hosts', 'named', 'mistaken'],
     'mistakes': ['forgiven 2', 'forgiven 3', 'forgiven 5', 'forgiven 2x2 --only=alltoallv',
                  'forgiven_beside_the_host', 'spoilt 3 0 20 41 55', 'spoilt 2x2 32 5 22',
                  'late 3 1', 'late 2x2 100000', 'passes 2 eager flood leaked_communicators',

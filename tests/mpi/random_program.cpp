@@ -1,5 +1,7 @@
 // A random but legal program. `--seed=N` repeats it, and `--seconds=N` says for how long it runs.
+#include <list>
 #include <random>
+#include <thread>
 
 #include "algorithms/catalogue.hpp"
 #include "call.hpp"
@@ -10,13 +12,14 @@ namespace {
 /// All ranks draw the same numbers, so no draw may depend on a rank or on its communicator's size.
 class RandomProgram {
  public:
-  explicit RandomProgram(std::uint64_t seed) : generator_(seed) {
+  explicit RandomProgram(std::uint64_t seed, MPI_Comm parent) : generator_(seed), parent_(parent) {
     for (MPI_Comm& comm : comms_) {
-      MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+      comm = with_topology(parent, generator_());
     }
   }
 
   ~RandomProgram() {
+    finish_calls(0);
     for (MPI_Comm& comm : comms_) {
       MPI_Comm_free(&comm);
     }
@@ -28,7 +31,7 @@ class RandomProgram {
       replace(comm);
     }
     Call call = any_call(comm);
-    if (below(3) == 0) {
+    if (below(3) == 0 && !has_edges(call.collective)) {
       force(comm, any_choice(call.collective));
     }
     Messages messages = below(4) == 0 ? start_messages(comm) : Messages{};
@@ -38,9 +41,15 @@ class RandomProgram {
         nap(static_cast<long>(draw % 1500));
       }
       call.seed = generator_() >> 24;
-      perform(call);
+      if (call.form == CallForm::blocking) {
+        perform(call);
+      } else {
+        calls_.emplace_back(call);
+        call.form == CallForm::persistent ? calls_.back().start() : void();
+      }
     }
     finish(messages);
+    finish_calls(below(12));
   }
 
  private:
@@ -55,12 +64,31 @@ class RandomProgram {
   /// Differs between ranks, and still advances them all alike.
   std::uint64_t own_draw() { return mix(generator_(), static_cast<unsigned>(rank_in())); }
 
+  /// The oldest, each rank in an order of its own.
+  void finish_calls(std::size_t kept) {
+    std::mt19937_64 own{own_draw()};
+    std::list<Pending> due;
+    while (calls_.size() > kept) {
+      due.splice(own() % 2 == 0 ? due.begin() : due.end(), calls_, calls_.begin());
+    }
+    for (Pending& call : due) {
+      for (int is_done = static_cast<int>(own() % 2); is_done == 0;) {
+        MPI_Test(&call.request, &is_done, MPI_STATUS_IGNORE);
+      }
+      call.finish();
+    }
+  }
+
   void replace(MPI_Comm& comm) {
+    finish_calls(0);  // Open MPI's own calls do not survive their communicator.
     const std::size_t colors = 1 + below(3);
     const std::size_t keys = below(2) == 0 ? 1 : 100;
     const auto color = static_cast<int>(own_draw() % colors);
     MPI_Comm_free(&comm);
-    MPI_Comm_split(MPI_COMM_WORLD, color, static_cast<int>(own_draw() % keys), &comm);
+    MPI_Comm part = MPI_COMM_NULL;
+    MPI_Comm_split(parent_, color, static_cast<int>(own_draw() % keys), &part);
+    comm = with_topology(part, generator_());
+    MPI_Comm_free(&part);
   }
 
   const Item& any_item() {
@@ -75,13 +103,16 @@ class RandomProgram {
   }
 
   Call any_call(MPI_Comm comm) {
-    return {.collective = all_collectives[below(below(2) == 0 ? 3 : all_collectives.size())],
+    return {.collective = tutti::collective_at(below(below(2) == 0 ? 3 : tutti::names_per_form)),
             .count = static_cast<int>(below(std::size_t{2} << below(below(10) == 0 ? 16 : 10))),
             .comm = comm,
             .item = &any_item(),
             .in_place = below(3) == 0,
             .mixes_forms = below(3) == 0,
-            .idle_rank = static_cast<int>(below(16))};
+            .idle_rank = static_cast<int>(below(16)),
+            .form = below(2) == 0   ? CallForm::blocking
+                    : below(3) == 0 ? CallForm::persistent
+                                    : CallForm::nonblocking};
   }
 
   std::string any_choice(Collective collective) {
@@ -131,22 +162,39 @@ class RandomProgram {
   }
 
   std::mt19937_64 generator_;
+  MPI_Comm parent_;
   std::array<MPI_Comm, 5> comms_{};
+  std::list<Pending> calls_;  ///< In flight.
 };
 
-TEST_CASE(random_program, when_named) {
-  const long seed = number_option("seed", 1);
+void run_random_program(long seed, MPI_Comm parent) {
   const double end = PMPI_Wtime() + static_cast<double>(number_option("seconds", 3));
-  RandomProgram program{static_cast<std::uint64_t>(seed)};
+  RandomProgram program{static_cast<std::uint64_t>(seed), parent};
   long steps = 0;
   for (int goes_on = 1; goes_on != 0;) {
     for (int nth = 0; nth < 50; ++nth, ++steps) {
       program.step();
     }
     goes_on = PMPI_Wtime() < end ? 1 : 0;
-    PMPI_Bcast(&goes_on, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    PMPI_Bcast(&goes_on, 1, MPI_INT, 0, parent);
   }
   say(fmt::format("seed {}: {} steps", seed, steps));
+}
+
+TEST_CASE(random_program, when_named) {
+  run_random_program(number_option("seed", 1), MPI_COMM_WORLD);
+}
+
+/// It needs `--threads`.
+TEST_CASE(random_threads, when_named) {
+  std::array<MPI_Comm, 3> parents{};
+  for (MPI_Comm& parent : parents) {
+    MPI_Comm_dup(MPI_COMM_WORLD, &parent);
+  }
+  std::vector<std::jthread> threads;
+  for (long seed = 1000 * number_option("seed", 1); MPI_Comm parent : parents) {
+    threads.emplace_back(run_random_program, ++seed, parent);
+  }
 }
 
 }  // namespace

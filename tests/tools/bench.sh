@@ -23,6 +23,11 @@ expect_lines 1 '^# Tutti served [1-9]' "$errors"
 ends_with 0 -n 2 env LD_PRELOAD="$LIBRARY" "$bench" all "${few[@]}" -cl -k rotate -T all
 expect_lines 91 ' Pass$' "$log"
 
+ends_with 0 -n 2 "$bench" osu_iallreduce ibarrier osu_bcast_persistent alltoallv_init "${few[@]}" -c -t 2
+expect_lines 7 ' Pass$' "$log"
+expect_lines 2 'Overall(us) *Compute(us) *Pure Comm.(us) *Overlap(%)' "$log"
+expect_lines 1 '^# Tutti served 100%' "$errors"
+
 ends_with 1 -n 2 env LD_PRELOAD="$idle_collectives" "$bench" all "${few[@]}" -c
 expect_lines 30 ' Fail$' "$log"
 

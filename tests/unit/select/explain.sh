@@ -20,6 +20,9 @@ expect 0 '^winner: short' "${small[@]}"
 expect 0 '^ +host ' "${small[@]}"
 expect 0 '^ring-add +[a-z]' "${small[@]}"
 TUTTI_ALGORITHM=allreduce=ring expect 0 '^why: +forced' "${small[@]}"
+TUTTI_ALGORITHM=allreduce=ring expect 0 '^winner: ring' iallreduce "${small[@]:1}"
+TUTTI_ALGORITHM=allreduce_init=host expect 0 '^winner: host' MPI_Allreduce_init "${small[@]:1}"
+expect 0 '^neighbor_alltoall gets the choice of alltoallv' neighbor_alltoall "${small[@]:1}"
 
 measured=(allreduce --hosts 4 --ranks-per-host 1 --table format-1.toml)
 expect 0 '^winner: max-digits' "${measured[@]}" --bytes '2 MiB' --op min-max

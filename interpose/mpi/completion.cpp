@@ -1,0 +1,411 @@
+#include "mpi/completion.hpp"
+
+#include <memory_resource>
+
+#include "mpi/flights.hpp"
+
+namespace tutti::mpi::completion {
+namespace {
+
+constexpr const char* doing = "a call in flight";
+/// After so many, a wait for the native MPI's requests leaves the rest to the thread.
+constexpr int most_vain_steps = 2000;
+
+Flights& flights() { return *Flights::in_use(); }
+Engine& engine() { return flights().context().engine(); }
+
+Flight* flight_at(const MPI_Request* request) {
+  return request != nullptr ? flights().find(*request) : nullptr;
+}
+
+bool has_ours(int count, const MPI_Request* requests) {
+  return count > 0 && requests != nullptr &&
+         std::any_of(requests, requests + count,
+                     [](MPI_Request request) { return flights().find(request) != nullptr; });
+}
+
+MPI_Status* status_at(MPI_Status* statuses, int index) {
+  return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses + index;
+}
+
+void clear(MPI_Status* status) {
+  if (status != MPI_STATUS_IGNORE) {
+    const int error = status->MPI_ERROR;
+    *status = flights().empty_status();
+    status->MPI_ERROR = error;
+  }
+}
+
+/// Tells the program of a flight that has landed, or is not active. With no `request`, the flight
+/// stays as it is.
+int deliver(Flight& flight, MPI_Request* request, MPI_Status* status) {
+  clear(status);
+  if (request == nullptr || !flight.is_active()) {
+    return MPI_SUCCESS;
+  }
+  const int error = flight.complete();
+  if (!flight.is_persistent()) {
+    *request = MPI_REQUEST_NULL;
+    or_abort(doing, [&] { flights().give_back(flight); });
+  }
+  return error;
+}
+
+void wait_for(Flight& flight) {
+  or_abort(doing, [&] { flight.wait(); });
+}
+
+/// A program may test nothing but our requests, while a peer needs its other messages.
+void look(bool drives_native, bool may_rest = false) {
+  or_abort(doing, [&] {
+    if (!engine().look(may_rest) && drives_native) {
+      flights().context().native().drive_host();
+    }
+  });
+}
+
+bool test(Flight& flight) { return flight.has_landed() || (look(true), flight.has_landed()); }
+
+/// What a hook would do within the native function. False if nothing moved.
+bool stand_in_for_hook() {
+  return !flights().is_hooked() && engine().has_flights() &&
+         or_abort(doing, [] { return engine().step_in(); });
+}
+
+/// It leaves the request to be completed by the call that the program made, which a tool may watch.
+bool is_complete(MPI_Request request) {
+  int flag = 0;
+  return PMPI_Request_get_status(request, &flag, MPI_STATUS_IGNORE) != MPI_SUCCESS || flag != 0;
+}
+
+/// Before a native wait for all or any of them.
+void keep_moving(int count, const MPI_Request* requests, bool needs_all) {
+  if (flights().is_hooked() || requests == nullptr) {
+    return;
+  }
+  const auto is_news = [](MPI_Request each) {
+    return each != MPI_REQUEST_NULL && is_complete(each);
+  };
+  for (int first = 0, vain = 0;
+       first < count && engine().has_flights() && vain < most_vain_steps;) {
+    vain = stand_in_for_hook() ? 0 : vain + (needs_all ? 1 : count);
+    while (needs_all && first < count && is_complete(requests[first])) {
+      ++first;
+    }
+    if (!needs_all && std::any_of(requests, requests + count, is_news)) {
+      return;
+    }
+  }
+}
+
+/// An array with some of our requests in it. The native MPI gets a copy, with nulls in their place.
+class Mixed {
+ public:
+  /// `completes` is false for the functions that only ask for a status.
+  Mixed(int count, MPI_Request* requests, bool completes)
+      : count_(count),
+        requests_(requests),
+        completes_(completes),
+        natives_(requests, requests + count, &room_) {
+    ours_.reserve(natives_.size());
+    for (int index = 0; index < count; ++index) {
+      if (Flight* flight = flights().find(requests[index])) {
+        ours_.push_back({index, flight});
+        natives_[static_cast<std::size_t>(index)] = MPI_REQUEST_NULL;
+      } else {
+        has_natives_ = has_natives_ || requests[index] != MPI_REQUEST_NULL;
+      }
+    }
+  }
+
+  template <typename Native>
+  int wait_all(Native native, MPI_Status* statuses) {
+    // While both kinds are open, both are driven at every step.
+    for (auto open = natives_.begin();
+         has_natives_ && open != natives_.end() && !have_all_landed();) {
+      open = std::find_if_not(open, natives_.end(), is_complete);
+      look(false);
+    }
+    std::ranges::for_each(ours_, [](const Ours& each) { wait_for(*each.flight); });
+    keep_moving(has_natives_ ? count_ : 0, natives_.data(), true);
+    return deliver_all(needs_native_for(statuses) ? call(native, statuses) : MPI_SUCCESS, statuses);
+  }
+
+  template <typename Native>
+  int test_all(Native native, int* flag, MPI_Status* statuses) {
+    *flag = have_all_landed() || (look(true), have_all_landed()) ? 1 : 0;
+    const int error =
+        *flag != 0 && needs_native_for(statuses) ? call(native, flag, statuses) : MPI_SUCCESS;
+    return *flag != 0 ? deliver_all(error, statuses) : error;
+  }
+
+  template <typename Native>
+  int test_any(Native native, int* index, int* flag, MPI_Status* status, bool is_waiting) {
+    look_unless_any_landed(is_waiting);
+    if (const auto landed = std::ranges::find_if(ours_, is_news); landed != ours_.end()) {
+      *index = landed->index;
+      *flag = 1;
+      return deliver_at(*landed, status);
+    }
+    *index = MPI_UNDEFINED;
+    const int error =
+        has_natives_ || !is_any_active() ? call(native, index, flag, status) : MPI_SUCCESS;
+    if (*index == MPI_UNDEFINED && is_any_active()) {
+      *flag = 0;
+    }
+    return error;
+  }
+
+  template <typename Native>
+  int test_some(Native native, int* done, int* indices, MPI_Status* statuses, bool is_waiting) {
+    look_unless_any_landed(is_waiting);
+    *done = MPI_UNDEFINED;
+    int error = has_natives_ ? call(native, done, indices, statuses) : MPI_SUCCESS;
+    if (*done == MPI_UNDEFINED && is_any_active()) {
+      *done = 0;
+    }
+    for (const Ours& each : ours_) {
+      if (is_news(each)) {
+        const int place = (*done)++;
+        indices[place] = each.index;
+        note(deliver_at(each, status_at(statuses, place)), place, *done, statuses, error);
+      }
+    }
+    return error;
+  }
+
+ private:
+  struct Ours {
+    int index;
+    Flight* flight;
+  };
+
+  static bool is_news(const Ours& each) {
+    return each.flight->is_active() && each.flight->has_landed();
+  }
+  [[nodiscard]] bool is_any_active() const {
+    return std::ranges::any_of(ours_, &Flight::is_active, &Ours::flight);
+  }
+  [[nodiscard]] bool have_all_landed() const {
+    return std::ranges::all_of(ours_, &Flight::has_landed, &Ours::flight);
+  }
+  /// It also gives the null requests their statuses.
+  [[nodiscard]] bool needs_native_for(const MPI_Status* statuses) const {
+    return has_natives_ || (statuses != MPI_STATUSES_IGNORE && ours_.size() != natives_.size());
+  }
+  void look_unless_any_landed(bool is_waiting) const {
+    if (std::ranges::none_of(ours_, is_news)) {
+      look(!has_natives_ && !is_waiting, !has_natives_ && is_waiting);
+    }
+  }
+
+  template <typename Native, typename... Rest>
+  int call(Native native, Rest... rest) {
+    const int error = native(count_, natives_.data(), rest...);
+    auto ours = ours_.begin();
+    for (int index = 0; completes_ && index < count_; ++index) {
+      if (ours != ours_.end() && ours->index == index) {
+        ++ours;
+      } else {
+        requests_[index] = natives_[static_cast<std::size_t>(index)];
+      }
+    }
+    return error;
+  }
+
+  int deliver_at(const Ours& each, MPI_Status* status) {
+    return deliver(*each.flight, completes_ ? &requests_[each.index] : nullptr, status);
+  }
+
+  int deliver_all(int error, MPI_Status* statuses) {
+    for (const Ours& each : ours_) {
+      note(deliver_at(each, status_at(statuses, each.index)), each.index, count_, statuses, error);
+    }
+    return error;
+  }
+
+  /// The statuses' errors are set only if one of them is an error, and then all are.
+  static void note(int own_error, int place, int filled, MPI_Status* statuses, int& error) {
+    if (own_error == MPI_SUCCESS && error == MPI_SUCCESS) {
+      return;
+    }
+    if (statuses != MPI_STATUSES_IGNORE) {
+      for (int index = 0; error == MPI_SUCCESS && index < filled; ++index) {
+        statuses[index].MPI_ERROR = MPI_SUCCESS;
+      }
+      statuses[place].MPI_ERROR = own_error;
+    }
+    error = error == MPI_SUCCESS ? MPI_ERR_IN_STATUS : error;
+  }
+
+  int count_;
+  MPI_Request* requests_;
+  bool completes_;
+  bool has_natives_ = false;
+  std::array<std::byte, 1024> bytes_;
+  std::pmr::monotonic_buffer_resource room_{bytes_.data(), bytes_.size()};
+  std::pmr::vector<MPI_Request> natives_;
+  std::pmr::vector<Ours> ours_{&room_};
+};
+
+/// If it returns false, the native function gets the call as it is.
+bool is_ours_to_test(int count, const MPI_Request* requests, const int* result) {
+  return (result != nullptr && has_ours(count, requests)) || (stand_in_for_hook(), false);
+}
+
+int start_flight(Flight& flight) {
+  if (!flight.is_persistent() || flight.is_active()) {
+    PMPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_REQUEST);
+    return MPI_ERR_REQUEST;
+  }
+  or_abort(doing, [&] { flights().start(flight); });
+  return MPI_SUCCESS;
+}
+
+using NextAll = int (*)(int, MPI_Request*, int*, MPI_Status*);
+using NextAnyOrSome = int (*)(int, MPI_Request*, int*, int*, MPI_Status*);
+
+}  // namespace
+
+int Wait(int (*next)(MPI_Request*, MPI_Status*), MPI_Request* request, MPI_Status* status) {
+  if (Flight* flight = flight_at(request)) {
+    wait_for(*flight);
+    return deliver(*flight, request, status);
+  }
+  keep_moving(1, request, true);
+  return next(request, status);
+}
+
+int Waitall(int (*next)(int, MPI_Request*, MPI_Status*), int count, MPI_Request* requests,
+            MPI_Status* statuses) {
+  if (has_ours(count, requests)) {
+    return Mixed{count, requests, true}.wait_all(next, statuses);
+  }
+  keep_moving(count, requests, true);
+  return next(count, requests, statuses);
+}
+
+int Waitany(NextAll next, int count, MPI_Request* requests, int* index, MPI_Status* status) {
+  if (index == nullptr || !has_ours(count, requests)) {
+    keep_moving(count, requests, false);
+    return next(count, requests, index, status);
+  }
+  Mixed mixed{count, requests, true};
+  int error = MPI_SUCCESS;
+  for (int flag = 0; flag == 0 && error == MPI_SUCCESS;) {
+    error = mixed.test_any(PMPI_Testany, index, &flag, status, true);
+  }
+  return error;
+}
+
+int Waitsome(NextAnyOrSome next, int count, MPI_Request* requests, int* done, int* indices,
+             MPI_Status* statuses) {
+  if (done == nullptr || !has_ours(count, requests)) {
+    keep_moving(count, requests, false);
+    return next(count, requests, done, indices, statuses);
+  }
+  Mixed mixed{count, requests, true};
+  int error = MPI_SUCCESS;
+  for (*done = 0; *done == 0 && error == MPI_SUCCESS;) {
+    error = mixed.test_some(PMPI_Testsome, done, indices, statuses, true);
+  }
+  return error;
+}
+
+int Test(int (*next)(MPI_Request*, int*, MPI_Status*), MPI_Request* request, int* flag,
+         MPI_Status* status) {
+  if (!is_ours_to_test(1, request, flag)) {
+    return next(request, flag, status);
+  }
+  Flight& flight = *flight_at(request);
+  *flag = test(flight) ? 1 : 0;
+  return *flag != 0 ? deliver(flight, request, status) : MPI_SUCCESS;
+}
+
+int Request_get_status(int (*next)(MPI_Request, int*, MPI_Status*), MPI_Request request, int* flag,
+                       MPI_Status* status) {
+  if (!is_ours_to_test(1, &request, flag)) {
+    return next(request, flag, status);
+  }
+  Flight& flight = *flight_at(&request);
+  *flag = test(flight) ? 1 : 0;
+  return *flag != 0 ? deliver(flight, nullptr, status) : MPI_SUCCESS;
+}
+
+int Testall(NextAll next, int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
+  return is_ours_to_test(count, requests, flag)
+             ? Mixed{count, requests, true}.test_all(next, flag, statuses)
+             : next(count, requests, flag, statuses);
+}
+
+int Request_get_status_all(NextAll next, int count, MPI_Request* requests, int* flag,
+                           MPI_Status* statuses) {
+  return is_ours_to_test(count, requests, flag)
+             ? Mixed{count, requests, false}.test_all(next, flag, statuses)
+             : next(count, requests, flag, statuses);
+}
+
+int Testany(NextAnyOrSome next, int count, MPI_Request* requests, int* index, int* flag,
+            MPI_Status* status) {
+  return is_ours_to_test(count, requests, flag)
+             ? Mixed{count, requests, true}.test_any(next, index, flag, status, false)
+             : next(count, requests, index, flag, status);
+}
+
+int Request_get_status_any(NextAnyOrSome next, int count, MPI_Request* requests, int* index,
+                           int* flag, MPI_Status* status) {
+  return is_ours_to_test(count, requests, flag)
+             ? Mixed{count, requests, false}.test_any(next, index, flag, status, false)
+             : next(count, requests, index, flag, status);
+}
+
+int Testsome(NextAnyOrSome next, int count, MPI_Request* requests, int* done, int* indices,
+             MPI_Status* statuses) {
+  return is_ours_to_test(count, requests, done)
+             ? Mixed{count, requests, true}.test_some(next, done, indices, statuses, false)
+             : next(count, requests, done, indices, statuses);
+}
+
+int Request_get_status_some(NextAnyOrSome next, int count, MPI_Request* requests, int* done,
+                            int* indices, MPI_Status* statuses) {
+  return is_ours_to_test(count, requests, done)
+             ? Mixed{count, requests, false}.test_some(next, done, indices, statuses, false)
+             : next(count, requests, done, indices, statuses);
+}
+
+int Start(int (*next)(MPI_Request*), MPI_Request* request) {
+  Flight* flight = flight_at(request);
+  return flight != nullptr ? start_flight(*flight) : next(request);
+}
+
+int Startall(int (*next)(int, MPI_Request*), int count, MPI_Request* requests) {
+  if (!has_ours(count, requests)) {
+    return next(count, requests);
+  }
+  int error = MPI_SUCCESS;
+  for (int index = 0; index < count && error == MPI_SUCCESS; ++index) {
+    Flight* flight = flights().find(requests[index]);
+    error = flight != nullptr ? start_flight(*flight) : next(1, &requests[index]);
+  }
+  return error;
+}
+
+int Request_free(int (*next)(MPI_Request*), MPI_Request* request) {
+  Flight* flight = flight_at(request);
+  if (flight == nullptr) {
+    return next(request);
+  }
+  *request = MPI_REQUEST_NULL;
+  or_abort(doing, [&] { flights().give_back(*flight); });
+  return MPI_SUCCESS;
+}
+
+int Op_free(int (*next)(MPI_Op*), MPI_Op* op) {
+  if (op == nullptr || !free_op_later(*op)) {
+    return next(op);
+  }
+  *op = MPI_OP_NULL;
+  return MPI_SUCCESS;
+}
+
+}  // namespace tutti::mpi::completion

@@ -1,0 +1,171 @@
+#include "mpi/flights.hpp"
+
+#include <sched.h>
+
+#include "abi/abi.hpp"
+#include "common/locking.hpp"
+#include "mpi/repeat.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+constexpr std::size_t first_index_size = 64;
+
+Engine* hooked_engine = nullptr;
+
+void attend_from_hook() noexcept {
+  or_abort("a call in flight", [] { hooked_engine->attend_from_native(); });
+}
+
+void step_in_from_hook() noexcept {
+  if (hooked_engine->has_flights()) {
+    or_abort("a call in flight", [] { hooked_engine->step_in(); });
+  }
+}
+
+bool may_run_on_several_processors() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) > 1;
+}
+
+MPI_Request new_handle() {
+  MPI_Request handle = MPI_REQUEST_NULL;
+  require_success(
+      PMPI_Grequest_start([](void*, MPI_Status*) { return int{MPI_SUCCESS}; },
+                          [](void*) { return int{MPI_SUCCESS}; },
+                          // A collective cannot be cancelled.
+                          [](void*, int) { return int{MPI_ERR_REQUEST}; }, nullptr, &handle),
+      "MPI_Grequest_start");
+  return handle;
+}
+
+}  // namespace
+
+Flights::Flights(Context& context)
+    : context_(context),
+      is_threaded_(context.native().is_threaded),
+      may_call_from_hook_(abi::may_call_from_progress_hook()),
+      has_spare_processor_(!context.engine().is_oversubscribed() &&
+                           may_run_on_several_processors()),
+      thread_(context.engine(), context.native()),
+      index_(&indexes_.emplace_back(first_index_size)) {
+  hooked_engine = &context.engine();
+  MPI_Request none = MPI_REQUEST_NULL;
+  PMPI_Wait(&none, &empty_status_);
+  // A rank that is stuck in a native call then still answers the diagnosis' questions.
+  if (may_call_from_hook_ && context.first_network().transport != nullptr) {
+    hook_in();
+  }
+}
+
+void Flights::hook_in() {
+  std::call_once(hooking_, [this] {
+    is_hooked_ =
+        abi::register_progress_hook(may_call_from_hook_ ? attend_from_hook : step_in_from_hook);
+    if (may_call_from_hook_ && !is_hooked_) {
+      throw std::runtime_error{"the host MPI refused a progress hook"};
+    }
+  });
+}
+
+void Flights::stop() {
+  if (is_hooked_.exchange(false)) {
+    abi::unregister_progress_hook();
+  }
+  thread_.stop();
+}
+
+void Flights::free_handles() {
+  in_use_ = nullptr;
+  for (const Flight& flight : all_) {
+    MPI_Request handle = flight.handle();
+    PMPI_Grequest_complete(handle);
+    PMPI_Request_free(&handle);
+  }
+}
+
+std::string_view Flights::objection_to(const PlannedCall& planned, const Team& team) const {
+  if (may_call_from_hook_ || team.size() == 1) {
+    return {};
+  }
+  if (team.channel().wire != nullptr) {
+    return "this MPI has no way to move a call between hosts while a rank is in another function";
+  }
+  return planned.call.reducer.user_op != nullptr
+             ? "this MPI has no way to apply a program's op while a rank is in another function"
+             : "";
+}
+
+Flight& Flights::take() {
+  if (const auto lock = lock_if(is_threaded_, mutex_); !spare_.empty()) [[likely]] {
+    Flight& flight = *spare_.back();
+    spare_.pop_back();
+    return flight;
+  }
+  return take_another();
+}
+
+/// The native MPI is not called under the lock, since it may call back into completion.hpp.
+[[gnu::noinline]] Flight& Flights::take_another() {
+  auto lock = lock_if(is_threaded_, mutex_);
+  if (const auto landed = std::ranges::find_if(abandoned_, &Flight::has_landed);
+      landed != abandoned_.end()) {
+    Flight& flight = **landed;
+    abandoned_.erase(landed);
+    lock = {};
+    flight.complete();
+    flight.close();
+    return flight;
+  }
+  lock = {};
+  hook_in();
+  MPI_Request handle = new_handle();
+  lock = lock_if(is_threaded_, mutex_);
+  Flight& flight = all_.emplace_back(handle);
+  if (4 * all_.size() <= indexes_.back().size()) {
+    enter(indexes_.back(), flight);
+  } else {
+    Index& larger = indexes_.emplace_back(4 * indexes_.back().size());
+    std::ranges::for_each(all_, [&](Flight& each) { enter(larger, each); });
+    index_ = &larger;
+  }
+  in_use_ = this;
+  return flight;
+}
+
+void Flights::enter(Index& index, Flight& flight) {
+  std::size_t place = place_of(flight.handle());
+  while (index[place & (index.size() - 1)].flight != nullptr) {
+    ++place;
+  }
+  Slot& slot = index[place & (index.size() - 1)];
+  slot.handle = flight.handle();
+  slot.flight = &flight;
+}
+
+void Flights::start(Flight& flight) {
+  const std::uint64_t start = flight.counter != nullptr ? ticks() : 0;
+  flight.start();
+  const PlannedCall& planned = flight.planned();
+  // Where the hook sees to progress, the thread is only for overlap.
+  const bool gains_by_thread = has_spare_processor_ && planned.call.bytes > short_message_bytes;
+  if ((!is_hooked() || gains_by_thread) && !flight.has_landed() && !flight.needs_native()) {
+    thread_.alert();
+  }
+  context_.count_served();
+  last_label = planned.decision->label;
+  if (flight.counter != nullptr) {
+    flight.counter->add(planned.call.bytes, ticks() - start);
+  }
+}
+
+void Flights::give_back(Flight& flight) {
+  const bool is_active = flight.is_active();
+  if (!is_active) {
+    flight.close();
+  }
+  const auto lock = lock_if(is_threaded_, mutex_);
+  (is_active ? abandoned_ : spare_).push_back(&flight);
+}
+
+}  // namespace tutti::mpi

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <deque>
+#include <mutex>
+
+#include "mpi/flight.hpp"
+#include "runtime/progress_thread.hpp"
+
+namespace tutti::mpi {
+
+/// The process's non-blocking and persistent calls: their handles, and what keeps them moving while
+/// the program is elsewhere.
+///
+/// A handle is a generalized request that is never completed. So it is unlike any other request,
+/// Fortran can convert it, and it serves call after call with no word to the native MPI, which
+/// never gets it: completion.hpp has every function that takes a request.
+class Flights {
+ public:
+  explicit Flights(Context& context);
+  /// Within Finalize, before and after the context's own end.
+  void stop();
+  void free_handles();
+
+  /// Null until one of Tutti's handles has been given out.
+  [[nodiscard]] static Flights* in_use() { return in_use_.load(std::memory_order_acquire); }
+
+  [[nodiscard]] Context& context() const { return context_; }
+  /// Whether the native MPI moves calls in flight whenever it waits or tests.
+  [[nodiscard]] bool is_hooked() const { return is_hooked_.load(std::memory_order_relaxed); }
+  [[nodiscard]] const MPI_Status& empty_status() const { return empty_status_; }
+  /// Why no rank could be sure to keep such a call moving; empty if all can.
+  [[nodiscard]] std::string_view objection_to(const PlannedCall& planned, const Team& team) const;
+
+  /// Null for a handle of the native MPI's own. It takes no lock.
+  [[nodiscard]] Flight* find(MPI_Request handle) const {
+    const Index& index = *index_.load(std::memory_order_acquire);
+    for (std::size_t place = place_of(handle);; ++place) {
+      const Slot& slot = index[place & (index.size() - 1)];
+      Flight* flight = slot.flight.load(std::memory_order_acquire);
+      if (flight == nullptr || slot.handle == handle) {
+        return flight;
+      }
+    }
+  }
+
+  Flight& take();
+  void start(Flight& flight);
+  /// It may still be active, as after MPI_Request_free.
+  void give_back(Flight& flight);
+
+ private:
+  struct Slot {
+    std::atomic<Flight*> flight = nullptr;
+    MPI_Request handle = MPI_REQUEST_NULL;
+  };
+  using Index = std::vector<Slot>;
+
+  static std::size_t place_of(MPI_Request handle) {
+    return std::hash<MPI_Request>{}(handle)*0x9e3779b97f4a7c15 >> 32;
+  }
+  static void enter(Index& index, Flight& flight);
+  Flight& take_another();
+  void hook_in();
+
+  static inline std::atomic<Flights*> in_use_ = nullptr;
+
+  Context& context_;
+  bool is_threaded_;
+  bool may_call_from_hook_;
+  bool has_spare_processor_;
+  std::atomic<bool> is_hooked_ = false;
+  std::once_flag hooking_;
+  MPI_Status empty_status_{};
+  ProgressThread thread_;
+
+  std::mutex mutex_;
+  std::deque<Flight> all_;
+  std::vector<Flight*> spare_;
+  std::vector<Flight*> abandoned_;
+  /// Each is at most a quarter full. Another thread may still be reading an older one.
+  std::deque<Index> indexes_;
+  std::atomic<Index*> index_;
+};
+
+/// From Init on, unless all calls go to the native MPI. It is never destroyed.
+inline Flights* all_flights = nullptr;
+
+}  // namespace tutti::mpi
