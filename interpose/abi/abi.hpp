@@ -19,8 +19,8 @@ namespace tutti::mpi::abi {
 
 /// Has the native MPI call `hook` whenever it makes progress, whichever function a rank is blocked
 /// in. False if it has no way to. The hook may run on any thread that is within MPI, and under the
-/// MPI's locks, so it must not wait, and as a rule not call MPI. There is one at a time, between
-/// Init and the callbacks of Finalize; undo it by then.
+/// MPI's locks, so it must not wait, and as a rule not call MPI. There is one at a time. Undo it by
+/// the callbacks of Finalize or, under MPICH, before Finalize, which waits for that.
 [[nodiscard]] bool register_progress_hook(void (*hook)());
 void unregister_progress_hook();
 /// Whether there is sure to be a hook, and it may start and test messages and apply ops.

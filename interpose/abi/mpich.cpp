@@ -38,7 +38,7 @@ int poll_hook(void* /*thing*/) {
 }  // namespace
 
 bool register_progress_hook(void (*hook)()) {
-  const auto start = reinterpret_cast<int (*)(int (*)(void*), void*, int)>(
+  static const auto start = reinterpret_cast<int (*)(int (*)(void*), void*, int)>(
       dlsym(RTLD_DEFAULT, "PMPIX_Async_start"));
   if (start == nullptr) {
     return false;

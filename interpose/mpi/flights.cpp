@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <tuple>
+
 #include "abi/abi.hpp"
 #include "common/locking.hpp"
 #include "mpi/repeat.hpp"
@@ -17,9 +19,17 @@ void attend_from_hook() noexcept {
   or_abort("a call in flight", [] { hooked_engine->attend_from_native(); });
 }
 
+/// MPICH's Finalize waits for the hook to end before Tutti hears of it. So it ends by itself, and
+/// what is still in flight then is left to the thread.
 void step_in_from_hook() noexcept {
-  if (hooked_engine->has_flights()) {
-    or_abort("a call in flight", [] { hooked_engine->step_in(); });
+  constexpr int most_vain_calls = 1 << 18;
+  static std::atomic<int> vain_calls = 0;
+  const bool has_moved = or_abort("a call in flight", [] { return hooked_engine->step_in(); });
+  const int vain = has_moved ? 0 : vain_calls.load(std::memory_order_relaxed) + 1;
+  const bool is_over = !hooked_engine->has_flights() || vain == most_vain_calls;
+  vain_calls.store(is_over ? 0 : vain, std::memory_order_relaxed);
+  if (is_over) {
+    abi::unregister_progress_hook();
   }
 }
 
@@ -53,15 +63,14 @@ Flights::Flights(Context& context)
   MPI_Request none = MPI_REQUEST_NULL;
   PMPI_Wait(&none, &empty_status_);
   // A rank that is stuck in a native call then still answers the diagnosis' questions.
-  if (may_call_from_hook_ && context.first_network().transport != nullptr) {
+  if (context.first_network().transport != nullptr) {
     hook_in();
   }
 }
 
 void Flights::hook_in() {
   std::call_once(hooking_, [this] {
-    is_hooked_ =
-        abi::register_progress_hook(may_call_from_hook_ ? attend_from_hook : step_in_from_hook);
+    is_hooked_ = may_call_from_hook_ && abi::register_progress_hook(attend_from_hook);
     if (may_call_from_hook_ && !is_hooked_) {
       throw std::runtime_error{"the host MPI refused a progress hook"};
     }
@@ -69,9 +78,8 @@ void Flights::hook_in() {
 }
 
 void Flights::stop() {
-  if (is_hooked_.exchange(false)) {
-    abi::unregister_progress_hook();
-  }
+  is_hooked_ = false;
+  abi::unregister_progress_hook();
   thread_.stop();
 }
 
@@ -147,10 +155,16 @@ void Flights::start(Flight& flight) {
   const std::uint64_t start = flight.counter != nullptr ? ticks() : 0;
   flight.start();
   const PlannedCall& planned = flight.planned();
-  // Where the hook sees to progress, the thread is only for overlap.
-  const bool gains_by_thread = has_spare_processor_ && planned.call.bytes > short_message_bytes;
-  if ((!is_hooked() || gains_by_thread) && !flight.has_landed() && !flight.needs_native()) {
-    thread_.alert();
+  if (!flight.has_landed() && !flight.needs_native()) {
+    // A short call seldom needs anything of a rank after its start.
+    const bool is_long = planned.call.bytes > short_message_bytes;
+    // Where the hook sees to progress, the thread is only for overlap.
+    if (!is_hooked() || (is_long && has_spare_processor_)) {
+      thread_.alert();
+    }
+    if (!is_hooked() && is_long) {
+      std::ignore = abi::register_progress_hook(step_in_from_hook);
+    }
   }
   context_.count_served();
   last_label = planned.decision->label;

@@ -27,7 +27,7 @@ class Flights {
   [[nodiscard]] static Flights* in_use() { return in_use_.load(std::memory_order_acquire); }
 
   [[nodiscard]] Context& context() const { return context_; }
-  /// Whether the native MPI moves calls in flight whenever it waits or tests.
+  /// Whether the native MPI is sure to move calls in flight whenever it waits or tests.
   [[nodiscard]] bool is_hooked() const { return is_hooked_.load(std::memory_order_relaxed); }
   [[nodiscard]] const MPI_Status& empty_status() const { return empty_status_; }
   /// Why no rank could be sure to keep such a call moving; empty if all can.

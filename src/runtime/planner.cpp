@@ -23,13 +23,19 @@ const Label* lasting_label(const CallRow& row) {
   return &label;
 }
 
-Choice as_exchange_of_edges(Choice choice) {
-  if (const Algorithm* algorithm = choice.pick.algorithm; algorithm && !algorithm->is_exchange) {
-    choice.pick = {};
-    choice.reason = "alltoallv's algorithm is not an exchange";
-  } else {
-    choice.reason = "as alltoallv: " + choice.reason;
+/// `problem` is an Alltoallv.
+Choice choose_for_edges(const Problem& problem, Circumstances circumstances) {
+  const auto is_unfit = [](const Choice& choice) {
+    return choice.pick.algorithm != nullptr && !choice.pick.algorithm->is_exchange;
+  };
+  Choice choice = choose(problem, circumstances);
+  if (is_unfit(choice)) {
+    circumstances.forced = nullptr;
+    choice = choose(problem, circumstances);
   }
+  choice.reason = is_unfit(choice) ? "alltoallv's algorithm is not an exchange"
+                                   : "as alltoallv: " + choice.reason;
+  choice.pick = is_unfit(choice) ? Pick{} : choice.pick;
   return choice;
 }
 
@@ -69,8 +75,8 @@ const Decision& Planner::decide(const Demand& demand, std::uint64_t bytes, int o
   const Choice choice =
       layout_->rank_count() == 1 || (is_listed && forced_[index_of(demand.collective)])
           ? Choice{.most_bytes = Range::unbounded}
-      : is_listed ? as_exchange_of_edges(choose(problem_of({chosen_as(demand.collective)}, 0, 0),
-                                                circumstances_of(demand)))
+      : is_listed ? choose_for_edges(problem_of({chosen_as(demand.collective)}, 0, 0),
+                                     circumstances_of(demand))
                   : choose(problem_of(demand, bytes, 0), circumstances_of(demand));
   if (!choice.complaint.empty()) {
     context_.complain(choice.complaint, own_rank == 0);

@@ -31,6 +31,12 @@ class RandomProgram {
       replace(comm);
     }
     Call call = any_call(comm);
+#ifndef OPEN_MPI
+    // These would go to the native MPI, and MPICH gets some of them wrong.
+    if (reduces(call.collective) && !call.item->name.starts_with("MPI_")) {
+      call.form = CallForm::blocking;
+    }
+#endif
     if (below(3) == 0 && !has_edges(call.collective)) {
       force(comm, any_choice(call.collective));
     }
