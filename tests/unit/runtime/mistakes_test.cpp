@@ -95,8 +95,9 @@ class Jobs {
  public:
   using Judge = std::function<bool(const std::string& last_words)>;
 
-  void add(std::string name, const Cluster& cluster, std::function<void(const Rank&)> program,
-           Judge is_right = &std::string::empty) {
+  void add(const std::string& name, const Cluster& cluster,
+           const std::function<void(const Rank&)>& program,
+           const Judge& is_right = &std::string::empty) {
     faults_.push_back(std::async(std::launch::async, [=] {
       const std::string last_words = cluster.run(program);
       return is_right(last_words) ? "" : fmt::format("{}: \"{}\"\n", name, last_words);
@@ -238,11 +239,11 @@ void a_call_that_one_rank_gave_to_the_native_mpi_is_found(void**) {
     const std::unique_ptr<Team> team = rank.team();
     const Performance call{{.collective = reduce, .words = rank.number == 0 ? 1000U : 1U}, *team};
     const bool is_native = team->run(call.planned) == Outcome::native;
-    for (int naps = 0; is_native; ++naps) {
-      expect(naps < 3000, "the job hangs");
+    for (int naps = 0; is_native && naps < 3000; ++naps) {
       rank.native.drive_host();
       std::this_thread::sleep_for(10ms);
     }
+    expect(!is_native, "the job hangs");
   });
   assert_contains(last_words, "rank 1 called MPI_Reduce (4 bytes");
   assert_contains(last_words, "rank 0 called MPI_Reduce (4000 bytes");
