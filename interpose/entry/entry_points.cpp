@@ -217,7 +217,7 @@ struct Completion<wrapper, is_pmpi> {
 
   static int enter(Parameters... values) {
     const Function native = next.load(std::memory_order_relaxed);
-    return Flights::in_use() == nullptr ? native(values...) : wrapper(native, values...);
+    return Flights::are_in_use() ? wrapper(native, values...) : native(values...);
   }
 
   static tutti_function bind(tutti_function native) {

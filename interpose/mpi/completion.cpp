@@ -1,6 +1,7 @@
 #include "mpi/completion.hpp"
 
 #include <memory_resource>
+#include <span>
 
 #include "mpi/flights.hpp"
 
@@ -11,17 +12,17 @@ constexpr const char* doing = "a call in flight";
 /// After so many, a wait for the native MPI's requests leaves the rest to the thread.
 constexpr int most_vain_steps = 2000;
 
-Flights& flights() { return *Flights::in_use(); }
+Flights& flights() { return *all_flights; }
 Engine& engine() { return flights().context().engine(); }
 
 Flight* flight_at(const MPI_Request* request) {
   return request != nullptr ? flights().find(*request) : nullptr;
 }
 
+bool is_ours(MPI_Request request) { return flights().find(request) != nullptr; }
+
 bool has_ours(int count, const MPI_Request* requests) {
-  return count > 0 && requests != nullptr &&
-         std::any_of(requests, requests + count,
-                     [](MPI_Request request) { return flights().find(request) != nullptr; });
+  return count > 0 && requests != nullptr && std::any_of(requests, requests + count, is_ours);
 }
 
 MPI_Status* status_at(MPI_Status* statuses, int index) {
@@ -278,6 +279,18 @@ int Wait(int (*next)(MPI_Request*, MPI_Status*), MPI_Request* request, MPI_Statu
 
 int Waitall(int (*next)(int, MPI_Request*, MPI_Status*), int count, MPI_Request* requests,
             MPI_Status* statuses) {
+  // The commonest case needs no copy of the array.
+  if (statuses == MPI_STATUSES_IGNORE && count > 0 && requests != nullptr &&
+      std::all_of(requests, requests + count, is_ours)) {
+    int error = MPI_SUCCESS;
+    for (MPI_Request& request : std::span{requests, requests + count}) {
+      Flight& flight = *flights().find(request);
+      wait_for(flight);
+      error =
+          deliver(flight, &request, MPI_STATUS_IGNORE) != MPI_SUCCESS ? MPI_ERR_IN_STATUS : error;
+    }
+    return error;
+  }
   if (has_ours(count, requests)) {
     return Mixed{count, requests, true}.wait_all(next, statuses);
   }

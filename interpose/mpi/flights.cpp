@@ -84,7 +84,7 @@ void Flights::stop() {
 }
 
 void Flights::free_handles() {
-  in_use_ = nullptr;
+  are_in_use_ = false;
   for (const Flight& flight : all_) {
     MPI_Request handle = flight.handle();
     PMPI_Grequest_complete(handle);
@@ -105,12 +105,15 @@ std::string_view Flights::objection_to(const PlannedCall& planned, const Team& t
 }
 
 Flight& Flights::take() {
-  if (const auto lock = lock_if(is_threaded_, mutex_); !spare_.empty()) [[likely]] {
-    Flight& flight = *spare_.back();
-    spare_.pop_back();
-    return flight;
+  auto lock = lock_if(is_threaded_, mutex_);
+  count_taken(1);
+  if (spare_.empty()) [[unlikely]] {
+    lock = {};
+    return take_another();
   }
-  return take_another();
+  Flight& flight = *spare_.back();
+  spare_.pop_back();
+  return flight;
 }
 
 /// The native MPI is not called under the lock, since it may call back into completion.hpp.
@@ -137,7 +140,6 @@ Flight& Flights::take() {
     std::ranges::for_each(all_, [&](Flight& each) { enter(larger, each); });
     index_ = &larger;
   }
-  in_use_ = this;
   return flight;
 }
 
@@ -179,6 +181,7 @@ void Flights::give_back(Flight& flight) {
     flight.close();
   }
   const auto lock = lock_if(is_threaded_, mutex_);
+  count_taken(-1);
   (is_active ? abandoned_ : spare_).push_back(&flight);
 }
 

@@ -23,8 +23,8 @@ class Flights {
   void stop();
   void free_handles();
 
-  /// Null until one of Tutti's handles has been given out.
-  [[nodiscard]] static Flights* in_use() { return in_use_.load(std::memory_order_acquire); }
+  /// Whether the program holds any of Tutti's handles.
+  [[nodiscard]] static bool are_in_use() { return are_in_use_.load(std::memory_order_acquire); }
 
   [[nodiscard]] Context& context() const { return context_; }
   /// Whether the native MPI is sure to move calls in flight whenever it waits or tests.
@@ -62,9 +62,13 @@ class Flights {
   }
   static void enter(Index& index, Flight& flight);
   Flight& take_another();
+  /// Under the lock.
+  void count_taken(int change) {
+    are_in_use_.store((taken_ += change) != 0, std::memory_order_release);
+  }
   void hook_in();
 
-  static inline std::atomic<Flights*> in_use_ = nullptr;
+  static inline std::atomic<bool> are_in_use_ = false;
 
   Context& context_;
   bool is_threaded_;
@@ -76,6 +80,7 @@ class Flights {
   ProgressThread thread_;
 
   std::mutex mutex_;
+  int taken_ = 0;
   std::deque<Flight> all_;
   std::vector<Flight*> spare_;
   std::vector<Flight*> abandoned_;

@@ -132,8 +132,12 @@ TEST_CASE(crossed_starts, when_named) {
       }
       std::ranges::for_each(lasting, &Pending::finish);
     }
-    first.finish();
-    second.finish();
+    std::array both = {first.request, second.request};
+    MPI_Waitall(2, both.data(), MPI_STATUSES_IGNORE);
+    first.request = both[0];
+    second.request = both[1];
+    first.check();
+    second.check();
   }
   for (MPI_Comm& comm : comms) {
     MPI_Comm_free(&comm);
