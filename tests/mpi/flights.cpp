@@ -133,7 +133,9 @@ TEST_CASE(crossed_starts, when_named) {
       std::ranges::for_each(lasting, &Pending::finish);
     }
     std::array both = {first.request, second.request};
-    MPI_Waitall(2, both.data(), MPI_STATUSES_IGNORE);
+    // GCC takes MPICH's constant for an array that is too short.
+    MPI_Status* const volatile ignored = MPI_STATUSES_IGNORE;
+    MPI_Waitall(2, both.data(), ignored);
     first.request = both[0];
     second.request = both[1];
     first.check();
