@@ -58,9 +58,13 @@ class NativeWire final : public network::Wire {
       statuses_.resize(requests_.size());
     }
     int count = 0;
-    check(PMPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
-                        indices_.data(), statuses_.data()),
-          "MPI_Testsome");
+    // Open MPI reads the network only after it has found nothing done, and the caller may give up
+    // its processor on that answer.
+    for (int tries = 0; tries < 2 && count == 0; ++tries) {
+      check(PMPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
+                          indices_.data(), statuses_.data()),
+            "MPI_Testsome");
+    }
     if (count <= 0) {
       return {};
     }

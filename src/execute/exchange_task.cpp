@@ -16,7 +16,8 @@ constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
 
 }  // namespace
 
-void ExchangeTask::start(const Call& call, const Pace& pace, const Channel& channel) {
+[[gnu::flatten]] void ExchangeTask::start(const Call& call, const Pace& pace,
+                                          const Channel& channel) {
   assert(ports_.empty() && outbox_.unposted == 0);
   call_ = &call;
   channel_ = &channel;
@@ -41,8 +42,10 @@ void ExchangeTask::start(const Call& call, const Pace& pace, const Channel& chan
   } else {
     // Ranks a and b meet in round a + b, so both ends of each pair come to it in the same order.
     for (int round = 0; round < reach.size(); ++round) {
-      add_pair(round - reach.own_rank + (round < reach.own_rank ? reach.size() : 0));
+      const int rank = round - reach.own_rank + (round < reach.own_rank ? reach.size() : 0);
+      rank != reach.own_rank ? add_pair(rank) : void();
     }
+    add_pair(reach.own_rank);
   }
 
   local_piece_bytes_ = std::min(
@@ -50,6 +53,7 @@ void ExchangeTask::start(const Call& call, const Pace& pace, const Channel& chan
   budget_ = std::min(Pool::largest_budget, std::max<std::size_t>(4, pace.window) *
                                                std::min(neighbours_.size(), busy_neighbours) *
                                                Pool::bytes_for(local_piece_bytes_));
+  budget_ = channel.is_oversubscribed ? Pool::largest_budget : budget_;
   std::size_t footprint = 2 * own_.out.length;
   for (const Pair& pair : neighbours_) {
     footprint += pair.out.length + pair.in.length;
@@ -82,6 +86,9 @@ void ExchangeTask::add_blocks(int rank, std::uint32_t key, const Block& out, con
     if (out.bytes != 0 && in.bytes != 0 && (out.address != in.address || out.map != in.map)) {
       copy_own(SIZE_MAX);  // Of an earlier edge to itself.
       own_ = {rank, 0, {out, std::min(out.bytes, in.bytes)}, {in, in.bytes}};
+      if (out.bytes < long_copy_bytes) {
+        copy_own(SIZE_MAX);
+      }
     }
     return;
   }
@@ -134,7 +141,7 @@ bool ExchangeTask::progress() {
   const bool has_moved_remote = channel_->wire != nullptr && serve_ports();
   bool has_moved = (!neighbours_.empty() && serve_neighbours()) || has_moved_remote;
   // A long own block waits to ride with the neighbours' pieces, whose cache misses hide it.
-  if (own_.out.length < long_copy_bytes || (neighbours_.empty() && ports_.empty())) {
+  if (neighbours_.empty() && ports_.empty()) {
     has_moved = copy_own(SIZE_MAX) || has_moved;
   } else if (!has_moved && (neighbours_.empty() || neighbours_.front().in.is_finished())) {
     has_moved = copy_own(cached_piece_bytes);
@@ -170,9 +177,6 @@ bool ExchangeTask::serve_neighbours() {
       post(pair);
       has_moved = true;
     }
-  }
-  if (own_.out.length < long_copy_bytes) {
-    copy_own(SIZE_MAX);
   }
   for (Pair& pair : neighbours_) {
     has_moved = (!pair.in.is_finished() && collect(pair)) || has_moved;

@@ -43,7 +43,7 @@ void ScheduleTask::start(const Call& call, const Plan& plan, const Pace& pace,
     --run_.window;
   }
   budget_ = Pool::largest_budget - (run_.window - 1) * pool_bytes_;
-  if (call.bytes > short_message_bytes) {
+  if (call.bytes > short_message_bytes && !channel.is_oversubscribed) {
     budget_ = std::min(budget_, std::max(segments_ahead, run_.window) * pool_bytes_);
   }
   reserve(run_.window * run_.cutting.workspace_bytes);

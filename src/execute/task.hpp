@@ -38,6 +38,9 @@ struct Channel {
   /// match between ranks that agree on all of those.
   std::uint64_t call = 0;
 
+  /// A reader may have to wait long for a processor, so a sender should leave it all that it can.
+  bool is_oversubscribed = false;
+
   /// Goes on to the next call, of which `digest` is all that the ranks must agree on.
   void advance(std::uint64_t digest) {
     const std::uint64_t mixed = (call ^ digest) * 0xbf58476d1ce4e5b9 + ++number.sequence;

@@ -10,9 +10,6 @@
 namespace tutti {
 namespace {
 
-/// From here on, a sender waits for its receiver under any MPI, and a loan can pay.
-constexpr std::size_t rendezvous_bytes = (64 << 10) + 1;
-
 /// In the others, ranks may not know each other's sizes. Each sender then races by itself, among
 /// ways of copying that no receiver needs to know of.
 bool is_raced_together(Collective collective) {
@@ -34,7 +31,7 @@ Race::Rules rules_for(const Team& team, const PlannedCall& planned) {
   return {.calls_before_first_duel = static_cast<std::int64_t>(std::max(
               fewest_calls, bytes_before_duel / slowness /
                                 (std::min(bytes, bytes_before_duel) + bytes_per_start_up))),
-          .timed_calls = bytes <= 2 * rendezvous_bytes ? 3U : 1U};
+          .timed_calls = bytes <= 2 * Contest::rendezvous_bytes ? 3U : 1U};
 }
 
 /// Times the native call, and leaves the buffers fit for the same call to be made again.

@@ -10,6 +10,9 @@ namespace tutti {
 /// A team's race for one of its planner's decisions: who enters, and how their calls are run.
 class Contest : public std::enable_shared_from_this<Contest> {
  public:
+  /// From here on, a sender waits for its receiver under any MPI, and a loan can pay.
+  static constexpr std::size_t rendezvous_bytes = (64 << 10) + 1;
+
   /// One that is never run.
   Contest() = default;
   Contest(const Team& team, const PlannedCall& planned);

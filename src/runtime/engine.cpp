@@ -181,7 +181,8 @@ Engine::Pause Engine::poll(Request* awaited) {
   Transport* wire = awaited != nullptr ? awaited->channel().wire : nullptr;
   if (flights_on_wires_ != 0) {
     std::ranges::for_each(wires_, &Transport::progress);
-  } else if (wire != nullptr) {
+  } else if (wire != nullptr && (awaited->stall.polls != 0 || !options_.is_oversubscribed)) {
+    // A crowded native MPI yields if it finds nothing, so all else is done first.
     wire->progress();
   }
   const bool is_blocking = awaited != nullptr && !awaited->flight.is_started;
@@ -201,6 +202,9 @@ Engine::Pause Engine::poll(Request* awaited) {
                                                                   : 1;
   if ((polls += weight) % polls_between_rests < weight) {
     return rest(awaited);
+  }
+  if (options_.is_oversubscribed && wire != nullptr && polls == 4 * slow_poll_weight) {
+    return Pause::none;
   }
   return options_.is_oversubscribed ? Pause::yield
          : polls > eager_polls()    ? Pause::spin

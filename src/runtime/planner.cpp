@@ -145,7 +145,16 @@ Decision Planner::decision_for(const Demand& demand, const Choice& choice) const
   const std::optional<Pick>& forced = forced_[index_of(collective)];
   const bool is_forced_native = forced && forced->algorithm == nullptr;
   if (const Algorithm* algorithm = choice.pick.algorithm) {
-    const Parameters& parameters = choice.pick.parameters;
+    Parameters& parameters = decision.pick.parameters;
+    if (choice.is_by_model && algorithm->is_exchange && context_.agreed().ranks_per_processor > 1) {
+      // Each round of messages costs a turn on a processor, whatever the link.
+      constexpr int more_ports = 4;
+      parameters.set(Key::window, largest_window);
+      if (parameters.has(Key::ports)) {
+        parameters.set(Key::ports, std::min(layout_->rank_count() - 1,
+                                            more_ports * parameters.get(Key::ports)));
+      }
+    }
     // Only an exchange forgives the sizes that rooted calls' ranks may disagree on.
     const bool is_short = algorithm->is_short && !(algorithm->is_exchange && is_rooted(collective));
     decision.path = is_short                 ? Path::short_task

@@ -70,9 +70,13 @@ std::shared_ptr<const Reach> Team::reach_of(const Context& context, std::vector<
 
 Team::Team(Context& context, std::shared_ptr<const Reach> reach, Lineage lineage)
     : context_(context),
-      channel_{reach.get(),     context.shared_memory(),
-               nullptr,         context.agreed().own_cache_bytes,
-               {lineage.id, 0}, lineage.id},
+      channel_{reach.get(),
+               context.shared_memory(),
+               nullptr,
+               context.agreed().own_cache_bytes,
+               {lineage.id, 0},
+               lineage.id,
+               context.agreed().ranks_per_processor > 1},
       reach_(std::move(reach)),
       lineage_(lineage) {
   assert(lineage.id != 0);
@@ -116,6 +120,10 @@ void Team::join_fabric(Bootstrap& members) {
 
 void Team::plan(PlannedCall& planned) const {
   const Call& call = planned.call;
+  if (lacks_common_size(call.collective) && planned.decision != nullptr && planned.digest != 0) {
+    planned.contest = call.bytes < Contest::rendezvous_bytes ? &no_contest_ : nullptr;
+    return;
+  }
   planned.digest = digest_of(planned, size());
   const std::uint64_t bytes = lacks_common_size(call.collective) ? 0 : call.bytes;
   if (planned.decision == nullptr || !planned.decision->sizes.holds(bytes)) {
@@ -123,9 +131,6 @@ void Team::plan(PlannedCall& planned) const {
     planned.contest = nullptr;
     planned.plan =
         planned.decision->path == Path::schedule ? planner_->plan(planned, rank()) : nullptr;
-  }
-  if (lacks_common_size(call.collective)) {
-    planned.contest = nullptr;
   }
   const bool fits_slots = planned.decision->path == Path::short_task &&
                           all_hear_from_all(call.collective) && !call.is_empty();

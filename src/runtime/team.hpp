@@ -130,7 +130,7 @@ class Team {
     ExchangeTask exchange;
   };
   std::unique_ptr<OwnTasks> own_tasks_;
-  Contest no_contest_;
+  mutable Contest no_contest_;
   std::map<std::pair<const Decision*, int>, std::shared_ptr<Contest>> contests_;
   Lateness lateness_;
   // All members count these alike.

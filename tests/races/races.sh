@@ -62,7 +62,7 @@ naming_late_ranks() {
   holds '.late_ranks[0].rank == 1 and .late_ranks[0].seconds > 0.2 and .waiting_seconds > 0.1'
   "$hosts" --probe
   succeeds on_hosts 3 2 TUTTI_REPORT="$report" "$loops" late 20
-  holds '.late_ranks[0].rank == 4 and (.late_ranks[0].host | endswith("2"))'
+  holds '.late_ranks[0].rank == 4 and (.late_ranks[0].host | endswith("3"))'
 }
 
 outliving_an_abort() {
