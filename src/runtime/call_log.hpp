@@ -96,6 +96,12 @@ class CallLog {
   }
   void erase(std::uint64_t call);
 
+  /// For the writer.
+  [[nodiscard]] std::uint64_t latest_call() const {
+    return words_[(next_ + words_.size() - record_words) % words_.size()].load(
+        std::memory_order_relaxed);
+  }
+
   /// In no order.
   [[nodiscard]] std::vector<CallRecord> records() const;
 

@@ -395,6 +395,28 @@ void Diagnosis::check_neighbours() {
   }
 }
 
+void Diagnosis::check_native_call() {
+  std::set<int> senders;
+  visit_unexpected(1, [&](int peer, const Header& /*header*/) { senders.insert(peer); });
+  if (senders.empty() || wires_.empty()) {
+    return;
+  }
+  const Records own = log_.records();
+  const auto latest = std::ranges::find(own, log_.latest_call(), &CallRecord::call);
+  if (latest == own.end() || latest->state.path != Path::native) {
+    return;
+  }
+  for (const int peer : senders) {
+    if (native_call_checked_[peer] == latest->call) {
+      continue;
+    }
+    if (const std::optional<Records> theirs = records_of(peer, *latest, wires_.front())) {
+      compare({*latest}, peer, *theirs);
+      native_call_checked_[peer] = record_of(*theirs, latest->number) != nullptr ? latest->call : 0;
+    }
+  }
+}
+
 void Diagnosis::check_leftovers() {
   check_strays();
   int sender = -1;

@@ -36,6 +36,9 @@ class Diagnosis {
   void check_strays(bool is_routine = false);
   /// For a rank that has made all its calls: a neighbour may be stuck in one in the native MPI.
   void check_neighbours();
+  /// From within the native MPI. If this rank is stuck in a call that it handed over, a peer that
+  /// only sent to it in Tutti will never ask, so it asks those whose messages are waiting.
+  void check_native_call();
   /// Ends the job if any message is left, once all ranks have made all their calls.
   void check_leftovers();
   void ignore(std::uint64_t call) { ignored_.insert(call); }
@@ -81,6 +84,7 @@ class Diagnosis {
   std::list<Letter> letters_;
   std::list<Answer> answers_;
   std::set<int> asked_;
+  std::map<int, std::uint64_t> native_call_checked_;  ///< By peer.
   std::map<std::uint64_t, int> oldest_messages_;
   std::set<std::uint64_t> ignored_;
 };

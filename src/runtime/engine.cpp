@@ -297,6 +297,7 @@ void Engine::attend_from_native() {
   if (const Turn turn{*this, false}; turn) {
     if (is_due) {
       serve_wires();
+      diagnosis_.check_native_call();
     } else if (flights_on_wires_ != 0) {
       std::ranges::for_each(wires_, &Transport::progress);
     }

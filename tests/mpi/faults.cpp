@@ -32,6 +32,13 @@ TEST_CASE(mismatch, when_named) {
   fail("the mismatch went unnoticed");
 }
 
+TEST_CASE(last_bcast_has_more_room, when_named) {
+  std::vector<int> values(1000);
+  MPI_Bcast(values.data(), rank_in() == 0 ? 1 : 1000, MPI_INT, 0, MPI_COMM_WORLD);
+  MPI_Finalize();
+  std::exit(0);
+}
+
 /// Rank 1 comes `--late=MILLISECONDS` after the others to an all-reduce of `--count` ints.
 TEST_CASE(latecomer, when_named) {
   perform_each(2, 0);

@@ -36,6 +36,15 @@ forgiven_beside_the_host() {
     --pairs=3
 }
 
+# The receiver goes into the native MPI by its own size, and the root only sends and then finalizes.
+stuck_in_native() {
+  "$hosts" --probe
+  printf 'version = 1\n[[rule]]\ncollective = "bcast"\nmin_size = 1000\nalgorithm = "host"\n' \
+    > "$scratch/table.toml"
+  aborts on 2x1 TUTTI_TABLE="$scratch/table.toml" "$suite" --anywhere last_bcast_has_more_room
+  says '^tutti: ranks disagree.* rank 1 called MPI_Bcast (4000 bytes.* rank 0 called MPI_Bcast (4 bytes'
+}
+
 # spoilt SHAPE SEED...
 spoilt() {
   local seed culprit wrong right
