@@ -1,8 +1,5 @@
 manual = get_option('datadir') / 'doc' / 'tutti'
-install_data('../README.md', '../LICENSE', install_dir: manual)
-if fs.exists('../CHANGELOG.md')
-  install_data('../CHANGELOG.md', install_dir: manual)
-endif
+install_data('../README.md', '../CHANGELOG.md', '../LICENSE', install_dir: manual)
 install_subdir('../docs', install_dir: manual)
 
 facts = {'VERSION': meson.project_version(), 'PREFIX': get_option('prefix'),
