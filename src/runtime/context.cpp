@@ -81,8 +81,8 @@ void Context::open_network() {
       .is_one_host = agreed_.host_count == 1,
   });
   // Each rank may name an interface of its own.
-  const bool is_asked_for =
-      is_forced || !settings().provider.empty() || !native_.broadcast(settings().interface).empty();
+  const bool is_asked_for = is_forced || settings().has_provider_from_start ||
+                            !native_.broadcast(settings().interface).empty();
   if (is_asked_for || tells_wires_apart(*agreed_.table)) {
     first_network_ = join_fabric(native_);
   } else {

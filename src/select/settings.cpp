@@ -59,6 +59,11 @@ void read_text(Settings& settings, std::string_view text) {
   settings.*member = text;
 }
 
+void read_provider(Settings& settings, std::string_view text) {
+  settings.has_provider_from_start = true;
+  settings.provider = same_name(text, "auto") ? "" : text;
+}
+
 template <auto member, auto parse>
 void read_with(Settings& settings, std::string_view text) {
   settings.*member = parse(text);
@@ -75,7 +80,8 @@ constexpr auto known_variables = std::to_array<Variable>({
      read_text<&Settings::interface>},
     {{"TUTTI_LEARN", "FILE", "Merge what the job's races found into this tuning table"},
      read_text<&Settings::learn_file>},
-    {{"TUTTI_PROVIDER", "NAME", "The libfabric provider"}, read_text<&Settings::provider>},
+    {{"TUTTI_PROVIDER", "NAME", "The libfabric provider, or auto; loads it from the start"},
+     read_provider},
     {{"TUTTI_RACE", "", "Race algorithms and the native MPI in the job; on unless =0"},
      read_with<&Settings::races, parse_races>},
     {{"TUTTI_REPORT", "FILE", "Write a report; - prints a summary, and %j is the batch job"},
@@ -289,7 +295,8 @@ Variables steering_settings(const Settings& settings) {
       {"TUTTI_DISABLE", digit(settings.disable)},
       {"TUTTI_HOST_BUFFERS", digit(settings.host_buffers)},
       {"TUTTI_LEARN", settings.learn_file.empty() ? "" : "FILE"},
-      {"TUTTI_PROVIDER", settings.provider},
+      {"TUTTI_PROVIDER",
+       settings.has_provider_from_start && settings.provider.empty() ? "auto" : settings.provider},
       {"TUTTI_RACE", settings.races == Races::often ? "often" : digit(settings.races == Races::on)},
       {"TUTTI_REPRODUCIBLE", digit(settings.reproducible)},
       {"TUTTI_TIMEOUT", fmt::to_string(settings.timeout_seconds)},

@@ -164,9 +164,12 @@ int run(const std::vector<std::string>& arguments) {
 
 [[gnu::visibility("default")]] int main(int argc, char** argv) {
   // Left over from a job script, these would steer or slow what is measured.
-  for (const char* name : {"TUTTI_ALGORITHM", "TUTTI_LEARN", "TUTTI_RACE", "TUTTI_REPORT",
-                           "TUTTI_REPRODUCIBLE", "TUTTI_TABLE", "TUTTI_VERIFY"}) {
+  for (const char* name : {"TUTTI_ALGORITHM", "TUTTI_LEARN", "TUTTI_REPORT", "TUTTI_REPRODUCIBLE",
+                           "TUTTI_TABLE", "TUTTI_VERIFY"}) {
     unsetenv(name);
   }
+  setenv("TUTTI_RACE", "0", 1);
+  // A job with the table has libfabric from the start, so that is what to measure.
+  setenv("TUTTI_PROVIDER", "auto", 0);
   return tutti::bench::run_job("tutti-calibrate", argc, argv, tutti::calibrate::run);
 }
