@@ -55,6 +55,9 @@ class Mailbox {
     return true;
   }
 
+  /// Takes the next descriptor's line back from the reader while a message is being copied.
+  void prepare_to_post() const { prefetch_for_writing(&outgoing_[posted_ & mask_]); }
+
   /// The position of the oldest descriptor that has not been taken, whether or not it has come.
   [[nodiscard]] std::uint64_t head() const { return head_; }
   [[nodiscard]] const Descriptor& at(std::uint64_t position) const {

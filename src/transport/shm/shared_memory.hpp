@@ -95,6 +95,7 @@ class SharedMemory {
                                    const Header& header, std::size_t bytes, bool may_use_crate,
                                    Fill fill) {
     if (bytes > Descriptor::inline_bytes) {
+      neighbour(reader_at(0)).mailbox.prepare_to_post();
       Payload payload;
       fill(make_room(outbox, bytes, count, may_use_crate, payload));
       for (std::size_t nth = 0; nth < count; ++nth) {
