@@ -48,14 +48,15 @@
 
 /* What may be given a request or an op of a call that Tutti has in flight: the name, and the number
  * of arguments. */
-#define TUTTI_COMPLETIONS(X)                                                                      \
-  X(Op_free, 1)                                                                                   \
-  X(Request_free, 1)                                                                              \
-  X(Request_get_status, 3)                                                                        \
-  X(Request_get_status_all, 4)                                                                    \
-  X(Request_get_status_any, 5)                                                                    \
-  X(Request_get_status_some, 5) X(Start, 1) X(Startall, 2) X(Test, 3) X(Testall, 4) X(Testany, 5) \
-      X(Testsome, 5) X(Wait, 2) X(Waitall, 3) X(Waitany, 4) X(Waitsome, 5)
+/* clang-format off */
+#define TUTTI_COMPLETIONS(X) \
+  X(Op_free, 1) X(Request_free, 1) X(Request_get_status, 3) \
+  X(Request_get_status_all, 4) X(Request_get_status_any, 5) X(Request_get_status_some, 5) \
+  X(Start, 1) X(Startall, 2) X(Test, 3) \
+  X(Testall, 4) X(Testany, 5) X(Testsome, 5) \
+  X(Wait, 2) X(Waitall, 3) X(Waitany, 4) \
+  X(Waitsome, 5)
+/* clang-format on */
 
 #define TUTTI_COMPLETION_NAME(Name, arity) tutti_completion_##Name,
 enum tutti_completion { TUTTI_COMPLETIONS(TUTTI_COMPLETION_NAME) };

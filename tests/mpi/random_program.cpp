@@ -198,6 +198,7 @@ TEST_CASE(random_threads, when_named) {
     MPI_Comm_dup(MPI_COMM_WORLD, &parent);
   }
   std::vector<std::jthread> threads;
+  threads.reserve(parents.size());
   for (long seed = 1000 * number_option("seed", 1); MPI_Comm parent : parents) {
     threads.emplace_back(run_random_program, ++seed, parent);
   }

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <cstring>
+#include <list>
 #include <stdexcept>
 #include <vector>
 
@@ -29,17 +29,19 @@ void add_variables(std::vector<const char*> entries) {
   if (entries.empty()) {
     return;
   }
+  // Never destroyed: they must outlive this library.
+  static auto& lists = *new std::list<std::vector<char*>>;
+  static auto& texts = *new std::list<std::string>;
   const std::atomic_ref published(environ);
-  std::vector<char*> all;
+  std::vector<char*>& all = lists.emplace_back();
   for (char** entry = published.load(); entry != nullptr && *entry != nullptr; ++entry) {
     all.push_back(*entry);
   }
   for (const char* entry : entries) {
-    all.push_back(strdup(entry));  // They must outlive this library.
+    all.push_back(texts.emplace_back(entry).data());
   }
-  auto* const list = new char*[all.size() + 1]();
-  std::ranges::copy(all, list);
-  published.store(list);
+  all.push_back(nullptr);
+  published.store(all.data());
 }
 
 }  // namespace

@@ -1,4 +1,3 @@
-# ruff: noqa: F403, F405
 # mypy: ignore-errors
 from pathlib import Path
 
