@@ -25,6 +25,8 @@ namespace tutti::mpi::abi {
 void unregister_progress_hook();
 /// Whether there is sure to be a hook, and it may start and test messages and apply ops.
 bool may_call_from_progress_hook();
+/// Says whether a test that finds nothing may give up the processor; returns whether it might.
+bool set_yielding(bool yields);
 
 /// What the ranks of a reduction all know of it.
 struct Reduction {

@@ -53,6 +53,7 @@ bool register_progress_hook(void (*hook)()) {
 
 void unregister_progress_hook() { progress_hook = nullptr; }
 bool may_call_from_progress_hook() { return false; }
+bool set_yielding(bool /*yields*/) { return false; }
 
 std::string_view fault_of_release(const Reduction& reduction) {
   static const bool is_version_4_0 = is_release("MPICH Version: 4.0");

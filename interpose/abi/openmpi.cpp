@@ -80,6 +80,12 @@ bool may_call_from_progress_hook() {
   return dlsym(RTLD_DEFAULT, "opal_progress_register") != nullptr;
 }
 
+bool set_yielding(bool yields) {
+  static const auto set =
+      reinterpret_cast<bool (*)(bool)>(dlsym(RTLD_DEFAULT, "opal_progress_set_yield_when_idle"));
+  return set != nullptr && set(yields);
+}
+
 std::string_view fault_of_release(const Reduction& reduction) {
   static const bool is_version_4 = is_release("Open MPI v4");
   if (is_version_4 && reduction.collective == Collective::allreduce && !reduction.operation &&

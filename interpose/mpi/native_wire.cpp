@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "abi/abi.hpp"
 #include "transport/network/protocol.hpp"
 
 namespace tutti::mpi {
@@ -53,30 +54,29 @@ class NativeWire final : public network::Wire {
   }
 
   std::span<const Completion> poll() override {
-    if (indices_.size() < requests_.size()) {
-      indices_.resize(requests_.size());
-      statuses_.resize(requests_.size());
+    // The engine gives up the processor itself, once it has used what a poll has brought.
+    const bool yields = abi::set_yielding(false);
+    int count = test_all();
+    if (count == 0) {
+      // Open MPI reads the network only after it has found nothing done. One request that is done
+      // keeps it from reading again.
+      PMPI_Irecv(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, first_tag, comm_, &add({}));
+      count = test_all();
     }
-    int count = 0;
-    // Open MPI reads the network only after it has found nothing done, and the caller may give up
-    // its processor on that answer.
-    for (int tries = 0; tries < 2 && count == 0; ++tries) {
-      check(PMPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
-                          indices_.data(), statuses_.data()),
-            "MPI_Testsome");
-    }
-    if (count <= 0) {
-      return {};
+    if (yields) {
+      abi::set_yielding(true);
     }
     completions_.clear();
-    for (std::size_t place = 0; place < static_cast<std::size_t>(count); ++place) {
+    for (std::size_t place = 0; place < static_cast<std::size_t>(std::max(count, 0)); ++place) {
       const Open& operation = operations_[static_cast<std::size_t>(indices_[place])];
       int bytes = 0;
       if (operation.is_frame && !operation.is_send) {
         PMPI_Get_count(&statuses_[place], MPI_BYTE, &bytes);
       }
-      completions_.push_back(
-          {.context = operation.context, .bytes = static_cast<std::size_t>(bytes)});
+      if (operation.context != nullptr) {
+        completions_.push_back(
+            {.context = operation.context, .bytes = static_cast<std::size_t>(bytes)});
+      }
     }
     forget_finished();
     return completions_;
@@ -110,6 +110,18 @@ class NativeWire final : public network::Wire {
   MPI_Request& add(const Open& operation) {
     operations_.push_back(operation);
     return requests_.emplace_back(MPI_REQUEST_NULL);
+  }
+
+  int test_all() {
+    if (indices_.size() < requests_.size()) {
+      indices_.resize(requests_.size());
+      statuses_.resize(requests_.size());
+    }
+    int count = 0;
+    check(PMPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
+                        indices_.data(), statuses_.data()),
+          "MPI_Testsome");
+    return count;
   }
 
   /// Keeps the order, so that a peer's frames mostly complete in turn.

@@ -179,10 +179,11 @@ Engine::Pause Engine::poll(Request* awaited) {
   }
   const std::uint64_t slow_moves = memory_ != nullptr ? memory_->slow_moves() : 0;
   Transport* wire = awaited != nullptr ? awaited->channel().wire : nullptr;
+  // Most ranks of a host only wait for neighbours, and a look at the network would slow them.
+  wire = wire != nullptr && wire->has_open_transfers() ? wire : nullptr;
   if (flights_on_wires_ != 0) {
     std::ranges::for_each(wires_, &Transport::progress);
-  } else if (wire != nullptr && (awaited->stall.polls != 0 || !options_.is_oversubscribed)) {
-    // A crowded native MPI yields if it finds nothing, so all else is done first.
+  } else if (wire != nullptr) {
     wire->progress();
   }
   const bool is_blocking = awaited != nullptr && !awaited->flight.is_started;
@@ -202,9 +203,6 @@ Engine::Pause Engine::poll(Request* awaited) {
                                                                   : 1;
   if ((polls += weight) % polls_between_rests < weight) {
     return rest(awaited);
-  }
-  if (options_.is_oversubscribed && wire != nullptr && polls == 4 * slow_poll_weight) {
-    return Pause::none;
   }
   return options_.is_oversubscribed ? Pause::yield
          : polls > eager_polls()    ? Pause::spin

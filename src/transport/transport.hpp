@@ -44,6 +44,8 @@ class Transport {
   virtual void cancel(Transfer& receive) = 0;
   /// Moves messages along. A waiter calls it once, then tests each of its transfers.
   virtual void progress() = 0;
+  /// If not, no waiter has anything to gain from `progress`.
+  [[nodiscard]] virtual bool has_open_transfers() const { return true; }
   /// Messages that have arrived (or asked to) and match no receive yet, each peer's oldest first.
   /// `visit` must not call the transport.
   virtual void visit_unexpected(const std::function<void(int peer, const Header&)>& visit) = 0;

@@ -90,6 +90,7 @@ class OperationStore {
     operation.transfer = &transfer;
     operation.data = data;
     ++transfer.handle;
+    ++operations_of_transfers_;
     return operation;
   }
 
@@ -105,11 +106,18 @@ class OperationStore {
 
   [[nodiscard]] Operation& at(std::uint32_t number) { return all_.at(number); }
 
+  [[nodiscard]] bool has_open_transfers() const { return operations_of_transfers_ != 0; }
+
   /// Takes the operation back. With its last one a transfer is done, and its owner may destroy it.
   void finish(Operation& operation) {
     if (Transfer* transfer = operation.transfer; transfer != nullptr && --transfer->handle == 0) {
       transfer->done.store(true, std::memory_order_release);
     }
+    withdraw(operation);
+  }
+  /// The same, but its transfer never gets done.
+  void withdraw(Operation& operation) {
+    operations_of_transfers_ -= operation.transfer != nullptr ? 1 : 0;
     operation.transfer = nullptr;
     operation.grant = nullptr;
     operation.data = {};
@@ -121,6 +129,7 @@ class OperationStore {
  private:
   std::deque<Operation> all_;
   Operation* spare_ = nullptr;
+  std::size_t operations_of_transfers_ = 0;
 };
 
 }  // namespace tutti::network

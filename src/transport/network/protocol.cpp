@@ -143,8 +143,7 @@ void Protocol::cancel(Transfer& receive) {
   exclusively([&] {
     const auto is_it = [&receive](const Operation& one) { return one.transfer == &receive; };
     if (Operation* waiting = peer_at(receive.peer).receives.take_if(is_it)) {
-      waiting->transfer = nullptr;
-      store_.finish(*waiting);
+      store_.withdraw(*waiting);
     }
   });
 }
