@@ -154,7 +154,13 @@ void Context::keep(std::shared_ptr<const Contest> contest) {
   const DefaultFloatingPoint environment;
   const std::lock_guard lock{mutex_};
   std::erase_if(contests_, [&](const std::shared_ptr<const Contest>& old) {
-    return old.use_count() == 1 && (of_freed_teams_.add(*old), true);
+    if (old.use_count() != 1) {
+      return false;
+    }
+    // Reading the count orders nothing. Changing it acquires what the team's thread last wrote.
+    std::shared_ptr{old}.reset();
+    of_freed_teams_.add(*old);
+    return true;
   });
   contests_.push_back(std::move(contest));
 }
