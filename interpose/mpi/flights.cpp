@@ -171,7 +171,9 @@ void Flights::start(Flight& flight) {
   context_.count_served();
   last_label = planned.decision->label;
   if (flight.counter != nullptr) {
-    flight.counter->add(planned.call.bytes, ticks() - start);
+    const std::uint64_t end = ticks();
+    flight.counter->add(planned.call.bytes, end - start);
+    context_.keep_report_fresh(end);
   }
 }
 

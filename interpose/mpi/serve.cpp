@@ -39,7 +39,9 @@ int decline(std::string_view name, PassOn pass_on, std::string_view reason) {
   const int code = pass_on.call(pass_on.context);
   count_passed();
   if (is_timing) {
-    context->statistics().counter_of_passed(name, reason).add(0, ticks() - start);
+    const std::uint64_t end = ticks();
+    context->statistics().counter_of_passed(name, reason).add(0, end - start);
+    context->keep_report_fresh(end);
   }
   return code;
 }

@@ -26,7 +26,9 @@ int serve_edges(Communicator& view, const EdgeArguments& arguments, PassOn pass_
   context.count_served();
   last_label = decision.label;
   if (decision.counter != nullptr) {
-    decision.counter->add(planned->call.bytes, ticks() - start);
+    const std::uint64_t end = ticks();
+    decision.counter->add(planned->call.bytes, end - start);
+    context.keep_report_fresh(end);
   }
   if (outcome == Outcome::truncated) {
     PMPI_Comm_call_errhandler(arguments.comm, MPI_ERR_TRUNCATE);

@@ -68,6 +68,8 @@ naming_late_ranks() {
 outliving_an_abort() {
   aborts preloaded 2 TUTTI_REPORT="$report" "$loops" abort 10
   holds '.is_partial and .calls_served > 0 and .ranks == 2'
+  aborts preloaded 2 TUTTI_DISABLE=1 TUTTI_REPORT="$report" "$loops" abort 10
+  holds '.is_partial and .calls_served == 0 and .calls_passed > 0'
 }
 
 "$@"
