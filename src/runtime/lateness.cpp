@@ -11,9 +11,9 @@ namespace {
 /// A time and the rank that took it make one number, whose least names both.
 constexpr int rank_bits = 22;
 constexpr double longest_nanoseconds = 0x1p40;
-/// Comparing once in so long costs little, and little is lost of the last calls.
+/// Comparing once in so long costs little. A team's last, unfinished batch is never compared.
 constexpr double batch_nanoseconds = 5e6;
-constexpr double largest_batch = 500;
+constexpr double largest_batch = 100;
 
 }  // namespace
 
