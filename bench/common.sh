@@ -75,14 +75,8 @@ launch() {
     env LD_PRELOAD="$preload" "${@:3}" </dev/null
 }
 
-# Without PETSc's development package, Debian's petsc4py is found only through PETSC_DIR.
-find_petsc() { export PETSC_DIR=${PETSC_DIR:-$(compgen -G '/usr/lib/petscdir/*/*-real' | tail -n 1)}; }
-
 # The two sides in the order for run number $1: each goes first in turn.
 sides_for() { (($1 % 2)) && echo host tutti || echo tutti host; }
-
-# count_in REPORT calls_served|calls_passed
-count_in() { sed -n "s/^ *\"$2\": \([0-9]*\),\$/\1/p" "$1"; }
 
 # Turns lines of "LABEL<tab>NUMBER" into a Markdown table with a row for each label.
 median_table() {

@@ -1,7 +1,6 @@
-"""Solves Poisson's equation on a 32x32 grid with PETSc's conjugate gradients, again and again."""
+"""Solves Poisson's equation on a 32x32 grid with a Krylov method of PETSc's, again and again."""
 
 import sys
-import time
 
 from petsc4py import PETSc
 
@@ -20,22 +19,20 @@ def laplacian() -> "PETSc.Mat":
     return matrix
 
 
-def main(solves: int) -> None:
+def main(method: str, solves: int) -> None:
     matrix = laplacian()
     solution, source = matrix.createVecs()
     source.set(1)
     solver = PETSc.KSP().create()
     solver.setOperators(matrix)
-    solver.setType("cg")
+    solver.setType(method)
     solver.getPC().setType("jacobi")
     solver.setTolerances(rtol=1e-8)
 
-    start = time.perf_counter()
     for _ in range(solves):
         solver.solve(source, solution)
-    PETSc.Sys.Print(f"Loop time of {time.perf_counter() - start:.6f}")
     PETSc.Sys.Print(f"Iterations {solver.getIterationNumber()} norm {solution.norm():.10g}")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(sys.argv[1], int(sys.argv[2]))

@@ -1,10 +1,11 @@
-/* A distributed 2D Fourier transform, on a grid that splits evenly and on one that does not.
+/* Distributed 2D Fourier transforms, on a grid that splits evenly and on one that does not.
  * FFTW times its ways to transpose and keeps the fastest, so it tries the all-to-all calls too. */
 #include <fftw3-mpi.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-static double weighted_power(ptrdiff_t rows, ptrdiff_t columns) {
+static double weighted_power(ptrdiff_t rows, ptrdiff_t columns, long transforms) {
   ptrdiff_t own_rows = 0;
   ptrdiff_t first_row = 0;
   const ptrdiff_t room =
@@ -18,7 +19,9 @@ static double weighted_power(ptrdiff_t rows, ptrdiff_t columns) {
     in[i][0] = sin(0.37 * (double)(first + i));
     in[i][1] = (double)((first + i) % 11);
   }
-  fftw_execute(plan);
+  for (long done = 0; done < transforms; done++) {
+    fftw_execute(plan);
+  }
   /* The weights make a value in the wrong place show. */
   double power = 0;
   for (ptrdiff_t i = 0; i < own_rows * columns; i++) {
@@ -34,12 +37,13 @@ static double weighted_power(ptrdiff_t rows, ptrdiff_t columns) {
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   fftw_mpi_init();
-  const double even = weighted_power(120, 120);
-  const double uneven = weighted_power(65, 49);
+  const long transforms = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
+  const double even = weighted_power(120, 120, transforms);
+  const double uneven = weighted_power(65, 49, transforms);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank == 0) {
-    printf("%.10g %.10g\n", even, uneven);
+    printf("Power %.10g %.10g\n", even, uneven);
   }
   MPI_Finalize();
   return 0;

@@ -19,19 +19,15 @@ def main(steps: int) -> None:
     gradient = np.empty_like(weights)
     rate = 0.1 / (WIDTH * world.size * BATCH)
 
-    world.Barrier()
-    start = MPI.Wtime()
     for step in range(steps):
         batch = samples[step % BATCHES]
         error = batch @ weights - targets[step % BATCHES]
         np.matmul(batch.T, rate * error, out=gradient)
         world.Allreduce(MPI.IN_PLACE, gradient)
         weights -= gradient
-    seconds = MPI.Wtime() - start
 
     losses = world.gather(float(np.mean((samples @ weights - targets) ** 2)))
     if losses is not None:
-        print(f"Loop time of {seconds:.6f}")
         print("Loss on each rank", *(f"{loss:.10g}" for loss in losses))
 
 

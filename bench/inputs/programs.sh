@@ -1,0 +1,93 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# The programs of bench/programs. Each has as little work for a rank as a job at its strong-scaling
+# limit, and enough steps to run for a few seconds. In the program's own folder, prepare_NAME sets
+# `command`, and results_of_NAME prints what must agree from a run's output, which is in `log`.
+
+inputs=$root/bench/inputs
+all_programs="scalapack cg pipecg dolfinx openfoam fftw espresso cp2k gromacs lammps hpcc training"
+declare -A packages=([scalapack]=scalapack-mpi-test [cg]=python3-petsc4py [pipecg]=python3-petsc4py
+  [dolfinx]=python3-dolfinx [fftw]="libfftw3-dev libfftw3-mpi-dev"
+  [espresso]="quantum-espresso quantum-espresso-data" [cp2k]="cp2k cp2k-data"
+  [training]="python3-mpi4py python3-numpy libopenblas0-serial")
+
+# steps ON_ONE_HOST ON_THE_NETWORK
+steps() { [[ $setting == host ]] && echo "$1" || echo "$2"; }
+
+# Without PETSc's development package, Debian's petsc4py is found only through PETSC_DIR.
+find_petsc() { export PETSC_DIR=${PETSC_DIR:-$(compgen -G '/usr/lib/petscdir/*/*-real' | tail -n 1)}; }
+
+# ScaLAPACK's own test of LU: it factors, solves and refines at orders under 100, on each grid.
+prepare_scalapack() {
+  local orders sizes
+  orders=$(seq -s ' ' 99 "-$(steps 10 15)" 23) sizes=$(wc -w <<<"$orders")
+  printf '%s\n' "'LU'" "'MPI'" "'LU.out'" 6 "$sizes" "$orders" "$orders" "$(steps 4 1)" "8 2 4 16" \
+    "$(steps 3 1)" "3 1 9" "$(steps 3 1)" "3 1 5" 2 "1 2" "$ranks $((ranks / 2))" 1.0 T >LU.dat
+  command=("$(compgen -G '/usr/lib/*/scalapack/openmpi-tests/xdlu')")
+}
+results_of_scalapack() { grep -q ' 0 tests completed and failed' log && grep 'tests completed' log; }
+
+prepare_cg() {
+  find_petsc
+  command=(/usr/bin/python3 "$inputs/cg.py" "$program" "$(steps 2000 60)")
+}
+results_of_cg() { grep ^Iterations log; }
+prepare_pipecg() { prepare_cg; }
+results_of_pipecg() { results_of_cg; }
+
+# The first run compiles the forms, and leaves them in this folder for the others.
+prepare_dolfinx() {
+  find_petsc
+  command=(XDG_CACHE_HOME="$PWD" /usr/bin/python3 "$inputs/diffusion.py" "$(steps 2000 40)")
+  side=host job "${command[@]::3}" 1
+}
+results_of_dolfinx() { grep ^Heat log; }
+
+prepare_openfoam() {
+  export WM_PROJECT_DIR=/usr/share/openfoam
+  cp -r "$inputs/cavity/." .
+  sed -i "s/^endTime .*/endTime $(steps 1.4 0.04);/" system/controlDict
+  sed -i "s/^numberOfSubdomains .*/numberOfSubdomains $ranks;/" system/decomposeParDict
+  blockMesh
+  decomposePar
+  command=(icoFoam -parallel)
+}
+results_of_openfoam() { grep ^Courant log | tail -n 1; }
+
+prepare_fftw() {
+  "$(command -v mpicc.openmpi || echo mpicc)" -O1 "$inputs/fftw.c" -o fftw -lfftw3_mpi -lfftw3 -lm
+  command=(./fftw "$(steps 10000 500)")
+}
+results_of_fftw() { grep ^Power log; }
+
+prepare_espresso() {
+  sed "s/POINTS_A_SIDE/$(steps 5 1)/g" "$inputs/silicon.in" >silicon.in
+  command=(pw.x -in silicon.in)
+}
+results_of_espresso() { grep -E '^!|Total force|P=' log; }
+
+prepare_cp2k() { command=(cp2k.psmp -E "STEPS=$(steps 2 0)" -i "$inputs/water.inp"); }
+results_of_cp2k() { grep 'ENERGY| Total' log; }
+
+prepare_gromacs() {
+  gmx_d grompp -f "$inputs/water.mdp" -p "$inputs/water.top" -c /usr/share/gromacs/top/spc216.gro
+  command=(GMX_MAXBACKUP=-1 gmx_mpi_d mdrun -nsteps "$(steps 2000 300)" -ntomp 1 -npme 0 -dlb no -notunepme)
+}
+# Trajectories part for good at the first difference in rounding, so only the early steps can agree.
+results_of_gromacs() { sed -n '/^ *100  *0.1000/,/Pressure/p' md.log | grep -E '^ +-?[0-9]'; }
+
+prepare_lammps() { command=(lmp -log none -var steps "$(steps 6000 1000)" -in "$inputs/melt.lmp"); }
+results_of_lammps() { grep -A 10 '^ *Step' log; }
+
+prepare_hpcc() {
+  sed -e "s/^[0-9]* *Ns/$(steps 1200 400) Ns/; s/^[0-9]* *Ps/1 Ps/; s/^[0-9]* *Qs/$ranks Qs/" \
+    /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
+  command=(hpcc)
+}
+# Each run adds to the file.
+results_of_hpcc() {
+  grep -E '^(Success|HPL_(Anorm|Xnorm).|PTRANS_residual|MPIRandomAccess_Errors|MPIFFT_maxErr)=' hpccoutf.txt | tr '=' ' '
+  ! grep -qx Success=0 hpccoutf.txt && rm hpccoutf.txt
+}
+
+prepare_training() { command=(/usr/bin/python3 "$inputs/training.py" "$(steps 1500 25)"); }
+results_of_training() { grep ^Loss log; }
