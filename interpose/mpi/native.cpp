@@ -69,7 +69,9 @@ void CommBootstrap::all_gather(const void* own, void* all, std::size_t bytes,
 Job::Job() {
   int level = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&level);
-  is_threaded = level == MPI_THREAD_MULTIPLE;
+  // Open MPI takes its locks at every level but the lowest, and programs rely on it: under PETSc's
+  // MPI_THREAD_FUNNELED, the threads of PT-Scotch 7 make collective calls at once.
+  is_threaded = level != MPI_THREAD_SINGLE;
   version = library_version();
   require_success(PMPI_Comm_dup(MPI_COMM_WORLD, &comm_), "MPI_Comm_dup");
   int size = 0;

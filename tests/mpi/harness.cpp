@@ -81,6 +81,9 @@ void initialize(int argc, char** argv) {
     int level = MPI_THREAD_SINGLE;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
     require(level == MPI_THREAD_MULTIPLE, "MPI_THREAD_MULTIPLE is not provided");
+  } else if (has_argument("--funneled")) {
+    int level = MPI_THREAD_SINGLE;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
   } else {
     MPI_Init(&argc, &argv);
   }
