@@ -1,25 +1,29 @@
 /* Distributed 2D Fourier transforms, on a grid that splits evenly and on one that does not.
- * FFTW times its ways to transpose and keeps the fastest, so it tries the all-to-all calls too. */
+ * FFTW times its ways to transpose and keeps the fastest, and tries the all-to-all calls if it
+ * may destroy its input. */
 #include <fftw3-mpi.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static double weighted_power(ptrdiff_t rows, ptrdiff_t columns, long transforms) {
   ptrdiff_t own_rows = 0;
   ptrdiff_t first_row = 0;
   const ptrdiff_t room =
       fftw_mpi_local_size_2d(rows, columns, MPI_COMM_WORLD, &own_rows, &first_row);
+  fftw_complex* field = fftw_alloc_complex((size_t)room);
   fftw_complex* in = fftw_alloc_complex((size_t)room);
   fftw_complex* out = fftw_alloc_complex((size_t)room);
-  fftw_plan plan =
-      fftw_mpi_plan_dft_2d(rows, columns, in, out, MPI_COMM_WORLD, FFTW_FORWARD, FFTW_MEASURE);
+  fftw_plan plan = fftw_mpi_plan_dft_2d(rows, columns, in, out, MPI_COMM_WORLD, FFTW_FORWARD,
+                                        FFTW_MEASURE | FFTW_DESTROY_INPUT);
   const ptrdiff_t first = first_row * columns;
   for (ptrdiff_t i = 0; i < own_rows * columns; i++) {
-    in[i][0] = sin(0.37 * (double)(first + i));
-    in[i][1] = (double)((first + i) % 11);
+    field[i][0] = sin(0.37 * (double)(first + i));
+    field[i][1] = (double)((first + i) % 11);
   }
   for (long done = 0; done < transforms; done++) {
+    memcpy(in, field, (size_t)(own_rows * columns) * sizeof(fftw_complex));
     fftw_execute(plan);
   }
   /* The weights make a value in the wrong place show. */
@@ -29,6 +33,7 @@ static double weighted_power(ptrdiff_t rows, ptrdiff_t columns, long transforms)
   }
   MPI_Allreduce(MPI_IN_PLACE, &power, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   fftw_destroy_plan(plan);
+  fftw_free(field);
   fftw_free(in);
   fftw_free(out);
   return power;

@@ -19,7 +19,7 @@ find_petsc() { export PETSC_DIR=${PETSC_DIR:-$(compgen -G '/usr/lib/petscdir/*/*
 # ScaLAPACK's own test of LU: it factors, solves and refines at orders under 100, on each grid.
 prepare_scalapack() {
   local orders sizes
-  orders=$(seq -s ' ' 99 "-$(steps 10 15)" 23) sizes=$(wc -w <<<"$orders")
+  orders=$(seq -s ' ' 99 "-$(steps 10 30)" 23) sizes=$(wc -w <<<"$orders")
   printf '%s\n' "'LU'" "'MPI'" "'LU.out'" 6 "$sizes" "$orders" "$orders" "$(steps 4 1)" "8 2 4 16" \
     "$(steps 3 1)" "3 1 9" "$(steps 3 1)" "3 1 5" 2 "1 2" "$ranks $((ranks / 2))" 1.0 T >LU.dat
   command=("$(compgen -G '/usr/lib/*/scalapack/openmpi-tests/xdlu')")
@@ -55,7 +55,7 @@ results_of_openfoam() { grep ^Courant log | tail -n 1; }
 
 prepare_fftw() {
   "$(command -v mpicc.openmpi || echo mpicc)" -O1 "$inputs/fftw.c" -o fftw -lfftw3_mpi -lfftw3 -lm
-  command=(./fftw "$(steps 10000 500)")
+  command=(./fftw "$(steps 20000 200)")
 }
 results_of_fftw() { grep ^Power log; }
 
@@ -70,7 +70,7 @@ results_of_cp2k() { grep 'ENERGY| Total' log; }
 
 prepare_gromacs() {
   gmx_d grompp -f "$inputs/water.mdp" -p "$inputs/water.top" -c /usr/share/gromacs/top/spc216.gro
-  command=(GMX_MAXBACKUP=-1 gmx_mpi_d mdrun -nsteps "$(steps 2000 300)" -ntomp 1 -npme 0 -dlb no -notunepme)
+  command=(GMX_MAXBACKUP=-1 gmx_mpi_d mdrun -nsteps "$(steps 2000 600)" -ntomp 1 -npme 0 -dlb no -notunepme)
 }
 # Trajectories part for good at the first difference in rounding, so only the early steps can agree.
 results_of_gromacs() { sed -n '/^ *100  *0.1000/,/Pressure/p' md.log | grep -E '^ +-?[0-9]'; }
@@ -85,9 +85,10 @@ prepare_hpcc() {
 }
 # Each run adds to the file.
 results_of_hpcc() {
-  grep -E '^(Success|HPL_(Anorm|Xnorm).|PTRANS_residual|MPIRandomAccess_Errors|MPIFFT_maxErr)=' hpccoutf.txt | tr '=' ' '
-  ! grep -qx Success=0 hpccoutf.txt && rm hpccoutf.txt
+  grep -E '^(Success|HPL_(Anorm|Xnorm).|PTRANS_residual|MPIRandomAccess_Errors|MPIFFT_maxErr)=' hpccoutf.txt |
+    tail -n 8 | tr '=' ' '
+  ! grep -qx Success=0 hpccoutf.txt
 }
 
-prepare_training() { command=(/usr/bin/python3 "$inputs/training.py" "$(steps 1500 25)"); }
+prepare_training() { command=(/usr/bin/python3 "$inputs/training.py" "$(steps 1500 12)"); }
 results_of_training() { grep ^Loss log; }
