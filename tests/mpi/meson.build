@@ -16,7 +16,7 @@ mpi_cases = {
   'openmpi': {
     'collectives': [
       'default 1', 'default 2', 'default 2 countless_segments huge', 'default 3 --threads', 'default 4', 'default 5 --threads', 'default 8',
-      'default 3 --funneled threads_with_long_segments',
+      'over_mpi 3 --funneled threads_that_block',
       'over_mpi 3 --threads', 'preferring_host 3', 'watched 2 --threads', 'across_hosts 2 2',
       'every_algorithm', 'every_algorithm_over mpi 3', 'every_algorithm_over fabric 4',
       'mesh_hybrid_on_64_ranks', 'random_program 2 2', 'random_program 5 3 3', 'random_program 4 2 2 TUTTI_TRANSPORT=mpi'],

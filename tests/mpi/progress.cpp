@@ -228,6 +228,26 @@ TEST_CASE(threads, with_threads) {
   }
 }
 
+/// Only blocking calls, as PT-Scotch's threads make them whatever the thread level.
+TEST_CASE(threads_that_block, with_threads) {
+  std::array<MPI_Comm, 2> comms{};
+  for (MPI_Comm& comm : comms) {
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  }
+  std::vector<std::jthread> workers;
+  for (MPI_Comm comm : comms) {
+    workers.emplace_back([comm] {
+      for (unsigned call = 0; call < 300; ++call) {
+        perform({Collective::allreduce, call % 2 == 0 ? 1 : 2000, call, comm});
+      }
+    });
+  }
+  workers.clear();
+  for (MPI_Comm& comm : comms) {
+    MPI_Comm_free(&comm);
+  }
+}
+
 /// Together they want more shared memory than a rank has, and none may wait for another's.
 TEST_CASE(threads_with_long_segments, with_threads) {
   std::array<MPI_Comm, 4> comms{};
