@@ -85,13 +85,14 @@ double network_cell_bytes(const Cost& cost, const Problem& problem, const LinkMo
 }
 
 /// A rank has two pieces in its pool for each neighbour that it sends to, if that leaves them long
-/// enough. With more neighbours, pieces wait for room.
+/// enough. With more neighbours, pieces wait for room. Across hosts the segment is the network's
+/// alone, as the task cuts neighbours' blocks finer.
 double exchange_piece_bytes(const Cost& cost, const Problem& problem, double for_link_bytes) {
   const double neighbours = posted_cells(cost);
-  if (!problem.has_shared_memory || neighbours == 0) {
+  if (!problem.has_shared_memory || neighbours == 0 || problem.layout->host_count() > 1) {
     return for_link_bytes;
   }
-  const double least_bytes = problem.layout->host_count() == 1 ? 8 << 10 : 64 << 10;
+  constexpr double least_bytes = 8 << 10;
   const double readers = sends_to_each(problem.collective) ? neighbours : 1;
   return std::min(for_link_bytes,
                   std::clamp<double>(pool_bytes / (2 * readers), least_bytes, shared_region_bytes));

@@ -64,14 +64,14 @@ std::optional<Fault> fault_anywhere(const Problem& problem, Schedules schedules)
 }
 
 std::optional<Fault> fault_on_layout(const Problem& problem, Schedules schedules) {
-  // Buffering some of the messages only takes waits away, but for those that keep tags apart.
+  // Buffering some of the messages only takes waits away, but for those that bound open messages.
   const Layout& layout = *problem.layout;
-  const auto reuses_tags = [](const Schedule& schedule) {
+  const auto meets_the_bound = [](const Schedule& schedule) {
     return std::ranges::any_of(schedule.steps,
-                               [](const Step& step) { return step.ordinal >= distinct_ordinals; });
+                               [](const Step& step) { return step.ordinal >= most_open_messages; });
   };
   if (!problem.has_shared_memory || layout.host_count() == 1 || layout.most_ranks_per_host() == 1 ||
-      std::ranges::none_of(schedules, reuses_tags)) {
+      std::ranges::none_of(schedules, meets_the_bound)) {
     return std::nullopt;
   }
   return fault_in([&] {

@@ -1,7 +1,5 @@
 // Holds the dependencies to the steps: two that must keep their order have a path between them.
 #include <algorithm>
-#include <map>
-#include <tuple>
 #include <utility>
 
 #include "check/proofs.hpp"
@@ -36,26 +34,6 @@ class HazardFinder {
         }
         writers[cell] = writes ? step : writer;
       });
-    }
-  }
-
-  /// Messages with one tag are matched first in, first out, so they must start in order.
-  void check_tags() {
-    if (std::ranges::none_of(schedule_.steps,
-                             [](const Step& step) { return step.ordinal >= distinct_ordinals; })) {
-      return;
-    }
-    std::map<std::tuple<bool, int, int, int>, int> last_with_tag;
-    for (int index = 0; at(index) < schedule_.steps.size(); ++index) {
-      const Step& step = schedule_.steps[at(index)];
-      if (step.action == Action::send || is_incoming(step.action)) {
-        const auto [entry, is_new] = last_with_tag.try_emplace(
-            {is_incoming(step.action), step.peer, step.channel, step.ordinal % distinct_ordinals},
-            index);
-        if (!is_new) {
-          require_path(std::exchange(entry->second, index), index, "has the same tag");
-        }
-      }
     }
   }
 
@@ -114,7 +92,6 @@ void prove_ordered(const Schedule& schedule, const Dependencies& dependencies, i
   HazardFinder finder{schedule, dependencies, rank};
   finder.check_cells(true);
   finder.check_cells(false);
-  finder.check_tags();
 }
 
 }  // namespace tutti::proofs

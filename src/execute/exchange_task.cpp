@@ -12,6 +12,7 @@ constexpr std::size_t largest_piece_bytes = 1 << 20;
 constexpr std::size_t cached_piece_bytes = 32 << 10;
 constexpr std::size_t largest_local_piece_bytes = 256 << 10;
 constexpr std::size_t busy_neighbours = 4;
+constexpr std::size_t least_spread_loan_bytes = 32 << 10;
 constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
 
 }  // namespace
@@ -54,11 +55,20 @@ constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
                                                std::min(neighbours_.size(), busy_neighbours) *
                                                Pool::bytes_for(local_piece_bytes_));
   budget_ = channel.is_oversubscribed ? Pool::largest_budget : budget_;
-  std::size_t footprint = 2 * own_.out.length;
+  std::size_t sent = 0;
+  std::size_t received = 0;
+  std::size_t longest = 0;
   for (const Pair& pair : neighbours_) {
-    footprint += pair.out.length + pair.in.length;
+    sent += pair.out.length;
+    received += pair.in.length;
+    longest = std::max(longest, pair.out.length);
   }
-  streams_ = !call.is_in_place && footprint > channel.cache_bytes;
+  streams_ = !call.is_in_place && 2 * own_.out.length + sent + received > channel.cache_bytes;
+  // A rank that mainly sends, and to several, would copy alone while its readers stood by.
+  const bool is_spread = pace.may_lend && sent > 2 * std::max(longest, received);
+  least_loan_bytes_ = pace.lends  ? short_message_bytes + 1
+                      : is_spread ? least_spread_loan_bytes
+                                  : SIZE_MAX;
 }
 
 void ExchangeTask::add_pair(int rank) {
@@ -209,7 +219,7 @@ void ExchangeTask::post(Pair& pair) {
   Cursor& out = pair.out;
   const bool is_dense = out.block.map == nullptr;
   if (const std::size_t rest = out.length - out.offset;
-      pace_.lends && is_dense && !call_->is_in_place && rest > short_message_bytes) {
+      rest >= least_loan_bytes_ && is_dense && !call_->is_in_place) {
     if (const std::optional<Payload> loan = memory.lend(outbox_, out.place(), rest, 1)) {
       return memory.post(outbox_, pair.neighbour, next_header(out, 1, rest), *loan);
     }
@@ -283,8 +293,8 @@ void ExchangeTask::consume_long(Pair& pair, const Message& message, std::size_t 
   }
   Cursor& out = pair.out;
   const std::size_t next = std::min(local_piece_bytes_, out.length - out.offset);
-  if (message.carrier == Carrier::crate && !pace_.lends && out.block.map == nullptr &&
-      next <= Crate::capacity && next != 0) {
+  if (message.carrier == Carrier::crate && least_loan_bytes_ == SIZE_MAX &&
+      out.block.map == nullptr && next <= Crate::capacity && next != 0) {
     braid.refill = {memory.crates().address(message.crate), out.place(), next};
   }
   if (braid.local.bytes + braid.refill.bytes == 0) {

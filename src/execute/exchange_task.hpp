@@ -107,6 +107,7 @@ class ExchangeTask final : public Task {
   const Channel* channel_ = nullptr;
   Pace pace_;
   std::size_t local_piece_bytes_ = 0;
+  std::size_t least_loan_bytes_ = 0;
   std::size_t budget_ = 0;
   bool streams_ = false;
   bool has_begun_ = false;

@@ -46,6 +46,11 @@ struct Channel {
     const std::uint64_t mixed = (call ^ digest) * 0xbf58476d1ce4e5b9 + ++number.sequence;
     call = mixed ^ mixed >> 32;
   }
+  [[nodiscard]] Channel next(std::uint64_t digest) const {
+    Channel later = *this;
+    later.advance(digest);
+    return later;
+  }
   /// For messages that only a rank with the same size of call may take.
   [[nodiscard]] Header header_for(std::size_t call_bytes) const {
     return {call, call + (call_bytes + 1) * 0x9e3779b97f4a7c15, call_bytes};
@@ -58,6 +63,7 @@ struct Pace {
   std::size_t window = 1;
   std::size_t ports = SIZE_MAX;  ///< Of an exchange: the most remote peers at once.
   bool lends = false;            ///< Neighbours read straight from this rank's buffers.
+  bool may_lend = false;         ///< The same, where an exchange's blocks turn out to call for it.
 };
 
 struct Awaited {

@@ -145,27 +145,20 @@ Decision Planner::decision_for(const Demand& demand, const Choice& choice) const
   const std::optional<Pick>& forced = forced_[index_of(collective)];
   const bool is_forced_native = forced && forced->algorithm == nullptr;
   if (const Algorithm* algorithm = choice.pick.algorithm) {
-    Parameters& parameters = decision.pick.parameters;
-    if (choice.is_by_model && algorithm->is_exchange && context_.agreed().ranks_per_processor > 1) {
-      // Each round of messages costs a turn on a processor, whatever the link.
-      constexpr int more_ports = 4;
-      parameters.set(Key::window, largest_window);
-      if (parameters.has(Key::ports)) {
-        parameters.set(Key::ports, std::min(layout_->rank_count() - 1,
-                                            more_ports * parameters.get(Key::ports)));
-      }
-    }
+    const Parameters& parameters = decision.pick.parameters;
     // Only an exchange forgives the sizes that rooted calls' ranks may disagree on.
     const bool is_short = algorithm->is_short && !(algorithm->is_exchange && is_rooted(collective));
     decision.path = is_short                 ? Path::short_task
                     : algorithm->is_exchange ? Path::exchange
                                              : Path::schedule;
-    decision.pace = {.cell_bytes = algorithm->is_short
-                                       ? short_message_bytes
-                                       : static_cast<std::size_t>(parameters.get(Key::segment)),
-                     .window = static_cast<std::size_t>(parameters.get(Key::window, 1)),
-                     .ports = static_cast<std::size_t>(parameters.get(Key::ports, INT_MAX)),
-                     .lends = parameters.get(Key::copies) == 1};
+    decision.pace = {
+        .cell_bytes = algorithm->is_short ? short_message_bytes
+                                          : static_cast<std::size_t>(parameters.get(Key::segment)),
+        .window = static_cast<std::size_t>(parameters.get(Key::window, 1)),
+        .ports = static_cast<std::size_t>(parameters.get(Key::ports, INT_MAX)),
+        .lends = parameters.get(Key::copies) == 1,
+        .may_lend = !parameters.has(Key::copies) && context_.shared_memory() != nullptr &&
+                    context_.shared_memory()->can_read_peers()};
     const Settings& settings = context_.settings();
     decision.is_by_model = choice.is_by_model;
     // A checked or watched call keeps to one way.

@@ -296,29 +296,23 @@ void Team::pass(const PlannedCall& planned, CallForm form) {
 }
 
 void Team::pass_unknown(Collective collective, const std::function<bool()>& call_native) {
-  const Channel before = channel_;
   const CallKind kind{collective, CallKind::Reduction::invalid};
-  advance(mix(std::bit_cast<std::uint64_t>(kind), 0));
+  const Channel next = channel_.next(mix(std::bit_cast<std::uint64_t>(kind), 0));
+  const Channel before = std::exchange(channel_, next);
   Engine& engine = context_.engine();
   engine.with_log([&](CallLog& log) {
-    log.append({channel_.call, channel_.number, kind, 0, {Path::native}});
+    log.append({next.call, next.number, kind, 0, {Path::native}});
   });
   if (!call_native()) {
-    engine.with_log([&](CallLog& log) { log.erase(channel_.call); });
+    engine.with_log([&](CallLog& log) { log.erase(next.call); });
     channel_ = before;
   }
 }
 
-void Team::refuse(std::uint64_t digest) {
-  const Channel before = channel_;
-  advance(digest);
-  context_.engine().ignore(std::exchange(channel_, before).call);
-}
+void Team::refuse(std::uint64_t digest) { context_.engine().ignore(channel_.next(digest).call); }
 
 void Team::log_before(const PlannedCall& planned, const std::function<void()>& action) {
-  const Channel before = channel_;
-  advance(planned.digest);
-  const Channel next = std::exchange(channel_, before);
+  const Channel next = channel_.next(planned.digest);
   Engine& engine = context_.engine();
   engine.with_log([&](CallLog& log) {
     log.append({next.call, next.number, planned.kind, planned.call.bytes, {Path::announced}});
@@ -328,11 +322,9 @@ void Team::log_before(const PlannedCall& planned, const std::function<void()>& a
 }
 
 void Team::await_before(const PlannedCall& planned, const std::function<bool()>& is_over) {
-  const Channel before = channel_;
   ConditionTask task{is_over};
-  Request request{*this, planned, next_channel(planned), task, Request::Given::named_wait};
+  Request request{*this, planned, channel_.next(planned.digest), task, Request::Given::named_wait};
   context_.engine().run(request);
-  channel_ = before;
 }
 
 }  // namespace tutti

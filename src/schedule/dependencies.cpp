@@ -33,7 +33,7 @@ class EdgeFinder {
     for (const Step& step : schedule.steps) {
       order_by_cells(step);
       order_by_fences(step);
-      order_by_tag(step);
+      bound_open_messages(step);
       ++current_;
     }
   }
@@ -100,14 +100,14 @@ class EdgeFinder {
     }
   }
 
-  void order_by_tag(const Step& step) {
+  void bound_open_messages(const Step& step) {
     if (!is_outgoing(step.action) && !is_incoming(step.action)) {
       return;
     }
     const long peer = step.action == Action::publish ? none : step.peer;
     const long stream = (peer * (last_channel + 1) + step.channel) * 2 + is_incoming(step.action);
-    const auto [entry, is_new] = last_with_tag_.try_emplace(
-        stream * distinct_ordinals + step.ordinal % distinct_ordinals, current_);
+    const auto [entry, is_new] = last_in_place_.try_emplace(
+        stream * most_open_messages + step.ordinal % most_open_messages, current_);
     if (!is_new) {
       await(std::exchange(entry->second, current_));
     }
@@ -119,7 +119,7 @@ class EdgeFinder {
   std::array<std::vector<CellHistory>, 4> histories_;
   std::vector<Reading> readings_;
   std::vector<int> newest_successor_;
-  std::unordered_map<long, int> last_with_tag_;
+  std::unordered_map<long, int> last_in_place_;
   std::vector<std::pair<int, int>> edges_;
 };
 

@@ -22,7 +22,7 @@ struct Dependencies {
 };
 
 /// Orders steps that touch the same cell where one of them writes it, steps around a fence, and
-/// messages that would share a tag.
+/// messages that lie `most_open_messages` apart.
 Dependencies find_dependencies(const Schedule& schedule);
 
 /// The schedule as it runs when the ranks that `is_remote` picks are reached by messages that are

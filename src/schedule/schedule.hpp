@@ -127,9 +127,11 @@ struct Schedule {
 
 inline constexpr std::size_t coded_header_bytes = 64;
 
-/// Channels run from 1 to this, and a message's tag tells this many ordinals apart.
+/// Channels run from 1 to this.
 inline constexpr int last_channel = 3;
-inline constexpr int distinct_ordinals = 64;
+/// To or from one peer on one channel. A rank polls each open receive, so a long ring would
+/// otherwise take time in the square of its length.
+inline constexpr int most_open_messages = 64;
 
 constexpr bool is_outgoing(Action action) {
   return action == Action::send || action == Action::publish;

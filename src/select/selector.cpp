@@ -139,6 +139,21 @@ class Decision {
     });
   }
 
+  /// Where ranks share processors, each round of an exchange costs a turn on one, whatever the
+  /// link.
+  [[nodiscard]] Pick for_crowd(Pick pick) const {
+    constexpr int more_ports = 4;
+    Parameters& parameters = pick.parameters;
+    if (pick.algorithm->is_exchange && circumstances_.ranks_per_processor > 1) {
+      parameters.set(Key::window, largest_window);
+      if (parameters.has(Key::ports)) {
+        parameters.set(Key::ports, std::min(problem_.rank_count() - 1,
+                                            more_ports * parameters.get(Key::ports)));
+      }
+    }
+    return pick;
+  }
+
   void trust_model() {
     const std::vector<Candidate> ranking = appraiser_.ranking();
     if (ranking.empty() || !ranking.front().can_serve()) {
@@ -153,7 +168,7 @@ class Decision {
       settle({}, "ranks on a host have no shared memory");
     } else {
       choice_.is_by_model = reasons_.empty();
-      settle(ranking.front().pick, "fastest by the model");
+      settle(for_crowd(ranking.front().pick), "fastest by the model");
     }
   }
 

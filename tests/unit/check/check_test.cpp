@@ -208,8 +208,8 @@ void deadlocks_are_found_with_and_without_buffering(void**) {
                 "if sends are not buffered");
 }
 
-/// The last message has the first one's tag, so it cannot start before that is received.
-void a_reused_tag_can_deadlock(void**) {
+/// The last message cannot start before the first is received.
+void too_many_open_messages_can_deadlock(void**) {
   const auto reversed = [](int messages) {
     const Layout layout = Layout::uniform(2, 1);
     std::vector<Schedule> schedules(2);
@@ -221,8 +221,8 @@ void a_reused_tag_can_deadlock(void**) {
     schedules[0].steps.push_back({.action = Action::receive, .peer = 1});
     return check({.collective = barrier, .layout = &layout}, schedules);
   };
-  assert_sound(reversed(distinct_ordinals));
-  assert_breaks(reversed(distinct_ordinals + 1), Promise::progress, "waits for ever");
+  assert_sound(reversed(most_open_messages));
+  assert_breaks(reversed(most_open_messages + 1), Promise::progress, "waits for ever");
 }
 
 void a_missing_dependency_is_an_overwrite_in_flight(void**) {
@@ -313,7 +313,7 @@ int main() {
       cmocka_unit_test(lengths_must_agree_however_uneven),
       cmocka_unit_test(messages_must_have_two_like_ends),
       cmocka_unit_test(deadlocks_are_found_with_and_without_buffering),
-      cmocka_unit_test(a_reused_tag_can_deadlock),
+      cmocka_unit_test(too_many_open_messages_can_deadlock),
       cmocka_unit_test(a_missing_dependency_is_an_overwrite_in_flight),
       cmocka_unit_test(traffic_is_counted_at_each_port),
       cmocka_unit_test(an_entry_is_held_to_its_cost_and_purity),
