@@ -83,10 +83,9 @@ bool is_committed(MPI_Datatype type) {
   if (type == MPI_DATATYPE_NULL || type == MPI_Datatype{}) {
     return false;
   }
+  // The cheapest call that looks.
   const char nothing = 0;
-  char packed = 0;
-  int position = 0;
-  return PMPI_Pack(&nothing, 0, type, &packed, 1, &position, quiet_comm) == MPI_SUCCESS;
+  return PMPI_Send(&nothing, 1, type, MPI_PROC_NULL, 0, quiet_comm) == MPI_SUCCESS;
 }
 
 std::pair<std::int64_t, std::int64_t> size_and_extent(MPI_Datatype type) {

@@ -24,22 +24,24 @@ int commutativity_of(MPI_Op op) {
 }
 
 /// Lists the places and sizes of a buffer's blocks. Without displacements, they follow each other.
-bool list_blocks(Numbers counts, Numbers displacements, const TypeMap& map,
+template <typename Number>
+bool list_blocks(const Number* counts, const Number* displacements, const TypeMap& map,
                  std::span<std::int64_t> offsets, std::size_t* sizes, UserBuffer& buffer) {
+  const std::int64_t extent = map.extent();
+  const std::int64_t size = map.size();
   std::int64_t next = 0;
-  buffer.block_bytes = 0;
+  std::int64_t most = 0;
   for (std::size_t block = 0; block < offsets.size(); ++block) {
-    const std::int64_t count = counts[static_cast<int>(block)];
+    const std::int64_t count = counts[block];
     if (count < 0) {
       return false;
     }
-    offsets[block] =
-        map.extent() *
-        (displacements.values != nullptr ? displacements[static_cast<int>(block)] : next);
+    offsets[block] = extent * (displacements != nullptr ? displacements[block] : next);
+    sizes[block] = static_cast<std::size_t>(count * size);
     next += count;
-    sizes[block] = static_cast<std::size_t>(count * map.size());
-    buffer.block_bytes = std::max(buffer.block_bytes, sizes[block]);
+    most = std::max(most, count);
   }
+  buffer.block_bytes = static_cast<std::size_t>(most * size);
   buffer.offsets = offsets.data();
   buffer.sizes = sizes;
   return true;
@@ -214,18 +216,23 @@ bool Prepared::prepare_reduction(const Arguments& arguments, const Context& cont
   return true;
 }
 
-bool Prepared::bind_blocks(const Arguments& arguments, BlockTable& table) {
+[[gnu::flatten]] bool Prepared::bind_blocks(const Arguments& arguments, BlockTable& table) {
   Call& call = planned.call;
   const Collective collective = call.collective;
   const auto blocks = static_cast<std::size_t>(size_);
-  table.offsets.resize(2 * blocks);
-  table.sizes.resize(2 * blocks);
+  if (table.sizes.empty()) {
+    table = {std::vector<std::int64_t>(2 * blocks), std::vector<std::size_t>(2 * blocks)};
+  }
   const auto list = [&](const Data& data, const TypeMap& map, std::size_t first,
                         UserBuffer& buffer) {
+    const auto list_as = [&]<typename Number>(Number /*kind*/) {
+      return list_blocks(static_cast<const Number*>(data.counts.values),
+                         static_cast<const Number*>(data.displacements.values), map,
+                         {&table.offsets[first], blocks}, &table.sizes[first], buffer);
+    };
     return data.counts.values != nullptr &&
            (data.displacements.values != nullptr || collective == reduce_scatter) &&
-           list_blocks(data.counts, data.displacements, map, {&table.offsets[first], blocks},
-                       &table.sizes[first], buffer);
+           (data.counts.is_wide ? list_as(std::int64_t{}) : list_as(int{}));
   };
   const Data& input =
       reads_receive_buffer_ || collective == reduce_scatter ? arguments.receive : arguments.send;

@@ -22,11 +22,11 @@ constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
   assert(ports_.empty() && outbox_.unposted == 0);
   call_ = &call;
   channel_ = &channel;
-  pace_ = pace;
-  pace_.cell_bytes = std::bit_floor(std::clamp(pace.cell_bytes, {1}, largest_piece_bytes));
+  pace_ = &pace;
+  piece_bytes_ = std::bit_floor(std::clamp(pace.cell_bytes, {1}, largest_piece_bytes));
   is_done_ = has_begun_ = false;
   truncation_ = {};
-  outbox_.call = channel.number;
+  outbox_.call = {channel.number.team, channel.number.sequence};
   neighbours_.clear();
   remote_.clear();
   next_remote_ = 0;
@@ -48,9 +48,18 @@ constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
     }
     add_pair(reach.own_rank);
   }
+  is_done_ = neighbours_.empty() && remote_.empty() && own_.out.is_finished() &&
+             (channel.memory == nullptr || channel.memory->is_clear(outbox_));
+  if (!is_done_) {
+    choose_ways_of_copying();
+  }
+}
 
+void ExchangeTask::choose_ways_of_copying() {
+  const Channel& channel = *channel_;
+  const Pace& pace = *pace_;
   local_piece_bytes_ = std::min(
-      pace_.cell_bytes, channel.wire != nullptr ? cached_piece_bytes : largest_local_piece_bytes);
+      piece_bytes_, channel.wire != nullptr ? cached_piece_bytes : largest_local_piece_bytes);
   budget_ = std::min(Pool::largest_budget, std::max<std::size_t>(4, pace.window) *
                                                std::min(neighbours_.size(), busy_neighbours) *
                                                Pool::bytes_for(local_piece_bytes_));
@@ -63,7 +72,7 @@ constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
     received += pair.in.length;
     longest = std::max(longest, pair.out.length);
   }
-  streams_ = !call.is_in_place && 2 * own_.out.length + sent + received > channel.cache_bytes;
+  streams_ = !call_->is_in_place && 2 * own_.out.length + sent + received > channel.cache_bytes;
   // A rank that mainly sends, and to several, would copy alone while its readers stood by.
   const bool is_spread = pace.may_lend && sent > 2 * std::max(longest, received);
   least_loan_bytes_ = pace.lends  ? short_message_bytes + 1
@@ -94,10 +103,10 @@ void ExchangeTask::add_blocks(int rank, std::uint32_t key, const Block& out, con
       truncation_ = {rank, out.bytes, in.bytes};
     }
     if (out.bytes != 0 && in.bytes != 0 && (out.address != in.address || out.map != in.map)) {
-      copy_own(SIZE_MAX);  // Of an earlier edge to itself.
-      own_ = {rank, 0, {out, std::min(out.bytes, in.bytes)}, {in, in.bytes}};
-      if (out.bytes < long_copy_bytes) {
-        copy_own(SIZE_MAX);
+      if (out.bytes < long_copy_bytes || !own_.out.is_finished()) {
+        copy_block(out.buffer(), 0, in.buffer(), 0);
+      } else {
+        own_ = {rank, 0, {out, std::min(out.bytes, in.bytes)}, {in, in.bytes}};
       }
     }
     return;
@@ -105,7 +114,10 @@ void ExchangeTask::add_blocks(int rank, std::uint32_t key, const Block& out, con
   const int neighbour = channel_->reach->neighbour(rank);
   const bool is_sent =
       out.bytes == 0 || (neighbour != Reach::remote && post_whole(neighbour, out, tag));
-  if (!is_sent || in.bytes != 0) {
+  // A sender that gets nothing in return may well be ahead.
+  const bool is_received = in.bytes == 0 || (out.bytes == 0 && neighbour != Reach::remote &&
+                                             take_whole(neighbour, in, tag));
+  if (!is_sent || !is_received) {
     (neighbour == Reach::remote ? remote_ : neighbours_)
         .push_back({rank,
                     neighbour,
@@ -118,7 +130,7 @@ void ExchangeTask::add_blocks(int rank, std::uint32_t key, const Block& out, con
 bool ExchangeTask::post_whole(int neighbour, const Block& block, std::uint64_t tag) {
   const std::size_t bytes = block.bytes;
   SharedMemory& memory = *channel_->memory;
-  if (bytes > std::min(short_message_bytes, pace_.cell_bytes) ||
+  if (bytes > std::min(short_message_bytes, piece_bytes_) ||
       (bytes > Descriptor::inline_bytes &&
        !memory.pool().admits(outbox_.call, bytes, Pool::largest_budget))) {
     return false;
@@ -128,6 +140,21 @@ bool ExchangeTask::post_whole(int neighbour, const Block& block, std::uint64_t t
       outbox_, 1, [&](std::size_t) { return neighbour; }, {channel_->call, tag, bytes}, bytes,
       !is_rooted(call_->collective),
       [&](std::byte* room) { block.buffer().read(0, 0, bytes, room); });
+  return true;
+}
+
+/// Nor does one that has come.
+bool ExchangeTask::take_whole(int neighbour, const Block& block, std::uint64_t tag) {
+  SharedMemory& memory = *channel_->memory;
+  const Message message = memory.find(neighbour, tag);
+  if (!message || message.bytes > std::min(short_message_bytes, block.bytes) ||
+      message.bytes != length_in(*message.header)) {
+    return false;
+  }
+  has_begun_ = true;
+  block.buffer().write(0, 0, message.bytes, message.data);
+  memory.look_ahead(message);
+  memory.release(message);
   return true;
 }
 
@@ -200,7 +227,7 @@ bool ExchangeTask::serve_neighbours() {
 bool ExchangeTask::may_post(const Pair& pair, bool& is_pool_full) {
   // In step with the peer, so that each piece can leave in the crate that has just come.
   if (pair.out.is_finished() ||
-      (!pair.in.is_finished() && pair.out.pieces >= pair.in.pieces + pace_.window) ||
+      (!pair.in.is_finished() && pair.out.pieces >= pair.in.pieces + pace_->window) ||
       (pair.out.pieces != 0 && outbox_.unposted != 0)) {
     return false;
   }
@@ -313,7 +340,7 @@ bool ExchangeTask::serve_ports() {
   bool has_moved = false;
   for (auto port = ports_.begin();;) {
     if (port == ports_.end()) {
-      if (next_remote_ == remote_.size() || ports_.size() >= pace_.ports) {
+      if (next_remote_ == remote_.size() || ports_.size() >= pace_->ports) {
         return has_moved;
       }
       port = ports_.insert(port, {remote_[next_remote_++]});
@@ -330,18 +357,18 @@ bool ExchangeTask::send_pieces(Port& port) {
   Cursor& out = port.pair.out;
   const auto is_sent = [](const Piece& piece) { return Transport::test(piece.transfer); };
   bool has_moved = port.sends.remove_if(is_sent) != 0;
-  for (; !out.is_finished() && port.sends.size() < pace_.window; has_moved = true) {
+  for (; !out.is_finished() && port.sends.size() < pace_->window; has_moved = true) {
     Piece& piece = port.sends.emplace_back();
     Transfer& transfer = piece.transfer;
     transfer.peer = channel_->reach->job_rank(port.pair.rank);
-    transfer.bytes = std::min(pace_.cell_bytes, out.length - out.offset);
+    transfer.bytes = std::min(piece_bytes_, out.length - out.offset);
     transfer.data = out.place();
     if (out.block.map != nullptr || call_->is_in_place) {
       piece.packed = std::make_unique_for_overwrite<std::byte[]>(transfer.bytes);
       transfer.data = piece.packed.get();
       out.block.buffer().read(0, out.offset, transfer.bytes, transfer.data);
     }
-    transfer.header = next_header(out, pace_.cell_bytes, transfer.bytes);
+    transfer.header = next_header(out, piece_bytes_, transfer.bytes);
     channel_->wire->send(transfer);
   }
   return has_moved;
@@ -369,9 +396,9 @@ bool ExchangeTask::receive_pieces(Port& port) {
   // The first receive has room for a piece of any size. In place, both ends' are alike.
   const bool is_first = port.incoming_piece_bytes == 0;
   const std::size_t bytes = !is_first            ? port.incoming_piece_bytes
-                            : call_->is_in_place ? pace_.cell_bytes
+                            : call_->is_in_place ? piece_bytes_
                                                  : largest_piece_bytes;
-  while (!in.is_finished() && port.receives.size() < (is_first ? 1 : pace_.window) &&
+  while (!in.is_finished() && port.receives.size() < (is_first ? 1 : pace_->window) &&
          may_land(port.pair, bytes)) {
     Piece& piece = port.receives.emplace_back();
     Transfer& transfer = piece.transfer;

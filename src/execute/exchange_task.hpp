@@ -14,7 +14,7 @@ namespace tutti {
 
 class ExchangeTask final : public Task {
  public:
-  /// The arguments outlive the run.
+  /// The arguments outlive the run, which may be over at once.
   void start(const Call& call, const Pace& pace, const Channel& channel);
 
   bool progress() override;
@@ -84,6 +84,8 @@ class ExchangeTask final : public Task {
   [[gnu::always_inline]] inline void add_blocks(int rank, std::uint32_t key, const Block& out,
                                                 const Block& in);
   bool post_whole(int neighbour, const Block& block, std::uint64_t tag);
+  bool take_whole(int neighbour, const Block& block, std::uint64_t tag);
+  void choose_ways_of_copying();
   void learn_length(Pair& pair, const Header& header);
   [[nodiscard]] Header next_header(Cursor& out, std::size_t piece_bytes, std::size_t bytes);
   /// In place, a piece may only land where its counterpart has left.
@@ -105,7 +107,8 @@ class ExchangeTask final : public Task {
 
   const Call* call_ = nullptr;
   const Channel* channel_ = nullptr;
-  Pace pace_;
+  const Pace* pace_ = nullptr;
+  std::size_t piece_bytes_ = 0;
   std::size_t local_piece_bytes_ = 0;
   std::size_t least_loan_bytes_ = 0;
   std::size_t budget_ = 0;

@@ -1,6 +1,5 @@
 #include "execute/short_task.hpp"
 
-#include <cassert>
 #include <utility>
 
 #include "execute/combination.hpp"
@@ -88,22 +87,24 @@ void ShortTask::start(const Call& call, const Channel& channel, TeamSlots* slots
   channel_ = &channel;
   slots_ = slots;
   header_ = channel.header_for(call.bytes);
-  outbox_.call = channel.number;
+  outbox_.call = {channel.number.team, channel.number.sequence};
   is_done_ = is_announcement_ = has_begun_ = has_posted_ = has_collected_ = false;
 
   const int me = channel.reach->own_rank;
-  const Ranks all{0, channel.reach->size()};
-  const Ranks root{call.root, call.root + 1};
-  readers_ = senders_ = all;
-  if (call.collective == Collective::scan || call.collective == Collective::exscan) {
-    readers_.first = me + 1;
-    senders_.end = me;
-  } else if (is_rooted(call.collective)) {
-    senders_ = me == call.root ? all : Ranks{};
-    readers_ = me == call.root ? Ranks{} : root;
-    if (call.collective != Collective::reduce) {
-      std::swap(senders_, readers_);
-    }
+  const auto set = [](Ranks& ranks, int first, int end) {
+    ranks.first = first;
+    ranks.end = end;
+  };
+  const int size = channel.reach->size();
+  if (is_rooted(call.collective)) {
+    const bool is_inwards = call.collective == Collective::reduce;
+    set(is_inwards ? senders_ : readers_, 0, me == call.root ? size : 0);
+    set(is_inwards ? readers_ : senders_, call.root, call.root + (me == call.root ? 0 : 1));
+  } else {
+    const bool is_prefix =
+        call.collective == Collective::scan || call.collective == Collective::exscan;
+    set(readers_, is_prefix ? me + 1 : 0, size);
+    set(senders_, 0, is_prefix ? me : size);
   }
   next_sender_ = senders_.first;
 }
@@ -179,25 +180,19 @@ bool ShortTask::collect() {
   const Reach& reach = *channel_->reach;
   const auto message_of = [&](int rank) { return memory.find(reach.neighbour(rank), header_.tag); };
   const int first_missing = next_sender_;
-  Message last;
   for (; next_sender_ < senders_.end; ++next_sender_) {
-    if (next_sender_ != reach.own_rank && !(last = message_of(next_sender_))) {
+    if (next_sender_ != reach.own_rank && !message_of(next_sender_)) {
       return next_sender_ != first_missing;
     }
   }
   // Those that came earlier may have been moved since, so they are looked up again.
-  const auto again = [&](int rank) {
-    const Message message = last && last.sender == reach.neighbour(rank) ? last : message_of(rank);
-    assert(message);
-    return message;
-  };
   if (call.has_output && !is_announcement_) {
-    Combination{call, reach.own_rank, reach.size(), [&](int rank) { return again(rank).data; }}.run(
-        call.collective);
+    Combination{call, reach.own_rank, reach.size(), [&](int rank) { return message_of(rank).data; }}
+        .run(call.collective);
   }
   for (int rank = senders_.first; rank < senders_.end; ++rank) {
     if (rank != reach.own_rank) {
-      const Message message = again(rank);
+      const Message message = message_of(rank);
       if (readers_.first == readers_.end) {
         memory.look_ahead(message);
       }

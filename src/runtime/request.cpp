@@ -51,7 +51,8 @@ void Request::begin(CallLog& log, IdleTasks& idle, bool is_blocking) {
   place_in_log_ = log.append(record_);
   if (given_ == Given::nothing) {
     start_task();
-  } else if (task_->is_done()) {
+  }
+  if (task_ != nullptr && task_->is_done()) {
     end();
   }
 }

@@ -176,10 +176,9 @@ Outcome Team::run_quickly(const PlannedCall& planned, Kind& task, Start start) {
   bool is_over = false;
   context_.engine().with_log([&](CallLog& log) {
     start();
-    int polls = context_.engine().eager_polls() / 8;
-    do {
+    for (int polls = context_.engine().eager_polls() / 8; !task.is_done() && polls >= 0; --polls) {
       task.progress();
-    } while (!task.is_done() && --polls > 0);
+    }
     is_over = task.is_done() && task.truncation().sender < 0;
     if (is_over) {
       log.append({channel_.call,

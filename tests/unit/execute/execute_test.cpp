@@ -258,7 +258,8 @@ void a_sparse_alltoallv_costs_only_its_blocks(void**) {
       const Channel channel{.reach = &reach, .wire = &wire};
       ExchangeTask task;
       std::size_t polls = 0;
-      for (task.start(call, {piece_bytes, 2, 4}, channel); !task.is_done(); ++polls) {
+      const Pace pace{piece_bytes, 2, 4};
+      for (task.start(call, pace, channel); !task.is_done(); ++polls) {
         task.progress();
       }
       assert_int_equal(wire.sends, blocks * pieces);
