@@ -4,8 +4,20 @@
 
 namespace tutti::mpi {
 
+void Communicator::inherit(Legacy legacy) {
+  if (legacy.planner != team_->planner() || legacy.rank != team_->rank()) {
+    return;
+  }
+  calls_ = std::move(legacy.calls);
+  for (const std::unique_ptr<Prepared>& prepared : calls_.prepared) {
+    if (prepared) {
+      prepared->planned.contest = nullptr;
+    }
+  }
+}
+
 Prepared* Communicator::prepare(const Arguments& arguments, bool is_blocking) {
-  Prepared*& prepared = latest_[index_of(arguments.collective)];
+  Prepared*& prepared = calls_.latest[index_of(arguments.collective)];
   if (prepared == nullptr || !prepared->fits(Signature{arguments}, is_blocking)) {
     prepared = prepare_another(arguments, is_blocking);
     if (prepared == nullptr) {
@@ -24,12 +36,13 @@ Prepared* Communicator::prepare(const Arguments& arguments, bool is_blocking) {
 
 Prepared* Communicator::prepare_another(const Arguments& arguments, bool is_blocking) {
   const Signature signature{arguments};
-  for (const std::unique_ptr<Prepared>& prepared : prepared_) {
+  for (const std::unique_ptr<Prepared>& prepared : calls_.prepared) {
     if (prepared && prepared->fits(signature, is_blocking)) {
       return prepared.get();
     }
   }
-  std::unique_ptr<Prepared>& replaced = prepared_[next_replaced_++ % prepared_.size()];
+  std::unique_ptr<Prepared>& replaced =
+      calls_.prepared[calls_.next_replaced++ % calls_.prepared.size()];
   if (!replaced) {
     replaced = std::make_unique<Prepared>();
   }
@@ -53,7 +66,7 @@ int Communicator::vet_closely(const Arguments& arguments, Prepared& prepared) {
   if (error != MPI_SUCCESS) {
     refused_digest_ = prepared.planned.digest;
     team_->refuse(prepared.planned.digest);
-    latest_ = {};
+    calls_.latest = {};
   } else if (prepared.is_aliased(arguments)) {
     prepared.allow_aliasing();
   }
@@ -81,7 +94,7 @@ void Communicator::force(const Forced& forced) {
 }
 
 void Communicator::forget_calls() {
-  for (const std::unique_ptr<Prepared>& prepared : prepared_) {
+  for (const std::unique_ptr<Prepared>& prepared : calls_.prepared) {
     if (prepared) {
       prepared->forget();
     }

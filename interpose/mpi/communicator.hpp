@@ -20,6 +20,19 @@ class Communicator {
     std::atomic<MPI_Comm> comm;  ///< Null once it has been freed.
   };
 
+  /// The latest distinct calls, made as they are needed and then replaced in turn.
+  struct Calls {
+    std::array<Prepared*, collective_count> latest{};
+    std::array<std::unique_ptr<Prepared>, 8> prepared;
+    std::size_t next_replaced = 0;
+  };
+  /// What a freed communicator leaves to the next. Programs make the same one again and again.
+  struct Legacy {
+    Calls calls;
+    std::shared_ptr<Planner> planner;
+    int rank = 0;
+  };
+
   Communicator(Context& context, MPI_Comm comm, std::shared_ptr<const Reach> reach, Lineage lineage)
       : comm_(comm),
         tie_(new Tie{{context, std::move(reach), lineage}, comm}),
@@ -27,6 +40,9 @@ class Communicator {
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
   ~Communicator() { tie_->comm = MPI_COMM_NULL; }
+
+  Legacy bequeath() { return {std::move(calls_), team_->planner(), team_->rank()}; }
+  void inherit(Legacy legacy);
 
   [[nodiscard]] const std::shared_ptr<Tie>& tie() const { return tie_; }
 
@@ -37,7 +53,7 @@ class Communicator {
 
   /// The last call of its collective, bound to these buffers, if this is a short call just like it.
   [[gnu::always_inline]] const PlannedCall* repeated(const Arguments& arguments) {
-    Prepared* prepared = latest_[index_of(arguments.collective)];
+    Prepared* prepared = calls_.latest[index_of(arguments.collective)];
     if (!all_hear_from_all(arguments.collective) || has_uneven_blocks(arguments.collective) ||
         prepared == nullptr || !prepared->repeats(Signature{arguments}) ||
         prepared->is_aliased(arguments) || !prepared->planned.contest->race.count_if_plain()) {
@@ -76,11 +92,8 @@ class Communicator {
   MPI_Comm comm_;
   std::shared_ptr<Tie> tie_;
   Team* team_;
-  std::array<Prepared*, collective_count> latest_{};
+  Calls calls_;
   BlockTable blocks_;
-  /// The latest distinct calls, made as they are needed and then replaced in turn.
-  std::array<std::unique_ptr<Prepared>, 8> prepared_;
-  std::size_t next_replaced_ = 0;
   std::optional<std::uint64_t> refused_digest_;
   Pairings pairings_;
   std::unique_ptr<EdgeCall> edge_call_;

@@ -43,8 +43,9 @@ std::vector<int> job_ranks_of(MPI_Comm comm, const Job& job) {
 Registry::Registry(Context& context, Job& job) : context_(context), job_(job) {
   std::ranges::for_each(shortcuts_, [this](auto& shortcut) { shortcut = &nothing_; });
   require_success(PMPI_Comm_create_keyval(on_dup, on_free, &key_, this), "MPI_Comm_create_keyval");
-  attach(MPI_COMM_WORLD, {context.agreed().job_key | 1, context.first_network()}).reach =
-      Team::reach_of(context, {job.members().begin(), job.members().end()});
+  Entry& world = attach(MPI_COMM_WORLD, {context.agreed().job_key | 1, context.first_network()});
+  world.reach = Team::reach_of(context, {job.members().begin(), job.members().end()});
+  add_shortcut(MPI_COMM_WORLD, world);
 }
 
 Registry::Entry& Registry::new_entry(Lineage lineage) {
@@ -78,16 +79,27 @@ Registry::Entry& Registry::attach(MPI_Comm comm, Lineage lineage) {
 }
 
 void Registry::enter(MPI_Comm parent, MPI_Comm made) {
-  const bool has_parent = parent != MPI_COMM_NULL && parent != MPI_COMM_SELF && !is_dying(parent);
-  Entry* above = has_parent ? entry_of(parent) : nullptr;
+  const bool has_parent = parent != MPI_COMM_NULL && parent != MPI_COMM_SELF;
+  Entry* above = has_parent ? shortcut_to(parent) : nullptr;
+  above = has_parent && above == nullptr && !is_dying(parent) ? entry_of(parent) : above;
   const Lineage lineage = above != nullptr ? above->next_child() : Lineage{};
-  // Some constructors make a duplicate.
-  if (made == MPI_COMM_NULL || entry_of(made) != nullptr) {
+  if (made == MPI_COMM_NULL) {
     return;
   }
-  if (Entry& entry = attach(made, lineage); lineage.id == 0 && find_members(made, entry)) {
-    agree_on_id(made, entry);
+  // Some constructors make a duplicate.
+  Entry* entry = entry_of(made);
+  if (entry == nullptr) {
+    entry = &attach(made, lineage);
+    if (lineage.id == 0 && find_members(made, *entry)) {
+      agree_on_id(made, *entry);
+    }
   }
+  add_shortcut(made, *entry);
+}
+
+void Registry::add_shortcut(MPI_Comm comm, Entry& entry) {
+  entry.comm.store(comm, std::memory_order_release);
+  shortcuts_[shortcut_index(comm)].store(&entry, std::memory_order_release);
 }
 
 bool Registry::find_members(MPI_Comm comm, Entry& entry) {
@@ -122,11 +134,12 @@ Communicator* Registry::find(MPI_Comm comm, bool may_wait, std::string_view& rea
     reason = "invalid arguments";
     return nullptr;
   }
-  if (is_dying(comm)) {
+  Entry* entry = shortcut_to(comm);
+  if (entry == nullptr && is_dying(comm)) {
     reason = "the communicator is being freed";
     return nullptr;
   }
-  Entry* entry = entry_of(comm);
+  entry = entry != nullptr ? entry : entry_of(comm);
   if (entry == nullptr) {
     entry = &attach(comm, {});
     entry->lookups_before_shortcut = lookups_in_any_clean_up;
@@ -144,12 +157,12 @@ Communicator* Registry::find(MPI_Comm comm, bool may_wait, std::string_view& rea
   }
   if (!entry->view) {
     entry->view = std::make_unique<Communicator>(context_, comm, entry->reach, entry->lineage);
+    entry->view->inherit(std::exchange(entry->legacy, {}));
   }
   if (entry->lookups_before_shortcut > 0) {
     --entry->lookups_before_shortcut;
   } else {
-    entry->comm.store(comm, std::memory_order_release);
-    shortcuts_[shortcut_index(comm)].store(entry, std::memory_order_release);
+    add_shortcut(comm, *entry);
   }
   return entry->view.get();
 }
@@ -169,7 +182,9 @@ int Registry::on_dup(MPI_Comm /*comm*/, int /*key*/, void* registry, void* paren
 int Registry::on_free(MPI_Comm comm, int /*key*/, void* entry, void* registry) noexcept {
   Entry& dropped = *static_cast<Entry*>(entry);
   dropped.comm.store(MPI_COMM_NULL, std::memory_order_relaxed);
-  dropped.view.reset();
+  if (const std::unique_ptr<Communicator> view = std::move(dropped.view)) {
+    dropped.legacy = view->bequeath();
+  }
   dropped.reach.reset();
   if (comm != MPI_COMM_WORLD) {
     PMPI_Comm_set_name(comm, dying_name.data());

@@ -21,10 +21,8 @@ class Registry {
 
   /// The view, if it can be found without a call to the native MPI.
   [[nodiscard]] Communicator* find_quickly(MPI_Comm comm) const {
-    const Entry* entry = shortcuts_[shortcut_index(comm)].load(std::memory_order_acquire);
-    // An entry is never destroyed, and names a communicator only until that is freed, which cannot
-    // be during a call on it.
-    return entry->comm.load(std::memory_order_acquire) == comm ? entry->view.get() : nullptr;
+    const Entry* entry = shortcut_to(comm);
+    return entry != nullptr ? entry->view.get() : nullptr;
   }
 
   /// Null if only the native MPI can serve it; `reason` then says why. If the communicator's making
@@ -38,6 +36,7 @@ class Registry {
   struct Entry {
     std::atomic<MPI_Comm> comm{MPI_COMM_NULL};
     std::unique_ptr<Communicator> view;
+    Communicator::Legacy legacy;
     Lineage lineage;
     std::shared_ptr<const Reach> reach;
     std::string_view reason;
@@ -53,6 +52,13 @@ class Registry {
     const auto bits = (std::uintptr_t)comm;
     return static_cast<std::uint32_t>(bits * 0x9e3779b1U) >> (32 - shortcut_bits);
   }
+  [[nodiscard]] Entry* shortcut_to(MPI_Comm comm) const {
+    Entry* entry = shortcuts_[shortcut_index(comm)].load(std::memory_order_acquire);
+    // An entry is never destroyed, and names a communicator only until that is freed, which cannot
+    // be during a call on it.
+    return entry->comm.load(std::memory_order_acquire) == comm ? entry : nullptr;
+  }
+  void add_shortcut(MPI_Comm comm, Entry& entry);
   static int on_dup(MPI_Comm comm, int key, void* registry, void* parent, void* child,
                     int* is_copied) noexcept;
   static int on_free(MPI_Comm comm, int key, void* entry, void* registry) noexcept;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "common/text.hpp"
 #include "report/files.hpp"
@@ -223,18 +222,18 @@ RunReport Context::report() {
 }
 
 std::shared_ptr<Planner> Context::planner_for(const std::vector<int>& job_ranks, Wire wire) {
-  std::vector<Place> places(job_ranks.size());
-  std::ranges::transform(job_ranks, places.begin(),
-                         [&](int rank) { return agreed_.places[static_cast<std::size_t>(rank)]; });
-  static_assert(std::has_unique_object_representations_v<Place>);
+  const auto place_of = [&](int rank) -> const Place& {
+    return agreed_.places[static_cast<std::size_t>(rank)];
+  };
   const std::lock_guard lock{mutex_};
   const auto known = std::ranges::find_if(planners_, [&](const KnownPlanner& other) {
-    return other.wire == wire && other.places.size() == places.size() &&
-           std::memcmp(other.places.data(), places.data(), places.size() * sizeof(Place)) == 0;
+    return other.wire == wire && std::ranges::equal(other.places, job_ranks, {}, {}, place_of);
   });
   if (known != planners_.end()) {
     planners_.splice(planners_.begin(), planners_, known);
   } else {
+    std::vector<Place> places(job_ranks.size());
+    std::ranges::transform(job_ranks, places.begin(), place_of);
     auto planner = std::make_shared<Planner>(
         *this, std::make_shared<const Layout>(places, agreed_.grid), wire, settings().forced);
     planners_.push_front({std::move(places), wire, std::move(planner)});
