@@ -181,11 +181,9 @@ Engine::Pause Engine::poll(Request* awaited) {
   Transport* wire = awaited != nullptr ? awaited->channel().wire : nullptr;
   // Most ranks of a host only wait for neighbours, and a look at the network would slow them.
   wire = wire != nullptr && wire->has_open_transfers() ? wire : nullptr;
-  if (flights_on_wires_ != 0) {
-    std::ranges::for_each(wires_, &Transport::progress);
-  } else if (wire != nullptr) {
-    wire->progress();
-  }
+  const bool is_wire_busy = flights_on_wires_ != 0
+                                ? std::ranges::count_if(wires_, &Transport::progress) != 0
+                                : wire != nullptr && wire->progress();
   const bool is_blocking = awaited != nullptr && !awaited->flight.is_started;
   bool has_moved = is_blocking && advance(*awaited);
   has_moved = (!in_flight_.empty() && advance_in_flight()) || has_moved;
@@ -204,9 +202,11 @@ Engine::Pause Engine::poll(Request* awaited) {
   if ((polls += weight) % polls_between_rests < weight) {
     return rest(awaited);
   }
-  return options_.is_oversubscribed ? Pause::yield
-         : polls > eager_polls()    ? Pause::spin
-                                    : Pause::none;
+  // Messages of later calls may be queued ahead of the one that is awaited.
+  return is_wire_busy                 ? Pause::none
+         : options_.is_oversubscribed ? Pause::yield
+         : polls > eager_polls()      ? Pause::spin
+                                      : Pause::none;
 }
 
 bool Engine::advance(Request& request) {

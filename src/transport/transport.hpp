@@ -42,8 +42,9 @@ class Transport {
   virtual void receive(Transfer& transfer) = 0;
   /// Withdraws a receive that is not matched, which then never gets done. Leaves any other alone.
   virtual void cancel(Transfer& receive) = 0;
-  /// Moves messages along. A waiter calls it once, then tests each of its transfers.
-  virtual void progress() = 0;
+  /// Moves messages along, and says whether it found any. A waiter calls it once, then tests each
+  /// of its transfers.
+  virtual bool progress() = 0;
   /// If not, no waiter has anything to gain from `progress`.
   [[nodiscard]] virtual bool has_open_transfers() const { return true; }
   /// Messages that have arrived (or asked to) and match no receive yet, each peer's oldest first.

@@ -159,16 +159,18 @@ void Channels::withdraw_greetings(int peer) {
   }
 }
 
-void Channels::poll(Recipient& recipient) {
+bool Channels::poll(Recipient& recipient) {
   // Not at the end of the last poll, where it would have delayed the message that emptied them.
   post_standing_receives();
-  for (const Wire::Completion& completion : wire_->poll()) {
+  const std::span completions = wire_->poll();
+  for (const Wire::Completion& completion : completions) {
     complete(completion, recipient);
   }
   std::erase_if(blocked_, [this](Channel* channel) {
     channel->is_blocked = !flush(*channel);
     return !channel->is_blocked;
   });
+  return !completions.empty();
 }
 
 void Channels::complete(const Wire::Completion& completion, Recipient& recipient) {

@@ -35,7 +35,7 @@ class Channels {
   /// all of `frame.bytes` there, and keeps what its data has room for.
   void receive_direct(Operation& operation);
 
-  void poll(Recipient& recipient);
+  bool poll(Recipient& recipient);
 
   /// Whether a greeting to the peer has left; whether one from the peer has come.
   [[nodiscard]] bool has_greeted(int peer) { return channels_[peer].has_greeted; }

@@ -46,13 +46,13 @@ void Protocol::stop_greeting(int rank) {
   exclusively([&] { channels_.withdraw_greetings(rank); });
 }
 
-void Protocol::progress() {
+bool Protocol::progress() {
   std::unique_lock lock(mutex_, std::defer_lock);
   // A thread that polls would otherwise starve one that has a message to start.
   if (is_threaded_ && (waiting_threads_.load(std::memory_order_relaxed) > 0 || !lock.try_lock())) {
-    return;
+    return false;
   }
-  unless_failed([this] { channels_.poll(*this); });
+  return unless_failed([this] { return channels_.poll(*this); });
 }
 
 std::uint32_t Protocol::price_of(std::size_t bytes) const {

@@ -59,7 +59,7 @@ class Protocol final : public Transport, private Channels::Recipient {
   void send(Transfer& transfer) override;
   void receive(Transfer& transfer) override;
   void cancel(Transfer& receive) override;
-  void progress() override;
+  bool progress() override;
   [[nodiscard]] bool has_open_transfers() const override { return store_.has_open_transfers(); }
   void visit_unexpected(const std::function<void(int peer, const Header&)>& visit) override;
 

@@ -90,7 +90,7 @@ void Line::receive(Transfer& transfer) {
   unexpected_.erase(letter);
 }
 
-void Line::progress() {
+bool Line::progress() {
   ThreadJob::Inbox& inbox = job_.inboxes[static_cast<std::size_t>(rank_)];
   std::unique_lock lock{inbox.mutex};
   const std::vector<std::shared_ptr<Letter>> letters = std::exchange(inbox.letters, {});
@@ -108,6 +108,7 @@ void Line::progress() {
   }
   sends_.remove_if(
       [](const auto& send) { return send.first->done = send.second->is_taken.load(); });
+  return !letters.empty();
 }
 
 void Line::visit_unexpected(const std::function<void(int, const Header&)>& visit) {

@@ -28,7 +28,7 @@ class Line final : public Transport {
   void send(Transfer& transfer) override;
   void receive(Transfer& transfer) override;
   void cancel(Transfer& receive) override { receives_.remove(&receive); }
-  void progress() override;
+  bool progress() override;
   void visit_unexpected(const std::function<void(int, const Header&)>& visit) override;
 
   /// The peer and size of each send of a collective call.

@@ -227,7 +227,7 @@ class CountingWire final : public Transport {
     transfer.done = transfer.is_matched = true;
   }
   void cancel(Transfer& /*receive*/) override {}
-  void progress() override {}
+  bool progress() override { return false; }
   void visit_unexpected(const std::function<void(int, const Header&)>& /*visit*/) override {}
 
   std::size_t sends = 0;
