@@ -32,7 +32,7 @@ constexpr double header_bytes = 128;
 /// A host's port starts the messages of only so many ranks side by side.
 constexpr double ranks_served_at_once = 4;
 /// Bounds a rank's scratch memory for a segment, whatever the number of ranks.
-constexpr double largest_network_segment_bytes = 16 << 20;
+constexpr double largest_segment_bytes = 16 << 20;
 
 const LinkModel& model_of(Link link, const Problem& problem, const Machine& machine) {
   return machine.over(problem.has_shared_memory ? link : Link::network);
@@ -77,7 +77,7 @@ double network_cell_bytes(const Cost& cost, const Problem& problem, const LinkMo
       std::max({1.0, traffic.messages, traffic.busiest / problem.layout->most_ranks_per_host()});
   // A call that is huge itself can spare a small share of its size to keep its messages long.
   const double affordable_bytes =
-      std::max(largest_network_segment_bytes / cells_per_rank,
+      std::max(largest_segment_bytes / cells_per_rank,
                std::min(smallest_network_message_bytes, column_bytes_of(cost, problem) / 64));
   return std::min(std::max(message_bytes, smallest_network_message_bytes) /
                       std::max(cells_per_message(traffic), 0.125),
@@ -251,6 +251,12 @@ double posted_cells(const Cost& cost) {
                          : cost.over(Link::cache).busiest + cost.over(Link::host).busiest;
 }
 
+bool can_lend_all(const Cost& cost, const Problem& problem) {
+  return problem.has_shared_memory && problem.layout->host_count() == 1 && !cost.is_exchange &&
+         !reduces(problem.collective) && cost.over(problem.layout->widest_link()).rounds == 1 &&
+         posted_cells(cost) == cost.over(problem.layout->widest_link()).busiest;
+}
+
 Parameters completed(Parameters parameters, const Cost& cost, const Problem& problem,
                      const Machine& machine) {
   const bool is_local = problem.has_shared_memory && problem.layout->host_count() == 1;
@@ -260,7 +266,12 @@ Parameters completed(Parameters parameters, const Cost& cost, const Problem& pro
   const bool trades_crates = is_local && all_hear_from_all(problem.collective) &&
                              (is_pair || sends_to_each(problem.collective)) &&
                              cost.over(problem.layout->widest_link()).rounds == 1;
-  if (!parameters.has(Key::segment)) {
+  if (!parameters.has(Key::segment) && parameters.get(Key::copies) == 1 &&
+      can_lend_all(cost, problem)) {
+    // Nothing passes through the pool, and each segment costs its readers a system call.
+    const double affordable_bytes = largest_segment_bytes / problem.rank_count();
+    parameters.set(Key::segment, in_powers_of_two(std::min(pool_bytes, affordable_bytes)));
+  } else if (!parameters.has(Key::segment)) {
     const double for_link_bytes =
         is_local ? local_cell_bytes * (trades_crates && is_pair ? 2 : 1)
                  : network_cell_bytes(cost, problem, machine.over(Link::network));

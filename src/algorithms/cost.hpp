@@ -90,6 +90,9 @@ bool is_any_segment_alike(const Cost& cost, const Problem& problem);
 /// The most cells of a segment that one rank puts into shared memory.
 double posted_cells(const Cost& cost);
 
+/// Whether one round within a host takes every message straight from one buffer to another.
+bool can_lend_all(const Cost& cost, const Problem& problem);
+
 /// Adds the segment size and window that suit the machine, where `parameters` has none.
 Parameters completed(Parameters parameters, const Cost& cost, const Problem& problem,
                      const Machine& machine);

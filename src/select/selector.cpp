@@ -233,7 +233,11 @@ std::vector<Parameters> other_ways_of_copying(const Pick& chosen, const Problem&
   const double posted = problem.has_shared_memory ? posted_cells(cost) : 0;
   std::vector<Parameters> changes;
   if (posted > 0 && circumstances.can_read_peers && column_bytes >= least_single_copy_bytes) {
-    changes.push_back({{Key::copies, chosen.parameters.get(Key::copies) == 1 ? 2 : 1}});
+    const Parameters other_way{{Key::copies, chosen.parameters.get(Key::copies) == 1 ? 2 : 1}};
+    changes.push_back(
+        can_lend_all(cost, problem)
+            ? completed(other_way, cost, problem, circumstances.table->machine(circumstances.wire))
+            : other_way);
   }
   const int segment = chosen.parameters.get(Key::segment);
   const double room_bytes =

@@ -207,6 +207,22 @@ void a_sum_in_another_order_races_only_ways_of_copying(void** /*state*/) {
   assert_true(picks == std::vector{chosen});
 }
 
+void a_single_copy_takes_long_segments(void** /*state*/) {
+  const Forced forced = parse_forced("allgather=shared:copies=1");
+  for (const auto& [ranks, bytes] : {std::pair{2, 1 << 20}, {256, 64 << 10}}) {
+    const Layout layout = Layout::uniform(1, ranks);
+    const Problem problem{Collective::allgather, &layout, 4 << 20};
+    Circumstances circumstances{.table = &built_in_table(), .can_read_peers = true};
+    const std::vector<Pick> picks = rivals(problem, circumstances,
+                                           {find_algorithm(problem.collective, "shared"),
+                                            {{Key::segment, 32 << 10}, {Key::window, 2}}});
+    circumstances.forced = &forced;
+    const Pick lending = choose(problem, circumstances).pick;
+    assert_int_equal(lending.parameters.get(Key::segment), bytes);
+    assert_int_equal(std::ranges::count(picks, lending), 1);
+  }
+}
+
 void rivals_differ_and_serve_all_of_the_choices_sizes(void** /*state*/) {
   std::mt19937 random{6};
   const Circumstances circumstances{.table = &built_in_table(), .wire = Wire::fabric};
@@ -265,6 +281,7 @@ int main() {
       cmocka_unit_test(long_blocks_and_float_vectors_go_to_one_peer_at_a_time),
       cmocka_unit_test(a_sum_has_one_order_at_every_size_and_among_its_rivals),
       cmocka_unit_test(a_sum_in_another_order_races_only_ways_of_copying),
+      cmocka_unit_test(a_single_copy_takes_long_segments),
       cmocka_unit_test(rivals_differ_and_serve_all_of_the_choices_sizes),
       cmocka_unit_test(the_layouts_order_is_kept_in_few_rounds_and_in_few_bytes),
       cmocka_unit_test(only_the_hosts_and_the_table_decide_the_order_of_a_sum),
