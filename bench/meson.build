@@ -1,5 +1,5 @@
 harness_base = declare_dependency(include_directories: [include_directories('.'), public_headers],
-  dependencies: [bench_result, dl])
+  dependencies: [bench_result, heats, dl])
 
 bench_without_mpi = declare_dependency(dependencies: harness_base,
   link_with: static_library('without_mpi', 'command/layout.cpp', 'command/options.cpp',

@@ -118,6 +118,9 @@ struct tutti_back_end {
   /* Makes the call, and returns its error code. */
   int (*construct)(const struct tutti_construction* call);
 
+  /* How long the front took to load this, which the report counts as a cost. */
+  void (*note_loading)(double seconds);
+
   /* Around the native Init, in any language. One Init may run within another. */
   void (*enter_init)(void);
   void (*leave_init)(struct tutti_rival rival);

@@ -2,6 +2,7 @@ base = declare_dependency(include_directories: include_directories('.'), depende
 
 # Each part defines a dependency of its own name and uses only those listed before it.
 foreach part : ['common', 'schedule', 'topology', 'datatype', 'reduce', 'algorithms', 'check',
-                'select', 'transport', 'execute', 'report', 'runtime', 'simulate', 'cli']
+                'select', 'transport', 'execute', 'report', 'heats', 'runtime',
+                'simulate', 'cli']
   subdir(part)
 endforeach

@@ -1,11 +1,11 @@
 # All of the calibration that needs no MPI.
 calibrate_needs = declare_dependency(include_directories: include_directories('.'),
-  dependencies: [select, report])
+  dependencies: [heats, select, report])
 calibrate = declare_dependency(dependencies: calibrate_needs,
   link_with: static_library('calibrate',
     'calibrate/budget.cpp', 'calibrate/campaign.cpp', 'calibrate/fit.cpp',
     'calibrate/local_costs.cpp', 'calibrate/pairing.cpp',
-    'calibrate/ratio.cpp', 'calibrate/results.cpp', 'calibrate/rules.cpp',
+    'calibrate/results.cpp', 'calibrate/rules.cpp',
     'calibrate/shortlist.cpp', 'calibrate/summary.cpp', dependencies: calibrate_needs))
 
 foreach family : tool_families

@@ -5,6 +5,8 @@
 #include "common/text.hpp"
 #include "harness/library.hpp"
 #include "harness/timing.hpp"
+#include "heats/ratio.hpp"
+#include "heats/turns.hpp"
 
 namespace tutti::bench {
 namespace {
@@ -72,18 +74,20 @@ Runner warm_up(Workload& workload, const Contender& contender, const Effort& eff
   return runner;
 }
 
-void run_round(Workload& workload, Runner& runner, const Effort& effort) {
-  const Side side = runner.contender.side;
+void lead_in(Workload& workload, const Runner& runner, const Effort& effort) {
   if (effort.checks_every_round) {
     workload.spoil();
     workload.refresh();
   }
   if (runner.call_seconds < long_call_seconds) {
-    time_round(workload, side, 1);
+    time_round(workload, runner.contender.side, 1);
   }
+}
+
+void run_round(Workload& workload, Runner& runner, const Effort& effort) {
   Standing& standing = runner.standing;
   const std::uint64_t served_before = calls_served();
-  standing.seconds.push_back(time_round(workload, side, runner.calls_per_round));
+  standing.seconds.push_back(time_round(workload, runner.contender.side, runner.calls_per_round));
   standing.calls += static_cast<std::uint64_t>(runner.calls_per_round);
   standing.calls_served += calls_served() - served_before;
   standing.is_right = standing.is_right && (!effort.checks_every_round || workload.is_right());
@@ -120,13 +124,11 @@ std::vector<Standing> race(Workload& workload, const std::vector<Contender>& con
     runners.push_back(takes_turn(contender) ? warm_up(workload, contender, effort)
                                             : Runner{contender, {.algorithm = "host"}});
   }
-  for (int round = 0; round < effort.rounds; ++round) {
-    for (std::size_t turn = 0; turn < runners.size(); ++turn) {
-      // There and back, so that a steady drift favours nobody.
-      Runner& runner = runners[round % 2 == 0 ? turn : runners.size() - 1 - turn];
-      if (runner.calls_per_round > 0 && takes_turn(runner.contender)) {
-        run_round(workload, runner, effort);
-      }
+  for (Turns turns{runners.size(), static_cast<std::size_t>(effort.rounds), 1}; !turns.are_over();
+       turns.next()) {
+    if (Runner& runner = runners[turns.runner()];
+        runner.calls_per_round > 0 && takes_turn(runner.contender)) {
+      turns.is_timed() ? run_round(workload, runner, effort) : lead_in(workload, runner, effort);
     }
   }
   forcing.force("");
@@ -140,11 +142,7 @@ std::vector<Standing> race(Workload& workload, const std::vector<Contender>& con
 }
 
 Quartiles speedup_of(const Standing& other, const Standing& baseline) {
-  std::vector<double> ratios(other.seconds.size());
-  for (std::size_t round = 0; round < ratios.size(); ++round) {
-    ratios[round] = baseline.seconds[round] / other.seconds[round];
-  }
-  return quartiles_of(ratios);
+  return quartiles_of(ratios_by_round(baseline.seconds, other.seconds));
 }
 
 }  // namespace tutti::bench

@@ -266,9 +266,10 @@ void enter_init() {
 }
 
 void leave_init(tutti_rival rival) {
+  const std::uint64_t begun = ticks();
   if (--init_depth == 0 && is_first_init && is_initialized() &&
       call_the_roll(is_disabled() ? tutti_rival{} : rival)) {
-    start();
+    start(begun);
   }
 }
 
@@ -283,6 +284,7 @@ extern "C" [[gnu::visibility("default")]] const struct tutti_back_end tutti_back
     .bind = bind,
     .bind_completion = bind_completion,
     .construct = construct,
+    .note_loading = note_loading,
     .enter_init = enter_init,
     .leave_init = leave_init,
     .calls_served = calls_served,

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "symbols.h"
@@ -86,10 +87,20 @@ static const struct tutti_back_end* open_back_end(const char* name, const char* 
   return found;
 }
 
+static double now_seconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
 static void load_for(const char* mpi_file) {
   const char* name = back_end_for(mpi_file);
   if (name != NULL) {
+    const double begun = now_seconds();
     back_end = open_back_end(name, mpi_file);
+    if (back_end != NULL) {
+      back_end->note_loading(now_seconds() - begun);
+    }
   } else if (is_first_rank()) {
     fprintf(
         stderr,

@@ -56,7 +56,8 @@ class Communicator {
     Prepared* prepared = calls_.latest[index_of(arguments.collective)];
     if (!all_hear_from_all(arguments.collective) || has_uneven_blocks(arguments.collective) ||
         prepared == nullptr || !prepared->repeats(Signature{arguments}) ||
-        prepared->is_aliased(arguments) || !prepared->planned.contest->race.count_if_plain()) {
+        prepared->is_aliased(arguments) ||
+        !prepared->planned.contest->count_if_plain(prepared->planned.call)) {
       return nullptr;
     }
     prepared->bind_buffers(arguments);
@@ -75,6 +76,9 @@ class Communicator {
   void keep_up() {
     if (team_->wants_fabric()) [[unlikely]] {
       join_fabric();
+    }
+    if (team_->take_void_plans()) [[unlikely]] {
+      forget_calls();
     }
   }
 

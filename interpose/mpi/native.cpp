@@ -15,6 +15,7 @@ namespace {
 
 constexpr int report_tag = 0;
 constexpr int unsent_tag = 1;
+constexpr int post_tag = 2;
 
 std::string library_version() {
   // Twice the room: the limit is the running MPI's, not that of the header that we were built with.
@@ -82,9 +83,12 @@ Job::Job() {
   require_success(PMPI_Irecv(nullptr, 0, MPI_BYTE, (own_rank_ + 1) % size, unsent_tag, comm_,
                              &standing_receive_),
                   "MPI_Irecv");
+  post_ = std::make_unique<NativePost>(comm_, post_tag);
+  post = post_.get();
 }
 
 void Job::close() {
+  post_->close();
   PMPI_Cancel(&standing_receive_);
   PMPI_Wait(&standing_receive_, MPI_STATUS_IGNORE);
   PMPI_Comm_free(&comm_);

@@ -5,6 +5,7 @@
 
 #include <mutex>
 
+#include "mpi/native_post.hpp"
 #include "report/run_report.hpp"
 #include "runtime/native_mpi.hpp"
 
@@ -57,6 +58,7 @@ class Job final : public NativeMpi {
   int own_rank_ = 0;
   std::mutex driving_;
   MPI_Request standing_receive_ = MPI_REQUEST_NULL;
+  std::unique_ptr<NativePost> post_;
 };
 
 /// Set-up exchanges on one of the program's communicators.

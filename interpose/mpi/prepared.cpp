@@ -132,7 +132,7 @@ bool Prepared::prepare_buffers(const Arguments& arguments) {
                         call.input.map == nullptr &&
                         (is_vector(collective) || receives_from_each(collective));
   // MPICH's fails on some padded types.
-  planned.demand.may_race_native = !(collective == alltoall && reads_receive_buffer_);
+  planned.demand.may_race_native = !(sends_to_each(collective) && reads_receive_buffer_);
   may_be_aliased_ = collective != bcast && (is_root || !is_rooted(collective)) &&
                     send.type == receive.type && send.buffer != MPI_BOTTOM &&
                     send.buffer != MPI_IN_PLACE && receive.buffer != MPI_IN_PLACE;

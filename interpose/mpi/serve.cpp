@@ -28,6 +28,7 @@ Registry* serving = nullptr;
 bool takes_care = false;
 bool is_timing = false;
 CallCounter passed;
+double loading_seconds = 0;
 
 void count_passed() {
   passed.add_one(job == nullptr || job->is_threaded);
@@ -83,6 +84,7 @@ int raise_error(MPI_Comm comm, int code) {
     return serve_unknown(view, arguments, pass_on);
   }
   if (const int error = view.vet(arguments, *prepared); error != MPI_SUCCESS) {
+    view.team().contest_of(prepared->planned).refuse(view.team(), prepared->planned);
     const auto raise = [&] { return raise_error(arguments.comm, error); };
     return decline(name_of(arguments.collective), PassOn::to(raise), "aliased buffers");
   }
@@ -92,7 +94,7 @@ int raise_error(MPI_Comm comm, int code) {
   const std::uint64_t ready = is_timing ? ticks() : 0;
   int code = MPI_SUCCESS;
   Outcome outcome{};
-  if (Contest& contest = team.contest_of(planned); !contest.race.count_if_plain()) {
+  if (Contest& contest = team.contest_of(planned); !contest.count_if_plain(planned.call)) {
     const Contest::Result result =
         contest.run(team, planned, [&] { code = pass_on.call(pass_on.context); });
     outcome = result.outcome;
@@ -156,6 +158,9 @@ int on_finalize(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/
       all_flights->free_handles();
     }
     if (std::exchange(is_timing, false)) {
+      Statistics& statistics = context->statistics();
+      statistics.add_overhead(
+          static_cast<std::uint64_t>(loading_seconds / statistics.seconds_per_tick()));
       if (const RunReport report = job->merge(context->report()); job->own_index() == 0) {
         context->deliver_report(report);
       }
@@ -224,17 +229,22 @@ Communicator* find_view(MPI_Comm comm, bool may_wait, std::string_view& reason) 
 
 void communicator_made(MPI_Comm parent, MPI_Comm made) noexcept {
   if (serving != nullptr) {
+    const std::uint64_t start = is_timing ? ticks() : 0;
     or_abort("making a communicator", [&] { serving->enter(parent, made); });
+    if (is_timing) {
+      context->statistics().add_overhead(ticks() - start);
+    }
   }
 }
 
 void before_init() noexcept { or_abort("MPI_Init", prepare_fabric_environment); }
 
-void start() noexcept {
-  or_abort("MPI_Init", [] {
+void note_loading(double seconds) noexcept { loading_seconds = seconds; }
+
+void start(std::uint64_t roll_call_ticks) noexcept {
+  or_abort("MPI_Init", [&] {
     const DefaultFloatingPoint environment;
     // NOLINTBEGIN(bugprone-unhandled-exception-at-new): or_abort handles it.
-    const std::uint64_t start = ticks();
     job = new Job;
     context = new Context{*job, agree(*job, {tutti_variables(environ), find_whereabouts(),
                                              installation_prefix(), may_get_gpu_buffers})};
@@ -249,7 +259,7 @@ void start() noexcept {
       all_flights = new Flights{*context};
       repeating = takes_care || is_timing ? nullptr : serving;
     }
-    context->statistics().add_overhead(ticks() - start);
+    context->statistics().add_overhead(ticks() - roll_call_ticks);
     // NOLINTEND(bugprone-unhandled-exception-at-new)
   });
 }

@@ -80,7 +80,8 @@ void communicator_made(MPI_Comm parent, MPI_Comm made) noexcept;
 /// never comes if Tutti cannot see the collectives, nor does `before_init` under TUTTI_DISABLE.
 /// The back end ends itself from within the host's Finalize.
 void before_init() noexcept;
-void start() noexcept;
+void start(std::uint64_t roll_call_ticks) noexcept;
+void note_loading(double seconds) noexcept;
 
 /// The functions of tutti.h.
 std::uint64_t calls_served() noexcept;

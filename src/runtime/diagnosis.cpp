@@ -293,6 +293,11 @@ void Diagnosis::judge_awaited(Request& request, Awaited awaited, const Records& 
     return;
   }
   const CallRecord* latest = theirs.empty() ? nullptr : &theirs.back();
+  if (theirs.size() > 1 && latest->number.team == 0 &&
+      std::prev(latest)->number.sequence < own.number.sequence &&
+      own.state.path == Path::announced && awaited.what == Awaited::For::other) {
+    fail(own, peer, *latest);  // It has reached MPI_Finalize without making the call.
+  }
   const bool has_passed =
       (same != nullptr && same->state.is_finished) ||
       (latest != nullptr &&

@@ -16,9 +16,6 @@ struct Findings {
   void add(const Contest& contest);
 };
 
-/// `table` with these rules first, and without what its own say of the same calls.
-Table with_rules(Table table, const std::vector<Rule>& rules);
-
 /// Merges the rules into the table in `path`, or makes one. Throws InputError, and then leaves the
 /// file as it was.
 void learn(const std::string& path, const std::vector<Rule>& rules, const Table::Origin& origin);

@@ -1,6 +1,6 @@
-runtime_parts = [execute, select, report, processors, threads]
+runtime_parts = [execute, heats, select, report, processors, threads]
 runtime = declare_dependency(dependencies: runtime_parts,
-  link_with: static_library('runtime', 'agreement.cpp', 'call_log.cpp', 'contest.cpp',
+  link_with: static_library('runtime', 'agreement.cpp', 'ballot.cpp', 'call_log.cpp', 'contest.cpp',
     'context.cpp', 'diagnosis.cpp', 'engine.cpp', 'findings.cpp', 'lateness.cpp', 'planner.cpp',
     'progress_thread.cpp', 'race.cpp', 'request.cpp', 'statistics.cpp', 'team.cpp',
     dependencies: runtime_parts))

@@ -8,6 +8,8 @@
 
 namespace tutti {
 
+class Post;
+
 /// What the runtime needs of the MPI underneath it. Its members are the whole job.
 class NativeMpi : public Bootstrap {
  public:
@@ -23,6 +25,7 @@ class NativeMpi : public Bootstrap {
 
   std::string version;
   bool is_threaded = false;  ///< Several threads may call at once.
+  Post* post = nullptr;      ///< For races.
 };
 
 }  // namespace tutti

@@ -81,8 +81,9 @@ const Decision& Planner::decide(const Demand& demand, std::uint64_t bytes, int o
   if (!choice.complaint.empty()) {
     context_.complain(choice.complaint, own_rank == 0);
   }
-  return decisions_.try_emplace({key, choice.most_bytes}, decision_for(demand, choice))
-      .first->second;
+  Decision decision = decision_for(demand, choice);
+  decision.number = static_cast<std::uint32_t>(decisions_.size());
+  return decisions_.try_emplace({key, choice.most_bytes}, decision).first->second;
 }
 
 Circumstances Planner::circumstances_of(const Demand& demand) {
@@ -104,9 +105,21 @@ std::vector<Pick> Planner::rivals_of(const Demand& demand, const Decision& decis
                                      bool all_agree) {
   const std::lock_guard lock{mutex_};
   const DefaultFloatingPoint environment;
-  const Circumstances circumstances = circumstances_of(demand);
+  Circumstances circumstances = circumstances_of(demand);
   if (all_agree) {
-    return rivals(problem_of(demand, decision.sizes.least, 0), circumstances, decision.pick);
+    const Problem problem = problem_of(demand, decision.sizes.least, 0);
+    std::vector<Pick> picks = rivals(problem, circumstances, decision.pick);
+    if (circumstances.table->is_built_in) {
+      return picks;
+    }
+    // Costs that are far off would keep the best out of the race too.
+    circumstances.table = &built_in_table();
+    if (const std::vector<Pick> usual = rivals(problem, circumstances, decision.pick);
+        !usual.empty()) {
+      std::erase(picks, usual.front());
+      picks.insert(picks.begin(), usual.front());
+    }
+    return picks;
   }
   if (!circumstances.can_read_peers || layout_->most_ranks_per_host() == 1) {
     return {};
@@ -121,9 +134,10 @@ const Decision& Planner::raced(const Demand& demand, const Decision& decision, c
                       .reason = "raced in the job",
                       .least_bytes = decision.sizes.least,
                       .most_bytes = decision.sizes.most};
-  return raced_
-      .try_emplace({&decision, rival.algorithm, rival.parameters}, decision_for(demand, choice))
-      .first->second;
+  Decision result = decision_for(demand, choice);
+  result.is_raced = true;
+  result.number = decision.number;
+  return raced_.try_emplace({&decision, rival.algorithm, rival.parameters}, result).first->second;
 }
 
 Scope Planner::scope_of(const Demand& demand) const {
@@ -136,6 +150,13 @@ Scope Planner::scope_of(const Demand& demand) const {
           .wire = hosts == 1 ? std::optional{wire_} : std::nullopt,
           .op = reduces(demand.collective) ? std::optional{op_kind_of(problem_of(demand, 0, 0))}
                                            : std::nullopt};
+}
+
+const Rule* Planner::first_rule(const Demand& demand) const {
+  const std::vector<Rule>& rules = context_.agreed().table->rules;
+  const auto first = std::ranges::find_if(
+      rules, [&](const Rule& rule) { return rule.scope.covers(problem_of(demand, 0, 0), wire_); });
+  return first != rules.end() ? &*first : nullptr;
 }
 
 Decision Planner::decision_for(const Demand& demand, const Choice& choice) const {
@@ -159,11 +180,8 @@ Decision Planner::decision_for(const Demand& demand, const Choice& choice) const
         .lends = parameters.get(Key::copies) == 1,
         .may_lend = !parameters.has(Key::copies) && context_.shared_memory() != nullptr &&
                     context_.shared_memory()->can_read_peers()};
-    const Settings& settings = context_.settings();
     decision.is_by_model = choice.is_by_model;
-    // A checked or watched call keeps to one way.
-    decision.is_raced = settings.races != Races::off && !settings.verify &&
-                        settings.timeout_seconds == 0 && !demand.is_internal &&
+    decision.is_raced = allows_races(context_.settings()) && !demand.is_internal &&
                         (choice.is_by_model || context_.is_reporting());
     row.algorithm = algorithm->name;
     row.parameters =
@@ -175,7 +193,9 @@ Decision Planner::decision_for(const Demand& demand, const Choice& choice) const
     decision.path = has_edges(collective) ? Path::exchange : Path::alone;
     row = {row.collective, "copy", "", "shared", "the communicator has one rank"};
   } else if (follows_root(collective) && wire_ == Wire::none) {
-    decision.path = Path::announced;
+    const Rule* rule = forced ? nullptr : first_rule(demand);
+    const bool is_always_native = rule != nullptr && rule->bytes == Range{} && rule->pick == Pick{};
+    decision.path = is_always_native ? Path::native : Path::announced;
   }
   decision.label = decision.is_native() ? &native_label : lasting_label(row);
   if (context_.is_reporting()) {

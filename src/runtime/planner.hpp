@@ -26,6 +26,16 @@ struct Label {
 inline constexpr Label no_label{"", "", ""};
 inline constexpr Label native_label{"host", "", ""};
 
+/// A checked or watched call keeps to one way.
+inline bool allows_races(const Settings& settings) {
+  return settings.races != Races::off && !settings.verify && settings.timeout_seconds == 0;
+}
+
+/// By MPI's rules, or by a mistake that Tutti forgives.
+constexpr bool may_differ_in_size(Collective collective) {
+  return lacks_common_size(collective) || (is_rooted(collective) && !reduces(collective));
+}
+
 /// How calls of one kind and range of sizes are run.
 struct Decision {
   Path path = Path::native;
@@ -36,6 +46,8 @@ struct Decision {
   bool is_by_model = false;       ///< Neither forced nor a table's rule, so a race may overturn it.
   bool is_raced = false;          ///< For that, or only to learn what it saves.
   RowCounter* counter = nullptr;  ///< Null unless there is to be a report.
+  /// How many its planner had made before. A rival has the number of the one that it challenges.
+  std::uint32_t number = 0;
 
   [[nodiscard]] bool is_native() const { return path <= Path::announced; }
 };
@@ -63,7 +75,7 @@ struct PlannedCall {
   const Decision* decision = nullptr;
   const FlagExchange* flags = nullptr;  ///< If slots can carry it.
   std::shared_ptr<const Plan> plan;
-  Contest* contest = nullptr;  ///< Null until a blocking call has looked for it.
+  Contest* contest = nullptr;  ///< Null until a blocking call has found it.
 };
 
 /// Decides and plans for all teams whose ranks lie alike, with the same wire and forced algorithms,
@@ -88,6 +100,8 @@ class Planner {
   /// The decision for a rival, or for the native MPI.
   const Decision& raced(const Demand& demand, const Decision& decision, const Pick& rival);
   [[nodiscard]] Scope scope_of(const Demand& demand) const;
+  /// Of the table's rules for such calls, whatever their sizes; null if it has none.
+  [[nodiscard]] const Rule* first_rule(const Demand& demand) const;
 
  private:
   using DemandKey = std::tuple<Collective, Order, int, const char*, bool, bool>;

@@ -1,81 +1,171 @@
 #include "runtime/race.hpp"
 
 #include <algorithm>
-#include <cassert>
+#include <cmath>
+#include <utility>
+
+#include "report/statistics.hpp"
 
 namespace tutti {
 namespace {
 
-/// Of the champion's time: what counts as a win, and what as a rout.
-constexpr double winning_share = 0.92;
-constexpr double routing_share = 0.6;
+/// The challenger's speed over the champion's: in a win, in a rout, and the least that must be
+/// sure.
+constexpr double winning_lead = 1 / 0.92;
+constexpr double routing_lead = 1 / 0.6;
+constexpr double sure_lead = 1.04;
 constexpr int wins_to_take_over = 3;
+constexpr int most_wins_in_doubt = 6;
 constexpr std::size_t remembered_duels = 7;
 /// What agreeing on the times is taken to cost, in calls.
 constexpr double calls_per_verdict = 1;
+constexpr double most_unusual_work = 1.5;
+constexpr std::int64_t most_calls_per_turn = 1024;
 
-template <typename Number>
-Number median_of(std::vector<Number> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
+double spread_of(const std::vector<double>& values) {
+  return std::ranges::max(values) - std::ranges::min(values);
 }
 
 }  // namespace
 
-bool Race::count(std::int64_t nanoseconds) {
-  const std::size_t entrant = runner();
-  entrants_[entrant].calls += entrant != favourite ? 1 : 0;
-  if (!entrants_[entrant].may_win && champion_ != favourite) {
-    ++entrants_[champion_].calls;
+void Race::restart(Rules rules) {
+  // Calls that were made under no rules count towards the first.
+  started_at_ = std::exchange(rules_, rules).calls_before_first_duel == never ? 0 : calls_;
+  is_adjourned_ = false;
+  duels_in_cycle_ = 0;
+  lead_ = {};
+  for (Entrant& entrant : entrants_) {
+    entrant = {entrant.may_win};
   }
-  if (!is_in_duel()) {
-    // With no challenger, no duel ever comes.
-    countdown_ = countdown_ > 0 ? countdown_ - 1 : INT64_MAX / 2;
-    return false;
-  }
-  ++calls_planned_;
-  const std::size_t heat_calls = rules_.timed_calls + 1;
-  if (const std::size_t nth = duel_calls_ % heat_calls; nth != 0) {
-    samples_[duel_calls_ / heat_calls * rules_.timed_calls + nth - 1] = nanoseconds;
-  }
-  return ++duel_calls_ == 2 * heat_calls;
+  plan_duel(rules.calls_before_first_duel);
 }
 
-double Race::record_heat(std::size_t entrant, std::span<std::int64_t> heat) {
-  const auto nanoseconds = median_of(std::vector<std::int64_t>{heat.begin(), heat.end()});
+void Race::call_off() {
+  champion_ = favourite;
+  alarm_at_ = never;
+  restart({});
+}
+
+void Race::set_alarm(std::int64_t calls) {
+  alarm_at_ = calls;
+  find_plain_calls();
+}
+
+void Race::adjourn() {
+  is_adjourned_ = true;
+  find_plain_calls();
+}
+
+void Race::resume() {
+  is_adjourned_ = false;
+  turns_.are_over() ? judge() : find_plain_calls();
+}
+
+void Race::plan_duel(std::int64_t gap) {
+  duel_at_ = calls_ + gap;
+  turns_ = {2, 1, rules_.timed_turns};
+  samples_ = {};
+  find_plain_calls();
+}
+
+void Race::find_plain_calls() {
+  plain_until_ = std::min(alarm_at_, is_adjourned_ ? never : duel_at_);
+}
+
+std::int64_t Race::calls_per_turn() const {
+  return std::max(rules_.calls_per_turn, lead_.heats() > 0 ? rules_.calls_per_turn_to_confirm : 0);
+}
+
+bool Race::count(std::int64_t nanoseconds, std::int64_t work) {
+  ++entrants_[runner()].calls;
+  const bool was_in_duel = is_in_duel();
+  ++calls_;
+  if (!was_in_duel) {
+    return false;
+  }
+  if (turns_.is_timed()) {
+    const std::size_t place = 2 * (turns_.runner() * rules_.timed_turns + turns_.sample());
+    samples_[place] += nanoseconds;
+    samples_[place + 1] += work;
+  }
+  if (++calls_in_turn_ == calls_per_turn()) {
+    calls_in_turn_ = 0;
+    turns_.next();
+  }
+  if (turns_.are_over()) {
+    adjourn();
+  }
+  return is_adjourned_;
+}
+
+Race::Heat Race::heat_of(std::size_t side) const {
+  Heat heat;
+  double usual_calls = 0;
+  for (std::size_t turn = 0; turn < rules_.timed_turns; ++turn) {
+    const auto sample = [&](std::size_t part) {
+      const std::size_t place = 2 * (side * rules_.timed_turns + turn) + part;
+      return static_cast<double>(std::max<std::int64_t>(1, samples_[place]));
+    };
+    heat.seconds.push_back(sample(0) * 1e-9 / sample(1) * rules_.usual_work);
+    usual_calls += sample(1) / rules_.usual_work;
+  }
+  const double share =
+      usual_calls / static_cast<double>(rules_.timed_turns) / static_cast<double>(calls_per_turn());
+  heat.is_usual = share < most_unusual_work && share > 1 / most_unusual_work;
+  return heat;
+}
+
+void Race::record(std::size_t entrant, const Heat& heat) {
   std::vector<double>& seconds = entrants_[entrant].seconds;
   if (seconds.size() == remembered_duels) {
     seconds.erase(seconds.begin());
   }
-  return seconds.emplace_back(static_cast<double>(std::max<std::int64_t>(1, nanoseconds)) * 1e-9);
+  seconds.push_back(median_of(heat.seconds));
 }
 
 void Race::judge() {
-  assert(duel_calls_ == 2 * (rules_.timed_calls + 1));
-  duel_calls_ = 0;
-  const double champions = record_heat(champion_, samples().first(rules_.timed_calls));
-  const double share = record_heat(challenger_, samples().last(rules_.timed_calls)) / champions;
-  const bool is_win = may_win(challenger_) && share < winning_share;
-  wins_ = is_win ? wins_ + 1 : 0;
-  if (is_win && wins_ < wins_to_take_over - (share < routing_share ? 1 : 0)) {
-    return;
-  }
-  const double added_calls =
-      calls_per_verdict + static_cast<double>(rules_.timed_calls + 1) *
-                              std::max(0.0, share - (may_win(challenger_) ? 1 : 0));
-  auto gap = static_cast<std::int64_t>(std::min(1e15, 1 + rules_.thrift * added_calls));
+  const Heat champions = heat_of(0);
+  const Heat challengers = heat_of(1);
+  const auto heat_calls =
+      static_cast<double>(rules_.timed_turns + 1) * static_cast<double>(calls_per_turn());
+  Ratio duel;
+  duel.add_heat(champions.seconds, challengers.seconds);
+  const bool is_fair = champions.is_usual && challengers.is_usual;
+  const bool is_win = is_fair && may_win(challenger_) && duel.value() > winning_lead;
+  bool takes_over = false;
   if (is_win) {
+    lead_.add_heat(champions.seconds, challengers.seconds);
+    takes_over = lead_.least() > sure_lead &&
+                 lead_.heats() >= wins_to_take_over - (lead_.least() > routing_lead ? 1 : 0);
+  } else if (!is_fair) {
+    // Longer heats are likelier to hold the program's mix of sizes.
+    rules_.calls_per_turn = std::min(4 * rules_.calls_per_turn, most_calls_per_turn);
+  }
+  const bool are_apart = std::abs(median_of(champions.seconds) - median_of(challengers.seconds)) >
+                         spread_of(champions.seconds) + spread_of(challengers.seconds);
+  if (is_fair && (takes_over || are_apart || !rules_.has_waits)) {
+    record(champion_, champions);
+    record(challenger_, challengers);
+  }
+  if (is_win && !takes_over && lead_.heats() < most_wins_in_doubt) {
+    return plan_duel(0);
+  }
+  lead_ = {};
+  const double added_calls =
+      calls_per_verdict +
+      heat_calls * std::max(0.0, 1 / duel.value() - (may_win(challenger_) ? 1 : 0));
+  auto gap = static_cast<std::int64_t>(std::min(1e15, 1 + rules_.thrift * added_calls));
+  if (takes_over) {
+    entrants_[champion_].calls = calls_of(champion_);
     champion_ = challenger_;
-    wins_ = 0;
   }
   if (++duels_in_cycle_ % (entrants_.size() - 1) == 0 && rules_.thrift != 0) {
-    gap = std::max(gap, calls());
+    gap = std::max(gap, calls_since_start());
   }
   do {
     challenger_ = (challenger_ + 1) % entrants_.size();
   } while (challenger_ == champion_);
-  countdown_ = gap;
-  calls_planned_ += gap;
+  plan_duel(gap);
 }
 
 double Race::seconds_of(std::size_t entrant) const {
@@ -83,14 +173,23 @@ double Race::seconds_of(std::size_t entrant) const {
   return seconds.empty() ? 0 : median_of(seconds);
 }
 
+std::int64_t Race::calls_of(std::size_t entrant) const {
+  if (entrant != champion_) {
+    return entrants_[entrant].calls;
+  }
+  std::int64_t rest = calls_since_start();
+  for (std::size_t other = 0; other < entrants_.size(); ++other) {
+    rest -= other != champion_ && may_win(other) ? entrants_[other].calls : 0;
+  }
+  return rest;
+}
+
 double Race::total_seconds() const {
   double total = 0;
-  std::int64_t favourites = calls();
-  for (std::size_t entrant = favourite + 1; entrant < entrants_.size(); ++entrant) {
-    total += static_cast<double>(entrants_[entrant].calls) * seconds_of(entrant);
-    favourites -= may_win(entrant) ? entrants_[entrant].calls : 0;
+  for (std::size_t entrant = 0; entrant < entrants_.size(); ++entrant) {
+    total += static_cast<double>(calls_of(entrant)) * seconds_of(entrant);
   }
-  return total + static_cast<double>(favourites) * seconds_of(favourite);
+  return total;
 }
 
 }  // namespace tutti

@@ -7,7 +7,7 @@
 namespace tutti {
 namespace {
 
-/// A team that is made for a call or two is spared the agreement.
+/// A team that is made for a call or two is spared the agreement, and the contests.
 constexpr std::uint64_t calls_before_slots = 8;
 
 /// Loading libfabric takes up to 0.45 s, and saves some 1.5 us a message or a tenth of a long one's
@@ -25,7 +25,7 @@ std::uint64_t digest_of(const PlannedCall& planned, int rank_count) {
   const Call& call = planned.call;
   const Collective collective = call.collective;
   // Ranks may differ in these sizes; tags and the diagnosis see to what comes of that.
-  if (lacks_common_size(collective) || (is_rooted(collective) && !reduces(collective))) {
+  if (may_differ_in_size(collective)) {
     return mix(std::bit_cast<std::uint64_t>(planned.kind), 0);
   }
   // Empty signatures match whatever their types.
@@ -40,14 +40,20 @@ std::uint64_t digest_of(const PlannedCall& planned, int rank_count) {
 
 class ConditionTask final : public Task {
  public:
-  explicit ConditionTask(const std::function<bool()>& is_met) : is_met_(is_met) {}
+  ConditionTask(const std::function<bool()>& is_met, std::optional<int> rank)
+      : is_met_(is_met), rank_(rank) {}
 
   bool progress() override { return is_done_ = is_met_(); }
-  void list_awaited(std::vector<Awaited>& /*awaited*/) const override {}
+  void list_awaited(std::vector<Awaited>& awaited) const override {
+    if (rank_) {
+      awaited.push_back({*rank_, Awaited::For::other});
+    }
+  }
   [[nodiscard]] bool has_begun() const override { return true; }
 
  private:
   const std::function<bool()>& is_met_;
+  std::optional<int> rank_;
 };
 
 }  // namespace
@@ -121,14 +127,18 @@ void Team::join_fabric(Bootstrap& members) {
 void Team::plan(PlannedCall& planned) const {
   const Call& call = planned.call;
   if (lacks_common_size(call.collective) && planned.decision != nullptr && planned.digest != 0) {
-    planned.contest = call.bytes < Contest::rendezvous_bytes ? &no_contest_ : nullptr;
     return;
   }
   planned.digest = digest_of(planned, size());
   const std::uint64_t bytes = lacks_common_size(call.collective) ? 0 : call.bytes;
   if (planned.decision == nullptr || !planned.decision->sizes.holds(bytes)) {
     planned.decision = &planner_->decide(planned.demand, bytes, rank());
-    planned.contest = nullptr;
+    planned.contest = may_differ_in_size(call.collective)
+                          ? nullptr
+                          : contest_at(Contest::place_of(*planned.decision));
+    if (planned.contest != nullptr && planned.contest->winner() != nullptr) {
+      planned.decision = planned.contest->winner();
+    }
     planned.plan =
         planned.decision->path == Path::schedule ? planner_->plan(planned, rank()) : nullptr;
   }
@@ -137,16 +147,16 @@ void Team::plan(PlannedCall& planned) const {
   planned.flags = fits_slots ? &FlagExchange::of(call.collective, size()) : nullptr;
 }
 
-Contest* Team::find_contest(const PlannedCall& planned) {
-  const std::optional<int> size_class = Contest::class_of(*this, planned);
-  if (!size_class) {
-    return &no_contest_;
+Contest& Team::find_contest(PlannedCall& planned) {
+  if (channel_.number.sequence < calls_before_slots && size() > 1) {
+    return no_contest_;
   }
-  std::shared_ptr<Contest>& contest = contests_[{planned.decision, *size_class}];
-  if (!contest) {
-    contest = std::make_shared<Contest>(*this, planned);
+  const std::optional<std::size_t> place = Contest::place_of(*this, planned);
+  if (place && contest_at(*place) == nullptr) {
+    contests_.resize(std::max(contests_.size(), *place + 1));
+    contests_[*place] = std::make_shared<Contest>(*this, planned, Contest::kind_of(planned));
   }
-  return contest.get();
+  return *(planned.contest = place ? contest_at(*place) : &no_contest_);
 }
 
 void Team::agree(std::span<std::int64_t> numbers, Op op) {
@@ -310,6 +320,15 @@ void Team::pass_unknown(Collective collective, const std::function<bool()>& call
 
 void Team::refuse(std::uint64_t digest) { context_.engine().ignore(channel_.next(digest).call); }
 
+void Team::skip(std::uint64_t digest) {
+  for (const std::shared_ptr<Contest>& contest : contests_) {
+    if (contest) {
+      contest->count_if_refused(channel_.number.sequence);
+    }
+  }
+  advance(digest);
+}
+
 void Team::log_before(const PlannedCall& planned, const std::function<void()>& action) {
   const Channel next = channel_.next(planned.digest);
   Engine& engine = context_.engine();
@@ -320,8 +339,9 @@ void Team::log_before(const PlannedCall& planned, const std::function<void()>& a
   engine.with_log([&](CallLog& log) { log.erase(next.call); });
 }
 
-void Team::await_before(const PlannedCall& planned, const std::function<bool()>& is_over) {
-  ConditionTask task{is_over};
+void Team::await_before(const PlannedCall& planned, const std::function<bool()>& is_over,
+                        std::optional<int> rank) {
+  ConditionTask task{is_over, rank};
   Request request{*this, planned, channel_.next(planned.digest), task, Request::Given::named_wait};
   context_.engine().run(request);
 }

@@ -59,8 +59,7 @@ class Team {
 
   /// The contest that a blocking call has to ask before it is run.
   Contest& contest_of(PlannedCall& planned) {
-    return planned.contest != nullptr ? *planned.contest
-                                      : *(planned.contest = find_contest(planned));
+    return planned.contest != nullptr ? *planned.contest : find_contest(planned);
   }
   /// Collective: reduces the numbers in place, by a call of Tutti's own.
   void agree(std::span<std::int64_t> numbers, Op op);
@@ -89,11 +88,16 @@ class Team {
   /// This rank does not make the next call, though others may: their messages are no fault.
   void refuse(std::uint64_t digest);
   /// Counts such a call after all.
-  void skip(std::uint64_t digest) { advance(digest); }
+  void skip(std::uint64_t digest);
   /// Before a call, does something else under that call's name, which may wait for the others.
   void log_before(const PlannedCall& planned, const std::function<void()>& action);
-  /// Before a call, waits for something else under that call's name.
-  void await_before(const PlannedCall& planned, const std::function<bool()>& is_over);
+  /// Before a call, waits for something else under that call's name; from `rank`, if that is known.
+  void await_before(const PlannedCall& planned, const std::function<bool()>& is_over,
+                    std::optional<int> rank = std::nullopt);
+
+  /// All members do so in the same blocking call, after which its caller has to plan afresh.
+  void void_plans() { are_plans_void_ = true; }
+  bool take_void_plans() { return are_plans_void_ && std::exchange(are_plans_void_, false); }
 
   /// These void the team's planned calls. Forcing is on top of TUTTI_ALGORITHM.
   void force(const Forced& forced);
@@ -103,12 +107,15 @@ class Team {
 
  private:
   void advance(std::uint64_t digest) { channel_.advance(digest); }
+  [[nodiscard]] Contest* contest_at(std::size_t place) const {
+    return place < contests_.size() ? contests_[place].get() : nullptr;
+  }
+  Contest& find_contest(PlannedCall& planned);
   /// No rank leaves it before all have come.
   static bool is_meeting(const Call& call) {
     return all_hear_from_all(call.collective) && !lacks_common_size(call.collective) &&
            !call.is_empty();
   }
-  Contest* find_contest(const PlannedCall& planned);
   template <typename Kind, typename Start>
   Outcome run_quickly(const PlannedCall& planned, Kind& task, Start start);
   Outcome run_request(const PlannedCall& planned);
@@ -130,14 +137,15 @@ class Team {
     ExchangeTask exchange;
   };
   std::unique_ptr<OwnTasks> own_tasks_;
-  mutable Contest no_contest_;
-  std::map<std::pair<const Decision*, int>, std::shared_ptr<Contest>> contests_;
+  Contest no_contest_;
+  std::vector<std::shared_ptr<Contest>> contests_;  ///< By their places.
   Lateness lateness_;
   // All members count these alike.
   std::uint64_t calls_without_slots_ = 0;
   std::uint64_t bytes_met_ = 0;
   bool may_join_fabric_ = false;
   bool wants_fabric_ = false;
+  bool are_plans_void_ = false;
 };
 
 }  // namespace tutti

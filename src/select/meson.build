@@ -5,5 +5,5 @@ built_in_table = configure_file(input: 'built_in_table.cpp.in', output: 'built_i
 
 select = declare_dependency(dependencies: algorithms,
   link_with: static_library('select', built_in_table, 'candidates.cpp', 'selector.cpp',
-                            'settings.cpp', 'table.cpp', 'table_file.cpp', 'table_parser.cpp',
-                            'table_writer.cpp', dependencies: [algorithms, toml]))
+                            'settings.cpp', 'table.cpp', 'table_file.cpp', 'table_merge.cpp',
+                            'table_parser.cpp', 'table_writer.cpp', dependencies: [algorithms, toml]))

@@ -127,6 +127,7 @@ struct Table {
   std::vector<LinkEntry> links;  ///< The table's own, then built-in ones for the kinds it lacks.
   std::vector<Rule> rules;       ///< The first that matches a call and can serve it decides.
   std::vector<Measurement> measurements;
+  bool is_built_in = false;  ///< Of one that a job has loaded.
 
   /// The entry for that wire, or else the first of that kind.
   [[nodiscard]] const LinkEntry& link(Link kind, Wire wire) const;

@@ -160,8 +160,10 @@ FoundTable find_table_text(const Settings& settings, const std::string& prefix,
 }
 
 std::shared_ptr<const Table> load_table(const std::string& text) {
-  return std::make_shared<const Table>(
-      text == built_in_table_text() ? built_in_table() : parse_table(text, "the tuning table"));
+  const bool is_built_in = text == built_in_table_text();
+  Table table = is_built_in ? built_in_table() : parse_table(text, "the tuning table");
+  table.is_built_in = is_built_in;
+  return std::make_shared<const Table>(std::move(table));
 }
 
 }  // namespace tutti

@@ -5,6 +5,7 @@
 source "$(dirname "$0")/../mpi/common.sh"
 
 loops=$PROGRAMS/loops
+one_way=$PROGRAMS/one-way
 table=$scratch/learned.toml
 
 # holds JQ-CONDITION
@@ -30,6 +31,34 @@ finding_the_native_mpi() {
   succeeds preloaded 2 TUTTI_LEARN="$table" "$loops" allgather 10
   says_once 'TUTTI_LEARN: .*learned.toml:1'
   says '^no table$' "$table"
+}
+
+# The calls in which a rank need not wait for all, or ranks share no size.
+racing_one_way() {
+  local often=(TUTTI_RACE=often TUTTI_REPORT="$report")
+  local native='[.calls[] | select(.algorithm == "host" and .reason == "raced in the job")]'
+  succeeds preloaded 3 "${often[@]}" "$one_way" every 700
+  holds "$native | map(.collective) | unique | length == 9"
+  succeeds preloaded 3 "${often[@]}" "$one_way" ahead 900
+  holds "$native | map(.collective) | unique | length == 2"
+  succeeds preloaded 3 "${often[@]}" "$one_way" roomy 700
+  holds '.calls_passed == 0'
+  succeeds preloaded 3 "${often[@]}" "$one_way" refused 700
+  holds "$native | length == 1"
+  aborts preloaded 2 TUTTI_RACE=often "$one_way" quitting 700
+  says 'rank 0 called MPI_Bcast.*rank 1 called MPI_Finalize'
+  "$hosts" --probe
+  succeeds on_hosts 2 2 "${often[@]}" "$one_way" every 400
+  holds "$native | map(.collective) | unique | length == 9"
+}
+
+# Tutti's short Bcasts go through TCP, and the native MPI's longer ones are slowed.
+following_phases() {
+  local job=(TUTTI_TRANSPORT=fabric TUTTI_REPORT="$report" TUTTI_LEARN="$table"
+    LD_PRELOAD="$LIBRARY $PROGRAMS/libslow-native.so")
+  succeeds preloaded 2 "${job[@]}" "$one_way" phases 25000
+  holds '.calls_passed > 20000 and .calls_served > 40000'
+  ! grep --quiet '"bcast"' "$table" || fail "a rule for one phase:"$'\n'"$(cat "$table")"
 }
 
 # same_hash COMMAND...: with and without races.

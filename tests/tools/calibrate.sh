@@ -14,12 +14,14 @@ fails() {
 }
 
 one_host() {
+  printf 'version = 1\n[[rule]]\ncollective = "scan"\nhosts = 77\nalgorithm = "host"\n' > "$table"
   # What a job script left in the environment must not steer the races.
   launch -n 2 env TUTTI_ALGORITHM=allreduce=host "$calibrate" -o "$table" --budget 2 > "$log" 2>&1
   expect_lines 1 '^\(cache\|host\)  *shared ' "$log"
   expect_lines 1 '^allreduce  *8 B' "$log"
   expect_lines 1 '^Expect a speed-up of ' "$log"
   expect_lines 0 'tutti:' "$log"
+  expect_lines 1 '^hosts = 77$' "$table"
   eval "$(grep 'export TUTTI_TABLE=' "$log")"
   [[ $TUTTI_TABLE == "$table" ]] || fail "the line to paste names $TUTTI_TABLE"
 

@@ -19,6 +19,7 @@
 #include "harness/timing.hpp"
 #include "report/display.hpp"
 #include "report/files.hpp"
+#include "select/table_merge.hpp"
 
 namespace tutti::calibrate {
 namespace {
@@ -37,7 +38,7 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
       "table. Start it as you would your program, on the same hosts and ranks.",
       "tutti-calibrate"};
   app.set_version_flag("--version", "tutti-calibrate " TUTTI_VERSION_TEXT);
-  app.add_option("-o,--output", options.output, "The table to write")
+  app.add_option("-o,--output", options.output, "The table to write, or to merge into")
       ->required()
       ->type_name("FILE");
   app.add_option("--budget", budget, "The most time to take")
@@ -74,11 +75,10 @@ double measure_barrier(const Setting& setting, double budget_seconds) {
 }
 
 /// Only rank 0's result counts.
-Table measure_machine(const Job& job, double budget_seconds) {
-  const BenchResult run = bench::describe_run(true, false);
+Table measure_machine(const Job& job, const std::string& mpi_version, double budget_seconds) {
   Table table = built_in_table();
   table.rules.clear();
-  table.origin = {this_processor(), run.host_mpi, job.layout.host_count(), job.layout.rank_count()};
+  table.origin = {this_processor(), mpi_version, job.layout.host_count(), job.layout.rank_count()};
   measure_local_costs(table.costs);
   // Each rank prices the probes of the links for itself, and all must force the same.
   table.costs = from_first_rank(table.costs);
@@ -108,6 +108,17 @@ void add_results(const Setting& setting, const std::vector<Series>& all_series, 
   table.origin.model_error = model_error(setting, all_series);
 }
 
+Table old_table(const std::string& path, const std::string& mpi_version, bool may_warn) {
+  try {
+    return table_to_extend(path, mpi_version);
+  } catch (const InputError& error) {
+    if (may_warn) {
+      warn(fmt::format("{}. It will be replaced, not merged into", error.what()));
+    }
+    return built_in_table();
+  }
+}
+
 /// Minutes of measuring are not lost to a full disk.
 void save(const Table& table, const std::string& path) {
   const std::string text = format_table(table);
@@ -133,7 +144,11 @@ int run(const std::vector<std::string>& arguments) {
   if (bench::size_of(MPI_COMM_WORLD) < 2) {
     throw InputError{"one rank has no links to measure; start it with mpirun -n 2 or more"};
   }
-  bench::on_first_rank([&] { check_writable(options->output); });
+  const std::string mpi_version = bench::describe_run(true, false).host_mpi;
+  bench::on_first_rank([&] {
+    check_writable(options->output);
+    old_table(options->output, mpi_version, true);
+  });
   std::vector<std::string> already_told;
   const Settings settings = parse_settings(tutti_variables(environ), already_told);
   const Job job{settings};
@@ -141,7 +156,7 @@ int run(const std::vector<std::string>& arguments) {
                          counted(static_cast<std::uint64_t>(job.layout.rank_count()), "rank"),
                          counted(static_cast<std::uint64_t>(job.layout.host_count()), "host"),
                          options->budget_seconds));
-  Table table = measure_machine(job, options->budget_seconds);
+  Table table = measure_machine(job, mpi_version, options->budget_seconds);
   bench::say(describe_machine(table));
   if (bench::rank_in(MPI_COMM_WORLD) == 0) {
     MpiTrack track{start_seconds, options->budget_seconds};
@@ -155,7 +170,10 @@ int run(const std::vector<std::string>& arguments) {
   } else {
     follow_heats();
   }
-  bench::on_first_rank([&] { save(table, options->output); });
+  // Other jobs may have added to the file since the start.
+  bench::on_first_rank([&] {
+    save(merged(old_table(options->output, mpi_version, false), table), options->output);
+  });
   return 0;
 }
 

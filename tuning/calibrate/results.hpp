@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "calibrate/ratio.hpp"
+#include "heats/ratio.hpp"
 #include "report/statistics.hpp"
 #include "select/candidates.hpp"
 

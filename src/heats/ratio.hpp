@@ -3,7 +3,10 @@
 #include <span>
 #include <vector>
 
-namespace tutti::calibrate {
+namespace tutti {
+
+/// From two contenders' seconds: how many times faster `own` was in each round.
+std::vector<double> ratios_by_round(std::span<const double> other, std::span<const double> own);
 
 /// How many times faster one contender is than another, from heats in which both ran. A machine
 /// has moods that outlast a heat, so a heat counts as one sample however many rounds it has.
@@ -28,4 +31,4 @@ class Ratio {
   double doubt_ = 0;
 };
 
-}  // namespace tutti::calibrate
+}  // namespace tutti

@@ -1,12 +1,13 @@
-#include "calibrate/ratio.hpp"
+#include "heats/ratio.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "report/statistics.hpp"
 
-namespace tutti::calibrate {
+namespace tutti {
 namespace {
 
 /// How far heats are taken to differ, until there are several to show it.
@@ -19,10 +20,15 @@ double squared(double value) { return value * value; }
 
 }  // namespace
 
+std::vector<double> ratios_by_round(std::span<const double> other, std::span<const double> own) {
+  std::vector<double> ratios(own.size());
+  std::ranges::transform(other, own, ratios.begin(), std::divides{});
+  return ratios;
+}
+
 void Ratio::add_heat(std::span<const double> other, std::span<const double> own) {
-  std::vector<double> rounds(own.size());
-  std::ranges::transform(other, own, rounds.begin(),
-                         [](double theirs, double ours) { return std::log(theirs / ours); });
+  std::vector<double> rounds = ratios_by_round(other, own);
+  std::ranges::transform(rounds, rounds.begin(), [](double ratio) { return std::log(ratio); });
   const double median = median_of(rounds);
   logs_.push_back(median);
   // An interrupted round says no more against the median than a merely bad one.
@@ -51,4 +57,4 @@ bool Ratio::is_often_below(double ratio) const {
   return 4 * std::ranges::count_if(logs_, [&](double heat) { return heat < limit; }) > heats();
 }
 
-}  // namespace tutti::calibrate
+}  // namespace tutti
