@@ -148,7 +148,7 @@ void read_benchmark(std::string_view name, Options& options) {
       name.ends_with(osu_suffix)
           ? fmt::format("{}_init", name.substr(0, name.size() - osu_suffix.size()))
           : std::string{name};
-  if (const auto call = find_call_name(spelt); call && !has_edges(collective_at(*call))) {
+  if (const auto call = find_call_name(spelt); call) {
     options.benchmarks.push_back({.collective = collective_at(*call),
                                   .form = static_cast<CallForm>(*call / names_per_form)});
     return;
@@ -219,6 +219,11 @@ std::string spelling_of(int code) {
 void check_together(const Options& options) {
   if (options.benchmarks.empty()) {
     throw InputError{"name a benchmark, such as allreduce; see tutti-bench --help"};
+  }
+  if (options.sweeps &&
+      std::ranges::any_of(options.benchmarks, has_edges, &Benchmark::collective)) {
+    throw InputError{
+        "--sweep: alltoallw and neighbor_* have no algorithms of their own; sweep alltoallv"};
   }
   if (options.compares && !std::ranges::all_of(options.benchmarks, &Benchmark::is_collective)) {
     throw InputError{

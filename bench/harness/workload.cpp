@@ -13,8 +13,20 @@
 namespace tutti::bench {
 namespace {
 
+/// The collective whose buffers lie as this one's do.
+Collective laid_out_as(Collective collective) {
+  using enum Collective;
+  return !has_edges(collective)                                                  ? collective
+         : collective == neighbor_allgather || collective == neighbor_allgatherv ? allgather
+                                                                                 : alltoall;
+}
+
 bool has_blocks(Collective collective) {
-  return sends_to_each(collective) || receives_from_each(collective);
+  return sends_to_each(collective) || receives_from_each(laid_out_as(collective));
+}
+
+int peers_of(const Case& shape, int ranks) {
+  return is_neighbourhood(shape.collective) ? std::clamp(ranks - 1, 1, 2) : ranks;
 }
 
 bool shares_bytes(const Case& shape) {
@@ -79,6 +91,40 @@ struct Workload::Requests {
   MPI_Request* started = nullptr;
 };
 
+struct Workload::Edges {
+  explicit Edges(const Workload& workload) {
+    const std::size_t element_bytes = workload.values_.element_bytes();
+    const auto peers = static_cast<int>(workload.counts_.size());
+    const int block_bytes =
+        mpi_count_of(static_cast<std::size_t>(workload.counts_[0]) * element_bytes, 1, peers);
+    for (int peer = 0; peer < peers; ++peer) {
+      types.push_back(workload.type_);
+      wide_offsets.push_back(offsets.emplace_back(peer * block_bytes));
+    }
+    const int ranks = workload.ranks_;
+    sources = {(workload.rank_ + ranks - 1) % ranks, (workload.rank_ + 1) % ranks};
+    if (is_neighbourhood(workload.shape_.collective)) {
+      const std::array targets = {sources[1], sources[0]};
+      const std::array weights = {1, 1};
+      MPI_Dist_graph_create_adjacent(workload.comm_, peers, sources.data(), weights.data(), peers,
+                                     targets.data(), weights.data(), MPI_INFO_NULL, 0, &ring);
+    }
+  }
+  Edges(const Edges&) = delete;
+  Edges& operator=(const Edges&) = delete;
+  ~Edges() {
+    if (ring != MPI_COMM_NULL) {
+      MPI_Comm_free(&ring);
+    }
+  }
+
+  MPI_Comm ring = MPI_COMM_NULL;
+  std::array<int, 2> sources{};  ///< Each one's block has the same place in both buffers.
+  std::vector<MPI_Datatype> types;
+  std::vector<int> offsets;
+  std::vector<MPI_Aint> wide_offsets;
+};
+
 int mpi_count_of(std::uint64_t bytes, std::size_t element_bytes, int blocks) {
   // The margin lets blocks that share the count be rounded up.
   constexpr int most = INT_MAX - (1 << 24);
@@ -119,7 +165,7 @@ MPI_Datatype mpi_type_of(Element element, bool is_reduced) {
 
 std::uint64_t Workload::memory_bytes(const Case& shape, int ranks) {
   const Collective collective = shape.collective;
-  const auto blocks = static_cast<std::uint64_t>(shares_bytes(shape) ? 1 : ranks);
+  const auto blocks = static_cast<std::uint64_t>(shares_bytes(shape) ? 1 : peers_of(shape, ranks));
   return shape.bytes * (has_blocks(collective) ? blocks : 1);
 }
 
@@ -135,10 +181,11 @@ Workload::Workload(const Case& shape, MPI_Comm comm)
       root_(shape.root),
       values_{shape.element, shape.op,
               shape.value_bits > 0 ? shape.value_bits : exact_bits(shape, ranks_)},
-      counts_(counts_of(shape, values_.element_bytes(), ranks_)),
+      counts_(counts_of(shape, values_.element_bytes(), peers_of(shape, ranks_))),
       displacements_{0},
+      edges_(has_edges(shape.collective) ? std::make_shared<Edges>(*this) : nullptr),
       requests_(shape.form != CallForm::blocking ? std::make_shared<Requests>(shape) : nullptr) {
-  const Collective collective = shape.collective;
+  const Collective collective = laid_out_as(shape.collective);
   for (const int count : counts_) {
     displacements_.push_back(has_blocks(collective) ? displacements_.back() + count : 0);
   }
@@ -154,7 +201,8 @@ Workload::Workload(const Case& shape, MPI_Comm comm)
 }
 
 bool Workload::is_in_place_here() const {
-  return shape_.is_in_place && (!is_rooted(shape_.collective) || rank_ == root_);
+  return shape_.is_in_place && !is_neighbourhood(shape_.collective) &&
+         (!is_rooted(shape_.collective) || rank_ == root_);
 }
 
 std::byte* Workload::output_block(int rank) const {
@@ -166,7 +214,7 @@ void Workload::rotate_root() { root_ = shape_.rotates_root ? (root_ + 1) % ranks
 
 void Workload::refresh() {
   ++values_.generation;
-  const Collective collective = shape_.collective;
+  const Collective collective = laid_out_as(shape_.collective);
   const bool only_root_sends =
       is_rooted(collective) && !reduces(collective) && !receives_from_each(collective);
   if (only_root_sends && rank_ != root_) {
@@ -182,7 +230,15 @@ void Workload::refresh() {
 
 bool Workload::is_right() const {
   using enum Collective;
-  const Collective collective = shape_.collective;
+  const Collective collective = laid_out_as(shape_.collective);
+  if (is_neighbourhood(shape_.collective)) {
+    const auto is_block_right = [&](std::size_t block) {
+      const int first = sends_to_each(collective) ? displacements_[block] : 0;
+      return values_.match(output_block(static_cast<int>(block)), edges_->sources[block], 1,
+                           static_cast<std::size_t>(first), static_cast<std::size_t>(counts_[0]));
+    };
+    return is_block_right(0) && is_block_right(counts_.size() - 1);
+  }
   const auto own = static_cast<std::size_t>(rank_);
   const auto count = static_cast<std::size_t>(counts_[own]);
   const auto first = static_cast<std::size_t>(sends_to_each(collective) ? displacements_[own] : 0);
@@ -281,8 +337,23 @@ void Workload::start(Side side) const {
       return TUTTI_CALL(Scan, in, out, n, type_, op_, comm_);
     case exscan:
       return TUTTI_CALL(Exscan, in, out, n, type_, op_, comm_);
-    default:
-      return;
+    case alltoallw:
+      return TUTTI_CALL(Alltoallw, in, counts, edges_->offsets.data(), edges_->types.data(), out,
+                        counts, edges_->offsets.data(), edges_->types.data(), comm_);
+    case neighbor_allgather:
+      return TUTTI_CALL(Neighbor_allgather, in, n, type_, out, n, type_, edges_->ring);
+    case neighbor_allgatherv:
+      return TUTTI_CALL(Neighbor_allgatherv, in, n, type_, out, counts, places, type_,
+                        edges_->ring);
+    case neighbor_alltoall:
+      return TUTTI_CALL(Neighbor_alltoall, in, n, type_, out, n, type_, edges_->ring);
+    case neighbor_alltoallv:
+      return TUTTI_CALL(Neighbor_alltoallv, in, counts, places, type_, out, counts, places, type_,
+                        edges_->ring);
+    case neighbor_alltoallw:
+      return TUTTI_CALL(Neighbor_alltoallw, in, counts, edges_->wide_offsets.data(),
+                        edges_->types.data(), out, counts, edges_->wide_offsets.data(),
+                        edges_->types.data(), edges_->ring);
   }
 }
 

@@ -37,7 +37,8 @@ struct Case {
 
 class Workload {
  public:
-  /// Makes no MPI traffic. Throws an InputError, on all ranks, if a count would not fit an int.
+  /// Collective if it is for neighbours, who lie on a ring; else it makes no MPI traffic. Throws an
+  /// InputError, on all ranks, if a count would not fit an int.
   Workload(const Case& shape, MPI_Comm comm);
 
   [[nodiscard]] const Case& shape() const { return shape_; }
@@ -67,6 +68,8 @@ class Workload {
  private:
   /// Of a call that is not blocking.
   struct Requests;
+  /// Of a call that `has_edges`.
+  struct Edges;
 
   template <typename... Parameters>
   void make(Side side, int (*blocking)(Parameters...),
@@ -86,6 +89,7 @@ class Workload {
   std::vector<int> displacements_;  ///< And, last, the sum of the counts.
   Buffer input_;
   Buffer output_;
+  std::shared_ptr<Edges> edges_;
   std::shared_ptr<Requests> requests_;
 };
 

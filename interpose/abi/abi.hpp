@@ -71,6 +71,7 @@ void* buffer(void* argument);
 MPI_Comm comm(int handle);
 MPI_Datatype type(int handle);
 MPI_Op op(int handle);
+MPI_Request request(int handle);
 int handle_of(MPI_Request request);
 
 }  // namespace fortran

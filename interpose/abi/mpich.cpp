@@ -97,6 +97,7 @@ void* buffer(void* argument) { return argument; }
 MPI_Comm comm(int handle) { return handle; }
 MPI_Datatype type(int handle) { return handle; }
 MPI_Op op(int handle) { return handle; }
+MPI_Request request(int handle) { return handle; }
 int handle_of(MPI_Request request) { return request; }
 
 }  // namespace fortran

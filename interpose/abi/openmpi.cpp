@@ -150,6 +150,7 @@ void* buffer(void* argument) {
 MPI_Comm comm(int handle) { return PMPI_Comm_f2c(handle); }
 MPI_Datatype type(int handle) { return PMPI_Type_f2c(handle); }
 MPI_Op op(int handle) { return PMPI_Op_f2c(handle); }
+MPI_Request request(int handle) { return PMPI_Request_f2c(handle); }
 int handle_of(MPI_Request request) { return static_cast<int>(PMPI_Request_c2f(request)); }
 
 }  // namespace fortran

@@ -36,6 +36,7 @@ void* buffer(void* argument) { return argument; }
 MPI_Comm comm(int handle) { return PMPI_Comm_fromint(handle); }
 MPI_Datatype type(int handle) { return PMPI_Type_fromint(handle); }
 MPI_Op op(int handle) { return PMPI_Op_fromint(handle); }
+MPI_Request request(int handle) { return PMPI_Request_fromint(handle); }
 int handle_of(MPI_Request request) { return PMPI_Request_toint(request); }
 
 }  // namespace fortran

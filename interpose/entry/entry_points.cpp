@@ -85,7 +85,16 @@ struct General<signature, binding, Last...> {
     return reinterpret_cast<int (*)(Values...)>(next.load(std::memory_order_relaxed))(values...);
   }
 
-  static int from_c(Parameters... values, Last... last) noexcept {
+  [[gnu::flatten]] static int from_c(Parameters... values, Last... last) noexcept {
+    if constexpr (form == CallForm::nonblocking && std::is_same_v<Described, Arguments>) {
+      if (start_repeated(signature(values...), last...)) {
+        return MPI_SUCCESS;
+      }
+    }
+    return serve_in_full(values..., last...);
+  }
+
+  [[gnu::noinline]] static int serve_in_full(Parameters... values, Last... last) noexcept {
     const auto pass_on = [=] { return call_next(values..., last...); };
     if constexpr (form == CallForm::blocking) {
       return serve(signature(values...), PassOn::to(pass_on));
@@ -108,9 +117,14 @@ struct General<signature, binding, Last...> {
       *error = serve(arguments, PassOn::to(pass_on));
     } else {
       MPI_Request request = MPI_REQUEST_NULL;
-      *error = serve(arguments, form, &request, PassOn::to(pass_on));
+      int& handle = *static_cast<int*>(last_of(last...));
+      const auto get_request = [&] {
+        request = pass_on() == MPI_SUCCESS ? abi::fortran::request(handle) : request;
+        return *error;
+      };
+      *error = serve(arguments, form, &request, PassOn::to(get_request));
       if (request != MPI_REQUEST_NULL) {
-        *static_cast<int*>(last_of(last...)) = abi::fortran::handle_of(request);
+        handle = abi::fortran::handle_of(request);
       }
     }
     return *error;

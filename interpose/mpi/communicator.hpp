@@ -64,6 +64,17 @@ class Communicator {
     return &prepared->planned;
   }
 
+  /// The same for a non-blocking call of any size.
+  [[gnu::always_inline]] Prepared* repeated_in_flight(const Arguments& arguments) {
+    Prepared* prepared = latest_[index_of(arguments.collective)];
+    if (has_uneven_blocks(arguments.collective) || prepared == nullptr ||
+        !prepared->repeats_in_flight(Signature{arguments}) || prepared->is_aliased(arguments)) {
+      return nullptr;
+    }
+    prepared->bind_buffers(arguments);
+    return prepared;
+  }
+
   /// The call, bound to its buffers and planned; null if it is for the native MPI to judge.
   Prepared* prepare(const Arguments& arguments, bool is_blocking = false);
   /// The error that the native MPI has for its aliased buffers, or else MPI_SUCCESS.

@@ -80,7 +80,7 @@ bool is_complete(MPI_Request request) {
 }
 
 /// Before a native wait for all or any of them.
-void keep_moving(int count, const MPI_Request* requests, bool needs_all) {
+[[gnu::noinline]] void keep_moving(int count, const MPI_Request* requests, bool needs_all) {
   if (flights().is_hooked() || requests == nullptr) {
     return;
   }
@@ -103,7 +103,7 @@ void keep_moving(int count, const MPI_Request* requests, bool needs_all) {
 class Mixed {
  public:
   /// `completes` is false for the functions that only ask for a status.
-  Mixed(int count, MPI_Request* requests, bool completes)
+  [[gnu::noinline]] Mixed(int count, MPI_Request* requests, bool completes)
       : count_(count),
         requests_(requests),
         completes_(completes),
@@ -120,7 +120,7 @@ class Mixed {
   }
 
   template <typename Native>
-  int wait_all(Native native, MPI_Status* statuses) {
+  [[gnu::noinline]] int wait_all(Native native, MPI_Status* statuses) {
     // While both kinds are open, both are driven at every step.
     for (auto open = natives_.begin();
          has_natives_ && open != natives_.end() && !have_all_landed();) {
@@ -268,7 +268,8 @@ using NextAnyOrSome = int (*)(int, MPI_Request*, int*, int*, MPI_Status*);
 
 }  // namespace
 
-int Wait(int (*next)(MPI_Request*, MPI_Status*), MPI_Request* request, MPI_Status* status) {
+[[gnu::flatten]] int Wait(int (*next)(MPI_Request*, MPI_Status*), MPI_Request* request,
+                          MPI_Status* status) {
   if (Flight* flight = flight_at(request)) {
     wait_for(*flight);
     return deliver(*flight, request, status);
@@ -277,8 +278,8 @@ int Wait(int (*next)(MPI_Request*, MPI_Status*), MPI_Request* request, MPI_Statu
   return next(request, status);
 }
 
-int Waitall(int (*next)(int, MPI_Request*, MPI_Status*), int count, MPI_Request* requests,
-            MPI_Status* statuses) {
+[[gnu::flatten]] int Waitall(int (*next)(int, MPI_Request*, MPI_Status*), int count,
+                             MPI_Request* requests, MPI_Status* statuses) {
   // The commonest case needs no copy of the array.
   if (statuses == MPI_STATUSES_IGNORE && count > 0 && requests != nullptr &&
       std::all_of(requests, requests + count, is_ours)) {
@@ -386,7 +387,7 @@ int Request_get_status_some(NextAnyOrSome next, int count, MPI_Request* requests
              : next(count, requests, done, indices, statuses);
 }
 
-int Start(int (*next)(MPI_Request*), MPI_Request* request) {
+[[gnu::flatten]] int Start(int (*next)(MPI_Request*), MPI_Request* request) {
   Flight* flight = flight_at(request);
   return flight != nullptr ? start_flight(*flight) : next(request);
 }

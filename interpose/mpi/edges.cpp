@@ -1,7 +1,6 @@
 #include "mpi/edges.hpp"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
 #include "abi/abi.hpp"
@@ -9,14 +8,6 @@
 
 namespace tutti::mpi {
 namespace {
-
-/// The rank at the other end of each block.
-struct Neighbours {
-  std::vector<int> sources;
-  std::vector<int> destinations;
-  /// What a rank sends in one direction of a grid arrives from the opposite one.
-  bool is_cartesian = false;
-};
 
 std::optional<Neighbours> neighbours_in(MPI_Comm comm, int rank) {
   int kind = MPI_UNDEFINED;
@@ -57,33 +48,6 @@ std::optional<Neighbours> neighbours_in(MPI_Comm comm, int rank) {
   return found;
 }
 
-/// The n-th block that a rank sends to another is the n-th that the other receives from it.
-Pairings::List pair_up(const Neighbours& neighbours, const Team& team) {
-  // Ranks a and b meet in round a + b, as in any exchange.
-  std::map<std::pair<int, std::uint32_t>, Pairings::Pairing> by_round;
-  const auto enter = [&](const std::vector<int>& ranks, std::size_t flip,
-                         int Pairings::Pairing::*side) {
-    std::map<int, std::uint32_t> seen;
-    for (std::size_t nth = 0; nth < ranks.size(); ++nth) {
-      if (const int rank = ranks[nth ^ flip]; rank >= 0 && rank < team.size()) {
-        const std::uint32_t key = seen[rank]++;
-        by_round.try_emplace({(rank + team.rank()) % team.size(), key},
-                             Pairings::Pairing{rank, key})
-                .first->second.*
-            side = static_cast<int>(nth ^ flip);
-      }
-    }
-  };
-  enter(neighbours.destinations, 0, &Pairings::Pairing::out_block);
-  enter(neighbours.sources, neighbours.is_cartesian ? 1 : 0, &Pairings::Pairing::in_block);
-  Pairings::List list;
-  list.reserve(by_round.size());
-  for (const auto& [round, pairing] : by_round) {
-    list.push_back(pairing);
-  }
-  return list;
-}
-
 /// The sending or the receiving side of a call.
 class BlockReader {
  public:
@@ -103,7 +67,7 @@ class BlockReader {
 
   /// False if the block is invalid.
   bool read(int block, UserBuffer& buffer) {
-    if (block == Pairings::no_block) {
+    if (block == Pairing::no_block) {
       return true;
     }
     if (has_arrays_ && data_.counts.values == nullptr) {
@@ -169,10 +133,10 @@ const Pairings::List* Pairings::of(Collective collective, MPI_Comm comm, const T
   if (!list && !is_neighbourhood(collective)) {
     std::vector<int> all(static_cast<std::size_t>(team.size()));
     std::iota(all.begin(), all.end(), 0);
-    list = pair_up({all, all}, team);
+    list = pair_up({all, all}, team.rank(), team.size());
   } else if (!list) {
     if (const std::optional<Neighbours> neighbours = neighbours_in(comm, team.rank())) {
-      list = pair_up(*neighbours, team);
+      list = pair_up(*neighbours, team.rank(), team.size());
     }
   }
   return list ? &*list : nullptr;
@@ -198,7 +162,7 @@ bool EdgeCall::prepare(const EdgeArguments& arguments, const Pairings::List& pai
   BlockReader output{arguments, false, maps_};
   Call& call = planned.call;
   call.bytes = 0;
-  for (const Pairings::Pairing& pairing : pairings) {
+  for (const Pairing& pairing : pairings) {
     Edge& edge = edges_.emplace_back(Edge{pairing.rank, pairing.key});
     if (!input.read(pairing.out_block, edge.out) || !output.read(pairing.in_block, edge.in)) {
       return false;

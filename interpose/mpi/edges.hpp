@@ -6,20 +6,13 @@
 
 #include "mpi/serve.hpp"
 #include "runtime/team.hpp"
+#include "schedule/pairings.hpp"
 
 namespace tutti::mpi {
 
-/// Which of the program's blocks make each edge, in the order in which an exchange takes them.
+/// A communicator's, made when they are first needed.
 class Pairings {
  public:
-  static constexpr int no_block = -1;
-
-  struct Pairing {
-    int rank = 0;
-    std::uint32_t key = 0;
-    int out_block = no_block;
-    int in_block = no_block;
-  };
   using List = std::vector<Pairing>;
 
   /// Null for a neighbourhood collective on a communicator that has no topology.

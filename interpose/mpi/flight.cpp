@@ -51,25 +51,37 @@ bool free_op_later(MPI_Op op) {
   return hold != held_ops().holds.end() && (hold->second.is_freed = true);
 }
 
-const PlannedCall& Flight::keep(const PlannedCall& planned, const Arguments& arguments,
-                                int rank_count) {
-  copy_ = planned;
-  Call& call = copy_.call;
-  keep_buffer(call.input, 0, rank_count);
-  keep_buffer(call.output, 1, rank_count);
-  if (call.reducer.user_op != nullptr) {
-    MPI_Datatype handle = arguments.receive.type;
-    const Datatype& type = *find_datatype(handle);
-    element_map_ = type.map;
-    user_op_ = {arguments.op, handle, element_map_};
-    call.reducer.user_op = &user_op_;
-    hold_op(held_op_ = arguments.op);
-    // The program's function expects this very handle, which lasts while a type is made of it.
-    if (!type.is_predefined) {
-      require_success(PMPI_Type_contiguous(1, handle, &type_holder_), "MPI_Type_contiguous");
-    }
-  }
+[[gnu::noinline]] const PlannedCall& Flight::keep(const Prepared& prepared, int rank_count) {
+  copied_key_ = prepared.flight_key;
+  copy_ = prepared.planned;
+  keep_buffer(copy_.call.input, 0, rank_count);
+  keep_buffer(copy_.call.output, 1, rank_count);
   return copy_;
+}
+
+const PlannedCall& Flight::keep_again(const Prepared& prepared, int rank_count) {
+  if (copied_key_ != prepared.flight_key) {
+    return keep(prepared, rank_count);
+  }
+  copy_.call.input.base = prepared.planned.call.input.base;
+  copy_.call.output.base = prepared.planned.call.output.base;
+  return copy_;
+}
+
+void Flight::keep_op(const Arguments& arguments) {
+  if (copy_.call.reducer.user_op == nullptr) {
+    return;
+  }
+  MPI_Datatype handle = arguments.receive.type;
+  const Datatype& type = *find_datatype(handle);
+  element_map_ = type.map;
+  user_op_ = {arguments.op, handle, element_map_};
+  copy_.call.reducer.user_op = &user_op_;
+  hold_op(held_op_ = arguments.op);
+  // The program's function expects this very handle, which lasts while a type is made of it.
+  if (!type.is_predefined) {
+    require_success(PMPI_Type_contiguous(1, handle, &type_holder_), "MPI_Type_contiguous");
+  }
 }
 
 void Flight::keep_buffer(UserBuffer& buffer, std::size_t side, int rank_count) {
@@ -85,47 +97,83 @@ void Flight::keep_buffer(UserBuffer& buffer, std::size_t side, int rank_count) {
   }
 }
 
-void Flight::open(Communicator& view, const PlannedCall& planned, CallForm form) {
+/// It lasts beyond the call, since a reference is slow to take and the next call is likely to be on
+/// the same communicator.
+[[gnu::noinline]] void Flight::tie_to(const Communicator& view) {
+  const Team& team = view.team();
+  tie_ = view.tie();
+  planner_ = team.planner();
+  is_wire_native_ = team.lineage().network.wire != Wire::fabric;
+  request_.emplace(team, copy_, team.channel());
+}
+
+void Flight::open(Communicator& view, const PlannedCall* planned, CallForm form) {
   Team& team = view.team();
   form_ = form;
-  planned_ = &planned;
-  tie_ = view.tie();
-  if (planner_ != team.planner()) {
-    planner_ = team.planner();
+  planned_ = planned;
+  if (tie_ != view.tie() || planner_ != team.planner()) [[unlikely]] {
+    tie_to(view);
   }
-  channel_ = is_persistent() ? team.next_stream(planned) : team.next_channel(planned, form);
+  if (planned != nullptr && is_persistent()) {
+    stream_ = team.next_stream(*planned);
+  } else if (planned != nullptr) {
+    team.next_channel(*planned, form);
+  }
 }
 
 void Flight::start() {
   Team& team = tie_->team;
   is_active_ = true;
-  if (planned_->decision->path == Path::alone) {
-    outcome_alone_ = team.run(*planned_);
-    return;
+  if (check) [[unlikely]] {
+    check->start(is_wire_native_);
+  }
+  is_in_engine_ = planned_ != nullptr && planned_->decision->path != Path::alone;
+  if (!is_in_engine_) {
+    return start_alone();
   }
   if (is_persistent()) {
-    channel_.advance(0);
+    stream_.advance(0);
   }
-  team.context().engine().start(request_.emplace(team, *planned_, channel_));
+  request_->renew(*planned_, is_persistent() ? stream_ : team.channel());
+  team.context().engine().start(*request_, is_wire_native_);
+}
+
+[[gnu::noinline]] void Flight::start_alone() {
+  outcome_alone_ = planned_ != nullptr ? tie_->team.run(*planned_) : Outcome::done;
 }
 
 void Flight::wait() {
-  if (!has_landed()) {
-    const std::uint64_t start = counter != nullptr ? ticks() : 0;
-    tie_->team.context().engine().wait(*request_);
-    if (counter != nullptr) {
-      counter->spent_ticks += ticks() - start;
-    }
+  if (has_landed()) {
+    return;
+  }
+  const std::uint64_t start = counter != nullptr ? ticks() : 0;
+  Engine& engine = tie_->team.context().engine();
+  if (is_in_engine_) {
+    engine.wait(*request_);
+  }
+  while (!has_landed()) {
+    engine.look(true);
+  }
+  if (counter != nullptr) {
+    counter->spent_ticks += ticks() - start;
   }
 }
 
+[[gnu::noinline]] bool Flight::is_checked(bool is_through) const {
+  return or_abort("a call in flight", [&] { return check->is_over(is_through); });
+}
+
 int Flight::complete() {
-  const Outcome outcome = request_ ? request_->outcome() : outcome_alone_;
-  request_.reset();
+  const Outcome outcome =
+      std::exchange(is_in_engine_, false) ? request_->outcome() : outcome_alone_;
   is_active_ = false;
-  if (outcome == Outcome::done) [[likely]] {
-    return MPI_SUCCESS;
+  if (check && check->error() != MPI_SUCCESS) [[unlikely]] {
+    return check->error();
   }
+  return outcome == Outcome::done ? MPI_SUCCESS : raise(outcome);
+}
+
+[[gnu::noinline]] int Flight::raise(Outcome outcome) {
   if (outcome == Outcome::native) {
     abort_job(fmt::format(
         "ranks disagree on a collective call: in {}, rank {} has room for {} bytes, but the root "
@@ -139,6 +187,17 @@ int Flight::complete() {
 }
 
 void Flight::close() {
+  if (check || held_op_ != MPI_OP_NULL ||
+      (tie_ && tie_->comm.load(std::memory_order_relaxed) == MPI_COMM_NULL)) [[unlikely]] {
+    let_go();
+  }
+}
+
+[[gnu::noinline]] void Flight::let_go() {
+  if (check) {
+    check->arguments.wait();  // It is still open if the call was never started.
+    check.reset();
+  }
   tie_.reset();
   if (held_op_ != MPI_OP_NULL) {
     release_op(std::exchange(held_op_, MPI_OP_NULL));

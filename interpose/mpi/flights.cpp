@@ -96,8 +96,9 @@ std::string_view Flights::objection_to(const PlannedCall& planned, const Team& t
   if (may_call_from_hook_ || team.size() == 1) {
     return {};
   }
-  if (team.channel().wire != nullptr) {
-    return "this MPI has no way to move a call between hosts while a rank is in another function";
+  if (team.channel().wire != nullptr && team.lineage().network.wire != Wire::fabric) {
+    return "between hosts without libfabric, this MPI has no way to move a call while a rank is in "
+           "another function";
   }
   return planned.call.reducer.user_op != nullptr
              ? "this MPI has no way to apply a program's op while a rank is in another function"
@@ -156,8 +157,11 @@ void Flights::enter(Index& index, Flight& flight) {
 void Flights::start(Flight& flight) {
   const std::uint64_t start = flight.counter != nullptr ? ticks() : 0;
   flight.start();
-  const PlannedCall& planned = flight.planned();
-  if (!flight.has_landed() && !flight.needs_native()) {
+  if (flight.planned() == nullptr) {
+    return;
+  }
+  const PlannedCall& planned = *flight.planned();
+  if (!flight.needs_native() && !flight.has_landed()) {
     // A short call seldom needs anything of a rank after its start.
     const bool is_long = planned.call.bytes > short_message_bytes;
     // Where the hook sees to progress, the thread is only for overlap.

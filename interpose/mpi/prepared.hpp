@@ -60,7 +60,14 @@ class Prepared {
     return signature == signature_ && is_lasting_ && planned.flags != nullptr &&
            planned.contest != nullptr;
   }
-  void forget() { signature_ = {}; }
+  /// Whether a flight has been served just like it, and no question to the native MPI is needed.
+  [[nodiscard]] bool repeats_in_flight(const Signature& signature) const {
+    return signature == signature_ && is_lasting_ && flight_key != 0;
+  }
+  void forget() {
+    signature_ = {};
+    flight_key = 0;
+  }
 
   /// False if an argument is invalid, or is one that only the native MPI understands.
   bool prepare(const Arguments& arguments, const Team& team, bool is_blocking);
@@ -87,6 +94,8 @@ class Prepared {
   }
 
   PlannedCall planned;
+  /// Unlike any other preparation's, once a non-blocking call has been served by it; else 0.
+  std::uint64_t flight_key = 0;
 
  private:
   static constexpr std::intptr_t no_distance = INTPTR_MIN;

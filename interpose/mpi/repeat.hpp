@@ -28,4 +28,18 @@ inline Registry* repeating = nullptr;
   return true;
 }
 
+MPI_Request start_again(Communicator& view, const Prepared& prepared) noexcept;
+
+/// The same for a non-blocking call.
+[[gnu::always_inline]] inline bool start_repeated(const Arguments& arguments,
+                                                  MPI_Request* request) noexcept {
+  Communicator* view = repeating != nullptr ? repeating->find_quickly(arguments.comm) : nullptr;
+  Prepared* prepared =
+      view != nullptr && request != nullptr ? view->repeated_in_flight(arguments) : nullptr;
+  if (prepared != nullptr) {
+    *request = start_again(*view, *prepared);
+  }
+  return prepared != nullptr;
+}
+
 }  // namespace tutti::mpi

@@ -62,7 +62,7 @@ struct PassOn {
 /// Runs the collective or passes it on, and counts it. Returns an MPI error code.
 int serve(const Arguments& arguments, PassOn pass_on) noexcept;
 int serve(const EdgeArguments& arguments, PassOn pass_on) noexcept;
-/// The same for the forms that give a request. `request` is only written if Tutti serves the call.
+/// The same for the forms that give a request. `pass_on` too leaves its own in `*request`.
 int serve(const Arguments& arguments, CallForm form, MPI_Request* request, PassOn pass_on) noexcept;
 int serve(const EdgeArguments& arguments, CallForm form, MPI_Request* request,
           PassOn pass_on) noexcept;

@@ -16,8 +16,8 @@ int serve_edges(Communicator& view, const EdgeArguments& arguments, PassOn pass_
     return pass_unknown(view, arguments.collective, CallForm::blocking, pass_on);
   }
   const Decision& decision = *planned->decision;
-  const Outcome outcome = context.settings().verify ? run_and_verify_edges(view, *planned, pass_on)
-                                                    : view.run(*planned);
+  const Outcome outcome =
+      context.settings().verify ? run_and_verify(view, *planned, pass_on) : view.run(*planned);
   if (outcome == Outcome::native) {
     return pass_unserved(
         name_of(arguments.collective), pass_on,

@@ -34,41 +34,80 @@ std::optional<std::string_view> reason_to_pass(const Team& team, const PlannedCa
   return reason;
 }
 
-int pass_planned(Team& team, const PlannedCall& planned, CallForm form, PassOn pass_on,
-                 std::string_view reason) {
-  team.pass(planned, form);
-  return pass_unserved(name_of(planned.call.collective, form), pass_on, reason);
+/// `planned` is null if the arguments are for the native MPI to judge.
+[[gnu::noinline]] int pass_flight(Communicator& view, Collective collective,
+                                  const PlannedCall* planned, CallForm form, PassOn pass_on,
+                                  std::string_view reason) {
+  if (planned == nullptr) {
+    return pass_unknown(view, collective, form, pass_on);
+  }
+  view.team().pass(*planned, form);
+  return pass_unserved(name_of(collective, form), pass_on, reason);
 }
 
-int launch(Flight& flight, Communicator& view, const PlannedCall& planned, CallForm form,
+int launch(Flight& flight, Communicator& view, const PlannedCall* planned, CallForm form,
            MPI_Request* request) {
   flight.open(view, planned, form);
-  flight.counter = counter_of_form(view.team().context(), planned, form);
+  flight.counter = nullptr;
+  if (planned != nullptr) {
+    flight.counter = counter_of_form(view.team().context(), *planned, form);
+    last_label = planned->decision->label;
+  }
   *request = flight.handle();
   if (form == CallForm::nonblocking) {
     all_flights->start(flight);
-  } else {
-    last_label = planned.decision->label;
   }
   return MPI_SUCCESS;
 }
 
+/// A call that is passed on gets a flight too, whose completion is that of its check.
+[[gnu::noinline]] int launch_checked(Flight& flight, Communicator& view, Collective collective,
+                                     const PlannedCall* planned, CallForm form,
+                                     MPI_Request* request, PassOn pass_on) {
+  flight.check = std::make_unique<FlightCheck>(view, collective, form, planned);
+  const auto reason = planned != nullptr ? reason_to_pass(view.team(), *planned, form) : "";
+  if (!reason) {
+    return launch(flight, view, &flight.check->serve(view.team(), *planned, pass_on, request), form,
+                  request);
+  }
+  const int error = pass_flight(view, collective, planned, form, pass_on, *reason);
+  if (error == MPI_SUCCESS) {
+    flight.check->follow(*request);
+    return launch(flight, view, nullptr, form, request);
+  }
+  all_flights->give_back(flight);
+  return error;
+}
+
 int serve_flight(Communicator& view, const Arguments& arguments, CallForm form,
                  MPI_Request* request, PassOn pass_on) {
+  Team& team = view.team();
   Prepared* prepared = request != nullptr ? view.prepare(arguments) : nullptr;
-  if (prepared == nullptr) {
-    return pass_unknown(view, arguments.collective, form, pass_on);
-  }
-  if (const int error = view.vet(arguments, *prepared); error != MPI_SUCCESS) {
+  if (const int error = prepared != nullptr ? view.vet(arguments, *prepared) : MPI_SUCCESS;
+      error != MPI_SUCCESS) {
     const auto raise = [&] { return PMPI_Comm_call_errhandler(arguments.comm, error), error; };
     return pass_unserved(name_of(arguments.collective, form), PassOn::to(raise), "aliased buffers");
   }
-  const PlannedCall& planned = prepared->planned;
-  if (const auto reason = reason_to_pass(view.team(), planned, form)) {
-    return pass_planned(view.team(), planned, form, pass_on, *reason);
+  const PlannedCall* planned = prepared != nullptr ? &prepared->planned : nullptr;
+  const auto keep_in = [&](Flight& flight) {
+    const PlannedCall* copy = &flight.keep(*prepared, team.size());
+    flight.keep_op(arguments);
+    return copy;
+  };
+  if (team.context().settings().verify) [[unlikely]] {
+    Flight& flight = all_flights->take();
+    planned = planned != nullptr ? keep_in(flight) : nullptr;
+    return launch_checked(flight, view, arguments.collective, planned, form, request, pass_on);
+  }
+  if (const auto reason = planned != nullptr ? reason_to_pass(team, *planned, form) : "") {
+    return pass_flight(view, arguments.collective, planned, form, pass_on, *reason);
+  }
+  if (form == CallForm::nonblocking && prepared->flight_key == 0) {
+    static std::atomic<std::uint64_t> keys_given = 0;
+    prepared->flight_key = ++keys_given;
   }
   Flight& flight = all_flights->take();
-  return launch(flight, view, flight.keep(planned, arguments, view.team().size()), form, request);
+  return launch(flight, view, keep_in(flight), form, request);
 }
 
 int serve_flight(Communicator& view, const EdgeArguments& arguments, CallForm form,
@@ -76,12 +115,14 @@ int serve_flight(Communicator& view, const EdgeArguments& arguments, CallForm fo
   Flight& flight = all_flights->take();
   const PlannedCall* planned =
       request != nullptr ? view.prepare_edges(arguments, &flight.edge_call()) : nullptr;
+  if (view.team().context().settings().verify) [[unlikely]] {
+    return launch_checked(flight, view, arguments.collective, planned, form, request, pass_on);
+  }
   const auto reason = planned != nullptr ? reason_to_pass(view.team(), *planned, form) : "";
   if (!reason) {
-    return launch(flight, view, *planned, form, request);
+    return launch(flight, view, planned, form, request);
   }
-  const int error = planned != nullptr ? pass_planned(view.team(), *planned, form, pass_on, *reason)
-                                       : pass_unknown(view, arguments.collective, form, pass_on);
+  const int error = pass_flight(view, arguments.collective, planned, form, pass_on, *reason);
   all_flights->give_back(flight);
   return error;
 }
@@ -98,6 +139,15 @@ int find_and_serve(const Described& arguments, CallForm form, MPI_Request* reque
 }
 
 }  // namespace
+
+[[gnu::flatten]] MPI_Request start_again(Communicator& view, const Prepared& prepared) noexcept {
+  return or_abort("a collective", [&] {
+    Flight& flight = all_flights->take();
+    flight.open(view, &flight.keep_again(prepared, view.team().size()), CallForm::nonblocking);
+    all_flights->start(flight);
+    return flight.handle();
+  });
+}
 
 [[gnu::noinline]] int serve(const Arguments& arguments, CallForm form, MPI_Request* request,
                             PassOn pass_on) noexcept {

@@ -2,130 +2,131 @@
 
 #include <algorithm>
 #include <map>
+#include <thread>
 
 #include "mpi/verify.hpp"
 
 namespace tutti::mpi {
 namespace {
 
-/// A call in words, as far as it must be the same on all ranks.
-struct Statement {
-  using Text = std::array<char, 48>;
-
-  Text collective{};
-  Text validity{};
-  Text root{};
-  Text op{};
-  Text size{};
-};
+using Statement = ArgumentCheck::Statement;
 
 template <typename... Values>
 void write(Statement::Text& text, fmt::format_string<Values...> format, Values&&... values) {
   fmt::format_to_n(text.data(), text.size() - 1, format, std::forward<Values>(values)...);
 }
 
-Statement state(const Arguments& arguments, const PlannedCall* planned) {
+Statement state(Collective collective, CallForm form, const PlannedCall* planned) {
   Statement statement;
-  write(statement.collective, "{}", function_name(arguments.collective));
+  const std::string_view name = name_of(collective, form);
+  write(statement.collective, "MPI_{:c}{}", name.front() - 'a' + 'A', name.substr(1));
   write(statement.validity, "{} arguments", planned != nullptr ? "valid" : "invalid");
   if (planned == nullptr) {
     return statement;
   }
-  const Call& call = planned->call;
-  write(statement.root, "{}", call.root);
+  write(statement.root, "{}", planned->call.root);
   write(statement.op, "{}", describe_reduction(planned->kind));
-  if (!lacks_common_size(call.collective)) {
-    write(statement.size, "{} bytes", call.bytes);
+  if (!lacks_common_size(collective)) {
+    write(statement.size, "{} bytes", planned->call.bytes);
   }
   return statement;
 }
 
-/// One rank speaks, and the others wait to be ended with it.
-[[noreturn]] void fail(CommBootstrap& ranks, bool is_spokesman, const std::string& message) {
-  if (!is_spokesman) {
-    PMPI_Barrier(ranks.comm());
+}  // namespace
+
+ArgumentCheck::ArgumentCheck(const Communicator& view, Collective collective, CallForm form,
+                             const PlannedCall* planned)
+    : engine_(view.team().context().engine()),
+      reach_(view.team().reach()),
+      own_(state(collective, form, planned)) {
+  if (reach_.size() == 1) {
+    return;
   }
-  abort_job("TUTTI_VERIFY: " + message);
+  MPI_Comm comm = view.bootstrap().comm();
+  statements_.resize(reach_.job_ranks.size());
+  require_success(PMPI_Iallgather(&own_, sizeof own_, MPI_BYTE, statements_.data(), sizeof own_,
+                                  MPI_BYTE, comm, &gathering_),
+                  "MPI_Iallgather");
+  if (planned != nullptr && has_uneven_blocks(collective)) {
+    list_blocks(planned->call);
+    require_success(PMPI_Ialltoall(sent_bytes_.data(), 1, MPI_UINT64_T, arriving_bytes_.data(), 1,
+                                   MPI_UINT64_T, comm, &trading_),
+                    "MPI_Ialltoall");
+  }
 }
 
-void compare(CommBootstrap& ranks, const std::vector<Statement>& statements,
-             Statement::Text Statement::*field, std::string_view what) {
-  if (std::ranges::all_of(statements, [&](const Statement& statement) {
-        return statement.*field == statements.front().*field;
+void ArgumentCheck::list_blocks(const Call& call) {
+  const Collective collective = call.collective;
+  for (int rank = 0; rank < reach_.size(); ++rank) {
+    const bool is_sent_to = collective != Collective::gatherv || rank == call.root;
+    const bool is_heard = collective != Collective::scatterv || rank == call.root;
+    sent_bytes_.push_back(is_sent_to ? call.input.size(sends_to_each(collective) ? rank : 0) : 0);
+    room_bytes_.push_back(is_heard ? call.output.size(receives_from_each(collective) ? rank : 0)
+                                   : 0);
+  }
+  // A call with edges has only those, and any other has none.
+  for (const Edge& edge : call.edges) {
+    sent_bytes_[static_cast<std::size_t>(edge.rank)] += edge.out.block_bytes;
+    room_bytes_[static_cast<std::size_t>(edge.rank)] += edge.in.block_bytes;
+  }
+  arriving_bytes_.resize(sent_bytes_.size());
+}
+
+void ArgumentCheck::compare(Statement::Text Statement::*field, std::string_view what) const {
+  if (std::ranges::all_of(statements_, [&](const Statement& statement) {
+        return statement.*field == own_.*field;
       })) {
     return;
   }
   std::map<std::string_view, std::vector<int>> ranks_by_value;
-  for (std::size_t index = 0; index < statements.size(); ++index) {
-    ranks_by_value[(statements[index].*field).data()].push_back(ranks.members()[index]);
+  for (std::size_t index = 0; index < statements_.size(); ++index) {
+    ranks_by_value[(statements_[index].*field).data()].push_back(reach_.job_ranks[index]);
   }
   std::vector<std::string> parts;
   parts.reserve(ranks_by_value.size());
   for (const auto& [value, holders] : ranks_by_value) {
     parts.push_back(fmt::format("{} on {}", value, list_ranks(holders)));
   }
-  fail(ranks, ranks.own_index() == 0,
-       fmt::format("ranks differ in the {} of a call to {}: {}", what,
-                   statements.front().collective.data(), fmt::join(parts, "; ")));
+  // One rank speaks, unless it is not looking at its call in flight.
+  std::this_thread::sleep_for(std::chrono::seconds{reach_.own_rank == 0 ? 0 : 5});
+  abort_job(fmt::format("TUTTI_VERIFY: ranks differ in the {} of a call to {}: {}", what,
+                        statements_.front().collective.data(), fmt::join(parts, "; ")));
 }
 
-/// In the v-forms, each block's two ends must agree on its size.
-void compare_blocks(CommBootstrap& ranks, const Call& call) {
-  const Collective collective = call.collective;
-  const auto size = static_cast<int>(ranks.members().size());
-  // A call with edges has only those, and any other has none.
-  std::vector<std::uint64_t> sent(ranks.members().size());
-  std::vector<std::uint64_t> room(sent.size());
-  for (const Edge& edge : call.edges) {
-    sent[static_cast<std::size_t>(edge.rank)] += edge.out.block_bytes;
-    room[static_cast<std::size_t>(edge.rank)] += edge.in.block_bytes;
+bool ArgumentCheck::has_passed() {
+  if (!test(gathering_)) {
+    return false;
   }
-  const auto expected_from = [&](int rank) -> std::uint64_t {
-    if (collective == Collective::scatterv && rank != call.root) {
-      return 0;
-    }
-    return room[static_cast<std::size_t>(rank)] +
-           call.output.size(receives_from_each(collective) ? rank : 0);
-  };
-  for (int rank = 0; rank < size; ++rank) {
-    const bool is_sent_to = collective != Collective::gatherv || rank == call.root;
-    sent[static_cast<std::size_t>(rank)] +=
-        is_sent_to ? call.input.size(sends_to_each(collective) ? rank : 0) : 0;
+  compare(&Statement::collective, "collective");
+  compare(&Statement::validity, "validity");
+  compare(&Statement::root, "root");
+  compare(&Statement::op, "op");
+  compare(&Statement::size, "size");
+  statements_.clear();
+  if (!test(trading_)) {
+    return false;
   }
-  std::vector<std::uint64_t> arriving(sent.size());
-  require_success(
-      PMPI_Alltoall(sent.data(), 1, MPI_UINT64_T, arriving.data(), 1, MPI_UINT64_T, ranks.comm()),
-      "MPI_Alltoall");
-  const auto job_rank = [&](int rank) { return ranks.members()[static_cast<std::size_t>(rank)]; };
-  for (int rank = 0; rank < size; ++rank) {
-    const std::uint64_t bytes = arriving[static_cast<std::size_t>(rank)];
-    if (rank != ranks.own_index() && bytes != expected_from(rank)) {
-      fail(
-          ranks, true,
-          fmt::format("ranks differ in the size of a block in {}: rank {} sends {} bytes, but rank "
-                      "{} expects {}",
-                      function_name(collective), job_rank(rank), bytes, job_rank(ranks.own_index()),
-                      expected_from(rank)));
+  for (std::size_t rank = 0; rank < arriving_bytes_.size(); ++rank) {
+    if (std::cmp_not_equal(rank, reach_.own_rank) && arriving_bytes_[rank] != room_bytes_[rank]) {
+      abort_job(fmt::format(
+          "TUTTI_VERIFY: ranks differ in the size of a block in {}: rank {} sends {} bytes, but "
+          "rank {} expects {}",
+          function(), reach_.job_ranks[rank], arriving_bytes_[rank],
+          reach_.job_rank(reach_.own_rank), room_bytes_[rank]));
     }
   }
+  arriving_bytes_.clear();
+  return true;
 }
 
-}  // namespace
+void ArgumentCheck::wait() {
+  while (!has_passed()) {
+    engine_.look(true);
+  }
+}
 
 void verify_arguments(Communicator& view, const Arguments& arguments, const PlannedCall* planned) {
-  if (view.team().size() == 1) {
-    return;
-  }
-  CommBootstrap ranks = view.bootstrap();
-  const std::vector<Statement> statements = all_gather(ranks, state(arguments, planned));
-  compare(ranks, statements, &Statement::collective, "collective");
-  compare(ranks, statements, &Statement::validity, "validity");
-  compare(ranks, statements, &Statement::root, "root");
-  compare(ranks, statements, &Statement::op, "op");
-  compare(ranks, statements, &Statement::size, "size");
-  if (planned != nullptr && has_uneven_blocks(arguments.collective)) {
-    compare_blocks(ranks, planned->call);
-  }
+  ArgumentCheck{view, arguments.collective, CallForm::blocking, planned}.wait();
 }
 
 }  // namespace tutti::mpi

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <memory>
 
-#include "check/sweep.hpp"
+#include "check/edges.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "common/text.hpp"
@@ -14,20 +14,37 @@
 namespace tutti::cli {
 namespace {
 
+/// Any form's name will do. None for an empty one.
+std::optional<Collective> collective_named(const std::string& name) {
+  if (const std::optional<std::size_t> call = find_call_name(name)) {
+    return collective_at(*call);
+  }
+  return name.empty() ? std::nullopt : std::optional{parse_collective(name)};
+}
+
 /// Empty names stand for all.
-std::vector<const Algorithm*> entries_named(const std::string& collective,
+std::vector<const Algorithm*> entries_named(const std::string& collective_name,
                                             const std::string& name) {
+  const std::optional<Collective> collective = collective_named(collective_name);
+  const auto is_unfit = [&](const Algorithm* entry) {
+    return collective && has_edges(*collective) && !entry->is_exchange;
+  };
   if (!name.empty()) {
-    const Algorithm* entry = find_algorithm(parse_collective(collective), name);
+    const Algorithm* entry =
+        find_algorithm(collective ? chosen_as(*collective) : parse_collective(""), name);
     if (entry == nullptr) {
       throw InputError{"\"host\" stands for the host MPI, which has no schedule to check"};
+    }
+    if (is_unfit(entry)) {
+      throw InputError{fmt::format("{} is no exchange, so it cannot serve {}", entry->name,
+                                   name_of(*collective))};
     }
     return {entry};
   }
   std::vector<const Algorithm*> entries;
   for (const Collective each : all_collectives) {
-    if (collective.empty() || each == parse_collective(collective)) {
-      std::ranges::copy(algorithms_for(each), std::back_inserter(entries));
+    if (!collective || each == chosen_as(*collective)) {
+      std::ranges::remove_copy_if(algorithms_for(each), std::back_inserter(entries), is_unfit);
     }
   }
   return entries;
@@ -112,17 +129,23 @@ void check_algorithms(const CheckOptions& options) {
   Progress progress{"starting"};
   int proved = 0;
   int failed = 0;
-  for (const Algorithm* entry : entries) {
-    const SweepResult result = sweep(*entry, options.most_ranks, [&](int ranks) {
-      progress.reach(fmt::format("proving {} {} on {} of up to {} ranks",
-                                 name_of(entry->collective), entry->name, ranks,
-                                 options.most_ranks));
-    });
-    fmt::print("{}  {}\n", label_of(*entry, entries), outcome_of(result));
+  const auto print = [&](const std::string& label, const SweepResult& result) {
+    fmt::print("{}  {}\n", label, outcome_of(result));
     print_failures(result.failures, options.algorithm.empty() ? 3 : 100);
     std::fflush(stdout);
     proved += result.cases > 0 && result.failures.empty() ? 1 : 0;
     failed += result.failures.empty() ? 0 : 1;
+  };
+  for (const Algorithm* entry : entries) {
+    print(label_of(*entry, entries), sweep(*entry, options.most_ranks, [&](int ranks) {
+            progress.reach(fmt::format("proving {} {} on {} of up to {} ranks",
+                                       name_of(entry->collective), entry->name, ranks,
+                                       options.most_ranks));
+          }));
+  }
+  if (has_edges(collective_named(options.collective).value_or(Collective::alltoallw))) {
+    progress.reach("proving the pairing of blocks");
+    print("the pairing of blocks in alltoallw and neighbor_*", sweep_edges(options.most_ranks));
   }
   fmt::print("{} proved, {} failed\n", proved, failed);
   if (failed > 0) {

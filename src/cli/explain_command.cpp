@@ -70,7 +70,7 @@ bool print_what_it_follows(const ExplainOptions& options, const Forced& forced) 
   fmt::print("{} gets the choice of {}{}.\n", call_name(call), name_of(chosen_as(collective)),
              has_edges(collective) ? ", if that is an exchange" : "");
   if (call >= names_per_form) {
-    fmt::print("Only Open MPI lets Tutti serve it across hosts{}.\n",
+    fmt::print("Only Open MPI lets Tutti serve it between hosts without libfabric{}.\n",
                reduces(collective) ? ", or with a program's own op" : "");
   }
   return true;

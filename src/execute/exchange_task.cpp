@@ -26,7 +26,7 @@ constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
   piece_bytes_ = std::bit_floor(std::clamp(pace.cell_bytes, {1}, largest_piece_bytes));
   is_done_ = has_begun_ = false;
   truncation_ = {};
-  outbox_.call = {channel.number.team, channel.number.sequence};
+  copy_by_words(outbox_.call, channel.number);
   neighbours_.clear();
   remote_.clear();
   next_remote_ = 0;

@@ -87,7 +87,7 @@ void ShortTask::start(const Call& call, const Channel& channel, TeamSlots* slots
   channel_ = &channel;
   slots_ = slots;
   header_ = channel.header_for(call.bytes);
-  outbox_.call = {channel.number.team, channel.number.sequence};
+  copy_by_words(outbox_.call, channel.number);
   is_done_ = is_announcement_ = has_begun_ = has_posted_ = has_collected_ = false;
 
   const int me = channel.reach->own_rank;
@@ -114,13 +114,22 @@ void ShortTask::start_announcement(const Call& call, const Channel& channel) {
   is_announcement_ = true;
 }
 
+[[gnu::flatten]] void ShortTask::start_and_post(const Call& call, const Channel& channel) {
+  start(call, channel);
+  post();
+}
+
 [[gnu::flatten]] bool ShortTask::progress() {
   if (slots_ != nullptr) {
     return watch_flags();
   }
   bool has_moved = !has_posted_ && post();
   // In place, the output overwrites what has yet to be posted.
-  has_moved = (has_posted_ && !has_collected_ && collect()) || has_moved;
+  if (has_posted_ && !has_collected_ &&
+      (channel_->reach->size() == 2 && senders_.end - senders_.first == 2 ? collect_in_pair()
+                                                                          : collect())) {
+    has_moved = true;
+  }
   const bool is_done = channel_->memory->is_clear(outbox_) && has_collected_;
   is_done_ = is_done;
   return has_moved || is_done;
@@ -164,7 +173,7 @@ bool ShortTask::post() {
       memory.send(
           outbox_, has_parts ? 1 : readers,
           [&](std::size_t nth) { return reach.neighbour(rank_at(part + nth)); }, header_, bytes,
-          false,
+          all_hear_from_all(call.collective),
           [&](std::byte* room) { bytes != 0 ? call.input.read(block, 0, bytes, room) : void(); });
     }
     has_begun_ = true;
@@ -174,7 +183,24 @@ bool ShortTask::post() {
   return true;
 }
 
-bool ShortTask::collect() {
+bool ShortTask::collect_in_pair() {
+  SharedMemory& memory = *channel_->memory;
+  const int me = channel_->reach->own_rank;
+  const Message message = memory.find(channel_->reach->neighbour(1 - me), header_.tag);
+  if (!message) {
+    return false;
+  }
+  if (call_->has_output && !is_announcement_) {
+    Combination{*call_, me, 2, [data = message.data](int) { return data; }}.run(call_->collective);
+  }
+  if (readers_.first == readers_.end) {
+    memory.look_ahead(message);
+  }
+  memory.release(message);
+  return has_begun_ = has_collected_ = true;
+}
+
+[[gnu::noinline, gnu::flatten]] bool ShortTask::collect() {
   SharedMemory& memory = *channel_->memory;
   const Call& call = *call_;
   const Reach& reach = *channel_->reach;

@@ -57,6 +57,15 @@ struct Channel {
   }
 };
 
+/// For a number whose sequence has just been stored: one wide load would wait for all earlier
+/// stores.
+inline void copy_by_words(CallNumber& to, const CallNumber& from) {
+  to.team = from.team;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  to.sequence = from.sequence;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+}
+
 /// How a call is cut up and moved.
 struct Pace {
   std::size_t cell_bytes = 0;

@@ -78,17 +78,32 @@ void Engine::run(Request& request) {
   wait(request);
 }
 
-void Engine::start(Request& request) {
+void Engine::start(Request& request, bool is_wire_native) {
   const PlannedCall& planned = request.planned();
   Request::Flight& flight = request.flight;
+  const bool has_wire = request.channel().wire != nullptr;
   flight.is_started = true;
-  flight.needs_native =
-      request.channel().wire != nullptr || planned.call.reducer.user_op != nullptr;
-  flight.weight = planned.decision->path == Path::short_task ? 0
-                  : planned.call.bytes < heavy_call_bytes    ? 1
-                                                             : heavy_call_weight;
+  flight.needs_native = (has_wire && is_wire_native) || planned.call.reducer.user_op != nullptr;
+  flight.weight = 0;
   is_attended_.store(true, std::memory_order_relaxed);
   const Turn turn{*this, true};
+  if (planned.flags == nullptr || has_wire) {
+    return start_in_turn(request);
+  }
+  // All else can wait until the call turns out to take long, and most never do.
+  request.post_early();
+  in_flight_.push_back(&request);
+  has_flights_.store(true, std::memory_order_relaxed);
+}
+
+[[gnu::noinline]] void Engine::start_in_turn(Request& request) {
+  const std::size_t bytes = request.planned().call.bytes;
+  const Path path = request.planned().decision->path;
+  const bool is_short =
+      path == Path::short_task ||
+      (path == Path::exchange && request.channel().wire == nullptr && bytes <= short_message_bytes);
+  Request::Flight& flight = request.flight;
+  flight.weight = is_short ? 0 : bytes < heavy_call_bytes ? 1 : heavy_call_weight;
   if (flight.weight != 0) {
     // Only older calls hold one back, so the oldest runs on all ranks, however each weighs them.
     Queue& queue = queue_of(request);
@@ -141,7 +156,34 @@ void Engine::land(Request& request) {
   request.flight.has_landed.store(true, std::memory_order_release);
 }
 
+/// Most short calls are over in a few polls, which need not look at anything else.
+[[gnu::always_inline]] inline bool Engine::hurry(Request& request) {
+  const Turn turn{*this, false};
+  if (!turn || has_landed(request)) {
+    return false;
+  }
+  int polls = eager_polls() / 8;
+  if (request.flight.is_early) {
+    request.finish_early(log_, polls + 1);
+  } else {
+    while (--polls >= 0 && !request.is_done()) {
+      request.progress();
+    }
+  }
+  if (!request.is_done()) {
+    return false;
+  }
+  in_flight_.back() == &request ? in_flight_.pop_back() : void(std::erase(in_flight_, &request));
+  has_flights_.store(!in_flight_.empty(), std::memory_order_relaxed);
+  flights_on_wires_ -= request.channel().wire != nullptr ? 1 : 0;
+  request.flight.has_landed.store(true, std::memory_order_release);
+  return true;
+}
+
 void Engine::wait(Request& request) {
+  if (request.flight.is_started && request.flight.weight == 0 && hurry(request)) {
+    return;
+  }
   for (Pause pause{}; !has_landed(request) && (pause = poll(&request)) != Pause::is_over;) {
     take(pause);
   }
@@ -221,6 +263,9 @@ bool Engine::advance_in_flight(bool may_call_native) {
   // NOLINTNEXTLINE(modernize-loop-convert): one that lands may add others.
   for (std::size_t index = 0; index < in_flight_.size(); ++index) {
     Request& request = *in_flight_[index];
+    if (std::exchange(request.flight.is_early, false)) {
+      request.begin(log_, idle_, false);
+    }
     if (!request.is_done() && (may_call_native || !request.flight.needs_native)) {
       has_moved = advance(request) || has_moved;
     }
@@ -309,6 +354,13 @@ bool Engine::step_in() {
     return false;
   }
   const std::uint64_t slow_moves = memory_ != nullptr ? memory_->slow_moves() : 0;
+  const Transport* last = nullptr;
+  for (const Request* request : in_flight_) {
+    if (Transport* wire = request->channel().wire;
+        wire != nullptr && !request->flight.needs_native && std::exchange(last, wire) != wire) {
+      wire->progress();
+    }
+  }
   return advance_in_flight(false) || (memory_ != nullptr && memory_->slow_moves() != slow_moves);
 }
 

@@ -26,8 +26,8 @@ class Engine {
   void run(Request& request);
 
   /// From now on, every wait and test moves the request along, until it has landed. A team's long
-  /// calls take turns, which bounds their memory.
-  void start(Request& request);
+  /// calls take turns, which bounds their memory. `step_in` leaves the native MPI's wire alone.
+  void start(Request& request, bool is_wire_native = true);
   [[nodiscard]] static bool has_landed(const Request& request) {
     return request.flight.has_landed.load(std::memory_order_acquire);
   }
@@ -112,6 +112,8 @@ class Engine {
   static void take(Pause pause);
   /// `awaited` is null for a caller that waits for no one request.
   Pause poll(Request* awaited);
+  void start_in_turn(Request& request);
+  bool hurry(Request& request);
   bool advance(Request& request);
   bool advance_in_flight(bool may_call_native = true);
   Queue& queue_of(const Request& request);

@@ -41,6 +41,42 @@ class Request {
           Given given)
       : team_(team), planned_(&planned), channel_(channel), task_(&task), given_(given) {}
 
+  /// Makes one that has landed ready for another call of its team, by the same wire.
+  void renew(const PlannedCall& planned, const Channel& channel) {
+    planned_ = &planned;
+    copy_by_words(channel_.number, channel.number);
+    channel_.call = channel.call;
+    given_ = Given::nothing;
+    outcome_ = Outcome::done;
+    adjusted_.reset();
+    stall.polls = 0;
+    stall.is_timed = false;
+    flight.next_queued = nullptr;
+    flight.has_landed.store(false, std::memory_order_relaxed);
+  }
+  /// Shows this rank's data in a call that has `flags`, ahead of `begin`.
+  void post_early() {
+    task_ = &short_;
+    given_ = Given::started_task;
+    flight.is_early = true;
+    short_.start_and_post(planned_->call, channel_);
+  }
+  /// True if that call is over within so many polls. It then needs no `begin`.
+  bool finish_early(CallLog& log, int polls) {
+    for (; !short_.is_done(); short_.progress()) {
+      if (--polls < 0) {
+        return false;
+      }
+    }
+    log.append({channel_.call,
+                channel_.number,
+                planned_->kind,
+                planned_->call.bytes,
+                {Path::short_task, false, false, true}});
+    task_ = nullptr;
+    flight.is_early = false;
+    return true;
+  }
   void begin(CallLog& log, IdleTasks& idle, bool is_blocking);
   /// False if nothing moved.
   bool progress() {
@@ -83,6 +119,7 @@ class Request {
   struct Flight {
     bool is_started = false;
     bool needs_native = false;
+    bool is_early = false;  ///< It has posted, but not begun.
     int weight = 0;
     Request* next_queued = nullptr;
     /// Once this is set, the engine touches the request no more.

@@ -159,8 +159,8 @@ Contest& Team::find_contest(PlannedCall& planned) {
   return *(planned.contest = place ? contest_at(*place) : &no_contest_);
 }
 
-void Team::agree(std::span<std::int64_t> numbers, Op op) {
-  const Operation operation{op, Element::int64};
+PlannedCall Team::own_allreduce(std::span<std::byte> numbers, Operation operation,
+                                std::size_t element_bytes) const {
   const UserBuffer buffer{.base = reinterpret_cast<std::intptr_t>(numbers.data()),
                           .block_bytes = numbers.size_bytes()};
   PlannedCall planned{
@@ -170,14 +170,18 @@ void Team::agree(std::span<std::int64_t> numbers, Op op) {
                .bytes = numbers.size_bytes(),
                .input = buffer,
                .output = buffer,
-               .reducer = {find_kernel(operation), operation, nullptr, sizeof(std::int64_t)}},
+               .reducer = {find_kernel(operation), operation, nullptr, element_bytes}},
       .demand = {.collective = Collective::allreduce,
                  .operation = operation,
                  .native_objection = "Tutti's own call",
                  .is_internal = true},
       .kind = {Collective::allreduce, CallKind::Reduction::predefined, operation}};
   plan(planned);
-  run(planned);
+  return planned;
+}
+
+void Team::agree(std::span<std::int64_t> numbers, Op op) {
+  run(own_allreduce(std::as_writable_bytes(numbers), {op, Element::int64}, sizeof(std::int64_t)));
 }
 
 /// Most short calls are over in a few polls, and then need only their record.

@@ -61,7 +61,10 @@ class Team {
   Contest& contest_of(PlannedCall& planned) {
     return planned.contest != nullptr ? *planned.contest : find_contest(planned);
   }
-  /// Collective: reduces the numbers in place, by a call of Tutti's own.
+  /// A call of Tutti's own, which reduces the numbers in place.
+  [[nodiscard]] PlannedCall own_allreduce(std::span<std::byte> numbers, Operation operation,
+                                          std::size_t element_bytes) const;
+  /// Collective: runs such a call.
   void agree(std::span<std::int64_t> numbers, Op op);
   /// For the report, after each blocking call.
   void note_duration(const PlannedCall& planned, std::uint64_t call_ticks) {

@@ -1,2 +1,3 @@
 schedule = declare_dependency(dependencies: [common],
-  link_with: static_library('schedule', 'builder.cpp', 'dependencies.cpp', dependencies: [common]))
+  link_with: static_library('schedule', 'builder.cpp', 'dependencies.cpp', 'pairings.cpp',
+    dependencies: [common]))

@@ -323,6 +323,26 @@ TEST_CASE(never_waited_for, when_named) {
   }
 }
 
+/// Its check under TUTTI_VERIFY is still under way on the rank that frees it first.
+TEST_CASE(freed_unstarted, when_named) {
+  for (std::uint64_t seed = 0; seed < 5; ++seed) {
+    nap(rank_in() == 0 ? 0 : 2000);
+    (void)Pending{sum_in(persistent, 10, seed)};
+    perform(sum_in(nonblocking, 100, seed));
+  }
+}
+
+/// Calls of two sizes, whose requests and preparations are used again in changing pairs.
+TEST_CASE(repeated_in_flight, when_named) {
+  std::deque<Pending> calls;
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    calls.emplace_back(sum_in(nonblocking, mix(seed, 0) % 3 == 0 ? 2 : 300, seed));
+    for (; calls.size() > (seed < 199 ? mix(seed, 1) % 4 : 0); calls.pop_front()) {
+      calls.front().finish();
+    }
+  }
+}
+
 /// One of each, for a look at the report.
 TEST_CASE(a_few_forms, when_named) {
   MPI_Comm line = with_topology(MPI_COMM_WORLD, 0);
@@ -332,6 +352,13 @@ TEST_CASE(a_few_forms, when_named) {
     perform({.collective = neighbor_allgather, .comm = line, .form = form});
     perform({.collective = alltoallw, .count = 5, .form = form});
   }
+}
+
+/// `--init=1` makes it persistent, and `--item=` names what it sums.
+TEST_CASE(one_sum, when_named) {
+  Call call = sum_in(number_option("init", 0) != 0 ? persistent : nonblocking, 10, 0);
+  call.item = &predefined_item("MPI_SUM of " + option_values("item").at(0));
+  perform(call);
 }
 
 /// The last rank departs from the others `--in=size`, `form`, `init` or `neighbours`.

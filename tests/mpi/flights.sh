@@ -4,7 +4,8 @@
 source "$(dirname "$0")/common.sh"
 
 cases=(--all-served every_form every_topology blocked_elsewhere start_is_local many_in_flight
-  crossed_starts mixed_requests freed_in_flight consensus truncated_in_flight never_waited_for)
+  crossed_starts mixed_requests freed_in_flight consensus truncated_in_flight repeated_in_flight
+  never_waited_for)
 [[ $FAMILY != openmpi ]] || cases+=(own_ops_in_flight)
 
 within_a_host() {
@@ -50,6 +51,22 @@ mistaken() {
     says '^tutti: ranks disagree on a collective call: .*MPI_Allreduce (40 bytes, .*not blocking'
   done
   says MPI_Neighbor_alltoall
+}
+
+verified() {
+  preloaded "$1" TUTTI_VERIFY=1 "$suite" --all-served every_form every_topology blocked_elsewhere \
+    start_is_local crossed_starts consensus freed_unstarted one_sum --item=MPI_DOUBLE --init=1
+}
+
+found_out() {
+  local mocked=(preloaded 2 LD_PRELOAD="$LIBRARY $mocks" MOCK=wrong-op TUTTI_VERIFY=1 "$suite" one_sum)
+  aborts "${mocked[@]}" --item=MPI_INT
+  says '^tutti: TUTTI_VERIFY: MPI_Iallreduce by short differs from the host'
+  aborts "${mocked[@]}" --item=MPI_DOUBLE --init=1
+  says '^tutti: TUTTI_VERIFY: MPI_Allreduce_init by short differs from the host'
+  # Only the check can see a mismatch in a call that is passed on.
+  aborts preloaded 2 TUTTI_VERIFY=1 TUTTI_ALGORITHM=allreduce=host "$suite" mismatch_in_flight --in=form
+  says '^tutti: TUTTI_VERIFY: .*MPI_Allreduce on rank 1; MPI_Iallreduce on rank 0'
 }
 
 # What would need a call to such an MPI, while a rank is blocked in it, stays with that MPI.

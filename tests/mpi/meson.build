@@ -10,7 +10,7 @@ mpi_cases = {
   'mpich': {
     'collectives': ['default 2 --threads', 'preferring_host 2 -padded_pairs',
                     'every_algorithm_over auto 2', 'random_program 2 2'],
-    'flights': ['within_a_host 2', 'without_hook'],
+    'flights': ['within_a_host 2', 'over fabric 2', 'without_hook'],
     'mistakes': ['forgiven 2', 'passes 2 eager leaked_communicators constructors'],
   },
   'openmpi': {
@@ -21,7 +21,7 @@ mpi_cases = {
       'every_algorithm', 'every_algorithm_over mpi 3', 'every_algorithm_over fabric 4',
       'mesh_hybrid_on_64_ranks', 'random_program 2 2', 'random_program 5 3 3', 'random_program 4 2 2 TUTTI_TRANSPORT=mpi'],
     'flights': ['within_a_host 1', 'within_a_host 2', 'within_a_host 5', 'over fabric 2',
-                'across_hosts', 'named', 'mistaken'],
+                'across_hosts', 'named', 'mistaken', 'verified 3', 'found_out'],
     'mistakes': ['forgiven 2', 'forgiven 3', 'forgiven 5', 'forgiven 2x2 --only=alltoallv',
                  'forgiven_beside_the_host', 'stuck_in_native',
                  'spoilt 3 0 20 41 55', 'spoilt 2x2 32 5 22',

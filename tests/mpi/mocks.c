@@ -82,6 +82,22 @@ int MPI_Allreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_
   return code;
 }
 
+/* It multiplies where it should add. */
+int MPI_Iallreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_Op op,
+                   MPI_Comm comm, MPI_Request* request) {
+  return PMPI_Iallreduce(from, to, count, type, mocks("wrong-op") ? MPI_PROD : op, comm, request);
+}
+
+#if OMPI_MAJOR_VERSION < 5
+#define MPI_Allreduce_init MPIX_Allreduce_init
+#endif
+int MPI_Allreduce_init(const void* from, void* to, int count, MPI_Datatype type, MPI_Op op,
+                       MPI_Comm comm, MPI_Info info, MPI_Request* request) {
+  const char* name = OMPI_MAJOR_VERSION < 5 ? "PMPIX_Allreduce_init" : "PMPI_Allreduce_init";
+  return ((__typeof__(MPI_Allreduce_init)*)dlsym(RTLD_NEXT, name))(
+      from, to, count, type, mocks("wrong-op") ? MPI_PROD : op, comm, info, request);
+}
+
 /* Open MPI 6 has the large-count calls, and with the old one it refuses types made by them. */
 int PMPI_Type_get_envelope(MPI_Datatype type, int* integers, int* addresses, int* types,
                            int* combiner) {

@@ -197,6 +197,9 @@ TEST_CASE(random_threads, when_named) {
   for (MPI_Comm& parent : parents) {
     MPI_Comm_dup(MPI_COMM_WORLD, &parent);
   }
+  // Open MPI 4 crashes if several threads at once make its first topology.
+  MPI_Comm first = with_topology(MPI_COMM_WORLD, 0);
+  MPI_Comm_free(&first);
   std::vector<std::jthread> threads;
   threads.reserve(parents.size());
   for (long seed = 1000 * number_option("seed", 1); MPI_Comm parent : parents) {

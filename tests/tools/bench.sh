@@ -28,6 +28,11 @@ expect_lines 7 ' Pass$' "$log"
 expect_lines 2 'Overall(us) *Compute(us) *Pure Comm.(us) *Overlap(%)' "$log"
 expect_lines 1 '^# Tutti served 100%' "$errors"
 
+ends_with 0 -n 3 "$bench" {,i}alltoallw {,i}neighbor_all{gather,gatherv,toall,toallv,toallw} \
+  osu_alltoallw_persistent "${few[@]}" -c
+expect_lines 26 ' Pass$' "$log"
+expect_lines 1 '^# Tutti served 100%' "$errors"
+
 ends_with 1 -n 2 env LD_PRELOAD="$idle_collectives" "$bench" all "${few[@]}" -c
 expect_lines 30 ' Fail$' "$log"
 

@@ -13,8 +13,9 @@ namespace tutti::fabric {
 
 Rail::Rail(Endpoint* endpoint, const FabricOptions& options)
     : endpoint_(*endpoint),
+      // Even without threads of the program's, Tutti's own may move calls while a team joins.
       protocol_(std::unique_ptr<network::Wire>(endpoint),
-                {options.own_rank, options.job_size, options.job_key, options.is_threaded}),
+                {options.own_rank, options.job_size, options.job_key, true}),
       own_rank_(options.own_rank) {}
 
 Rail::Rail(const Library& library, const Offer& offer, const fi_info& description,

@@ -38,6 +38,11 @@ struct alignas(cache_line_bytes) Descriptor {
   Data data;
 };
 
+/// A descriptor that two neighbours write in turn: see mailbox.hpp.
+struct alignas(line_pair_bytes) Baton {
+  Descriptor descriptor;
+};
+
 /// What one rank shows all others in a short call. Data that fits shares the stamp's cache line.
 struct alignas(line_pair_bytes) Flag {
   static constexpr std::size_t inline_bytes = cache_line_bytes - sizeof(std::uint64_t);
@@ -75,6 +80,7 @@ struct Arena {
   /// The incoming half of each neighbour's mailbox, and how many of its messages have been taken.
   std::array<Descriptor, 16 << 10> descriptors;
   std::array<SharedCounter, most_neighbours> taken;
+  std::array<Baton, most_neighbours> batons;  ///< Those that this rank writes first.
   std::array<Slot, slot_count> slots;
   LogWords log;
   std::uint64_t identity;

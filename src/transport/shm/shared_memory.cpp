@@ -174,7 +174,7 @@ void SharedMemory::take_fragment(Neighbour& from, std::uint64_t position) {
     bytes.reserve(from.streaming_bytes);
   } else {
     bytes.insert(bytes.end(), descriptor.data.data(),
-                 descriptor.data.data() + from.mailbox.inline_bytes(position));
+                 descriptor.data.data() + Mailbox::inline_bytes(descriptor));
   }
   if (bytes.size() == from.streaming_bytes) {
     from.spilled.emplace(descriptor.header.tag, std::exchange(from.streaming, {}));
@@ -230,6 +230,10 @@ bool SharedMemory::release_bytes(const Message& message, bool keeps_crate) {
 void SharedMemory::visit_unexpected(std::size_t most_each,
                                     const std::function<void(int, const Header&)>& visit) const {
   for (const Neighbour& from : neighbours_) {
+    from.mailbox.any_baton([&](const Descriptor& baton, std::uint64_t /*position*/) {
+      visit(from.peer.job_rank, baton.header);
+      return false;
+    });
     std::size_t count = 0;
     for (auto spilled = from.spilled.begin(); spilled != from.spilled.end() && count < most_each;
          ++spilled, ++count) {

@@ -89,24 +89,35 @@ class SharedMemory {
   [[nodiscard]] StoreGauge& one_way_stores() { return one_way_stores_; }
 
   /// Sends one message to `count` readers, of whom `reader_at` gives each. `fill` writes its bytes
-  /// where it is told. A rank should only use a crate if it gets some in return.
+  /// where it is told. A rank should only use a crate or a baton if it gets some in return.
   template <typename ReaderAt, typename Fill>
   [[gnu::always_inline]] void send(Outbox& outbox, std::size_t count, ReaderAt reader_at,
                                    const Header& header, std::size_t bytes, bool may_use_crate,
                                    Fill fill) {
+    const bool may_use_baton = may_use_crate && bytes <= short_message_bytes;
     if (bytes > Descriptor::inline_bytes) {
-      neighbour(reader_at(0)).mailbox.prepare_to_post();
+      if (!may_use_baton) {
+        neighbour(reader_at(0)).mailbox.prepare_to_post();
+      }
       Payload payload;
       fill(make_room(outbox, bytes, count, may_use_crate, payload));
       for (std::size_t nth = 0; nth < count; ++nth) {
-        post(outbox, reader_at(nth), header, payload);
+        Mailbox& mailbox = neighbour(reader_at(nth)).mailbox;
+        if (may_use_baton && mailbox.has_baton() && payload.carrier != Carrier::stream) {
+          mailbox.pass_baton(payload.carrier, 0, header,
+                             [&](std::byte* data) { payload.write_to(data); });
+        } else {
+          post(outbox, reader_at(nth), header, payload);
+        }
       }
       return;
     }
     for (std::size_t nth = 0; nth < count; ++nth) {
       Neighbour& to = neighbour(reader_at(nth));
-      if (!to.backlog.empty() || !to.mailbox.try_post(Carrier::descriptor, bytes, header, fill))
-          [[unlikely]] {
+      if (may_use_baton && to.mailbox.has_baton()) {
+        to.mailbox.pass_baton(Carrier::descriptor, bytes, header, fill);
+      } else if (!to.backlog.empty() ||
+                 !to.mailbox.try_post(Carrier::descriptor, bytes, header, fill)) [[unlikely]] {
         fill(post_later(outbox, to, header, {Carrier::descriptor, 0, bytes}));
       }
     }
@@ -133,6 +144,12 @@ class SharedMemory {
 
   Message find(int sender, std::uint64_t tag) {
     Neighbour& from = neighbour(sender);
+    Message found;
+    if (from.mailbox.any_baton([&](const Descriptor& baton, std::uint64_t position) {
+          return baton.header.tag == tag && (found = message_in(baton, sender, position));
+        })) {
+      return found;
+    }
     const std::uint64_t head = from.mailbox.head();
     if (!from.mailbox.has_come(head)) {
       return from.spilled.empty() ? Message{} : search(sender, tag);
@@ -202,12 +219,15 @@ class SharedMemory {
   bool try_to_clear(Outbox& outbox);
 
   [[nodiscard]] Message message_at(int sender, std::uint64_t position) const {
+    return message_in(neighbour(sender).mailbox.at(position), sender, position);
+  }
+  [[nodiscard]] Message message_in(const Descriptor& descriptor, int sender,
+                                   std::uint64_t position) const {
     const Neighbour& from = neighbour(sender);
-    const Descriptor& descriptor = from.mailbox.at(position);
     Message message{&descriptor.header,
                     descriptor.data.data(),
-                    from.mailbox.inline_bytes(position),
-                    from.mailbox.carrier(position),
+                    Mailbox::inline_bytes(descriptor),
+                    Mailbox::carrier(descriptor),
                     sender,
                     0,
                     position};

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "check/edges.hpp"
 #include "check/proofs.hpp"
 #include "check/sweep.hpp"
 #include "unit_test.hpp"
@@ -299,6 +300,25 @@ void a_remembered_proof_does_not_cover_a_stricter_order(void**) {
   assert_breaks(checker.check(problem, schedules), Promise::order, "out of rank order");
 }
 
+void edges_must_meet_in_their_places_and_in_one_order(void**) {
+  // Periodic lines: on two ranks, both neighbours are one rank.
+  const std::vector<Neighbours> two = {{{1, 1}, {1, 1}, true}, {{0, 0}, {0, 0}, true}};
+  const std::vector<Neighbours> three = {
+      {{2, 1}, {2, 1}, true}, {{0, 2}, {0, 2}, true}, {{1, 0}, {1, 0}, true}};
+  const auto broken = [](const std::vector<Neighbours>& topology,
+                         const std::vector<std::vector<Pairing>>& pairings) {
+    const std::optional<Fault> fault = check_edges(topology, pairings);
+    return fault ? std::optional{fault->promise} : std::nullopt;
+  };
+  assert_false(broken(two, {pair_up(two[0], 0, 2), pair_up(two[1], 1, 2)}).has_value());
+  assert_true(broken(two, {{{1, 0, 0, 0}, {1, 1, 1, 1}}, {{0, 0, 0, 0}, {0, 1, 1, 1}}}) ==
+              Promise::result);
+  assert_true(broken(two, {{{1, 0, 0, 1}}, {{0, 0, 0, 1}}}) == Promise::matching);
+  assert_true(broken(three, {{{1, 0, 1, 1}, {2, 0, 0, 0}},
+                             {{2, 0, 1, 1}, {0, 0, 0, 0}},
+                             {{0, 0, 1, 1}, {1, 0, 0, 0}}}) == Promise::progress);
+}
+
 }  // namespace
 }  // namespace tutti
 
@@ -318,6 +338,7 @@ int main() {
       cmocka_unit_test(traffic_is_counted_at_each_port),
       cmocka_unit_test(an_entry_is_held_to_its_cost_and_purity),
       cmocka_unit_test(a_remembered_proof_does_not_cover_a_stricter_order),
+      cmocka_unit_test(edges_must_meet_in_their_places_and_in_one_order),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -95,7 +95,7 @@ void a_descriptor_of_an_earlier_lap_has_not_come(void**) {
     assert_true(pair.post(position));
     assert_true(pair.reader.has_come(position));
     assert_int_equal(pair.reader.at(position).header.tag, position);
-    assert_int_equal(pair.reader.inline_bytes(position), 5);
+    assert_int_equal(Mailbox::inline_bytes(pair.reader.at(position)), 5);
     pair.reader.take(position);
   }
 }
@@ -114,6 +114,31 @@ void a_ring_is_full_until_its_oldest_descriptor_is_taken(void**) {
       pair.reader.take(position);
     }
     assert_int_equal(pair.reader.head(), end);
+  }
+}
+
+void each_baton_can_be_taken_once_and_in_any_order(void**) {
+  MailboxPair pair;
+  const std::array ends = {&pair.writer, &pair.reader};
+  std::array<std::set<std::uint64_t>, 2> on_the_way;
+  std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  for (std::uint64_t tag = 0; tag < 1000;) {
+    const std::size_t side = random() % 2;
+    std::set<std::uint64_t> seen;
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> tags_and_positions;
+    ends[side]->any_baton([&](const Descriptor& baton, std::uint64_t position) {
+      seen.insert(tags_and_positions.emplace_back(baton.header.tag, position).first);
+      return false;
+    });
+    assert_true(seen == on_the_way[side]);
+    if (!seen.empty() && random() % 2 == 0) {
+      const auto [taken, position] = tags_and_positions[random() % seen.size()];
+      on_the_way[side].erase(taken);
+      ends[side]->take(position);
+    } else if (ends[side]->has_baton()) {
+      on_the_way[1 - side].insert(++tag);
+      ends[side]->pass_baton(Carrier::descriptor, 0, {.tag = tag}, [](std::byte*) {});
+    }
   }
 }
 
@@ -189,6 +214,7 @@ int main() {
       cmocka_unit_test(a_surplus_of_crates_goes_back_to_its_maker),
       cmocka_unit_test(a_descriptor_of_an_earlier_lap_has_not_come),
       cmocka_unit_test(a_ring_is_full_until_its_oldest_descriptor_is_taken),
+      cmocka_unit_test(each_baton_can_be_taken_once_and_in_any_order),
       cmocka_unit_test(the_pool_never_hands_out_what_is_unread),
       cmocka_unit_test(only_its_own_teams_earlier_messages_hold_a_call_back),
       cmocka_unit_test(the_gauge_follows_a_reader_that_moves),
