@@ -29,6 +29,9 @@ foreach candidate : candidates
       compile_args += '-isystem' + word.substring(2)
     elif word.startswith('-DMPI_ABI')
       compile_args += word
+    elif word.startswith('-L') and not word.startswith('-L/usr/lib') and 'rpath' not in shown
+      # Some wrappers, such as conda's, leave the run-time path to their own compiler.
+      link_args += [word, '-Wl,-rpath,' + word.substring(2)]
     elif word.startswith('-L') or word.startswith('-l') or word.startswith('-Wl,')
       link_args += word
     endif

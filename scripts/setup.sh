@@ -41,6 +41,16 @@ install_packages() {
   echo "or your system's equivalent: sudo apt-get install ${missing[*]}" >&2
 }
 
+# from_conda_forge FOLDER PACKAGE: for the few things that Debian lacks.
+from_conda_forge() {
+  [[ ! -d $1/bin ]] || return 0
+  if ! command -v micromamba > /dev/null; then
+    echo "This needs $2 from conda-forge. Install micromamba, or put that package in $1 with conda." >&2
+    return 1
+  fi
+  micromamba create --yes --quiet -p "$1" -c conda-forge "$2"
+}
+
 # configure FOLDER [MESON-OPTION...]; quiet unless it fails.
 configure() {
   local again=() output

@@ -2,6 +2,11 @@
 // least two hosts, with socket buffers so small that they fill.
 //
 //   scenarios PROVIDER|auto|native SCENARIO...
+//
+// To try psm3 over TCP, link libfabric.so.1 and libpsm3-fi.so of conda-forge's impi_rt into DIR:
+//
+//   scripts/hosts 2 2 none tests/fabric/small-sockets env LD_LIBRARY_PATH=DIR FI_PROVIDER_PATH=DIR
+//     PSM3_HAL=sockets build/tests/fabric/scenarios psm3 full-socket unexpected sizes-differ
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>

@@ -63,7 +63,8 @@ foreach family, mpi : mpi_families
   job = {'env': places + {'FAMILY': family, 'LAUNCHER': mpi['launcher'].full_path()},
          'depends': programs, 'suite': ['mpi', 'interpose'], 'is_parallel': false, 'timeout': 120}
   foreach case : cases
-    test(family + ' ' + case, find_program('with_mpi.sh'), args: case, kwargs: job)
+    test(family + ' ' + case, find_program('with_mpi.sh'), args: case,
+      kwargs: job + {'suite': job['suite'] + [family]})
   endforeach
   # They only wait for a deadline, so the two families do it together, after all other tests.
   test(family + ' partial_preload', find_program('partial_preload.sh'),

@@ -20,6 +20,8 @@ class Tutti(MesonPackage):
     depends_on("cxx", type="build")
     depends_on("meson@1.0:", type="build")
     depends_on("pkgconfig", type="build")
+    # Spack's toml++ has no pkg-config file, so Meson finds it through CMake.
+    depends_on("cmake", type="build")
     depends_on("cli11@2.1:", type="build")
     depends_on("highway@1.0:", type="build")
     depends_on("nlohmann-json@3.11:", type="build")
