@@ -16,12 +16,14 @@ steps() { [[ $setting == host ]] && echo "$1" || echo "$2"; }
 # Without PETSc's development package, Debian's petsc4py is found only through PETSC_DIR.
 find_petsc() { export PETSC_DIR=${PETSC_DIR:-$(compgen -G '/usr/lib/petscdir/*/*-real' | tail -n 1)}; }
 
-# ScaLAPACK's own test of LU: it factors, solves and refines at orders under 100, on each grid.
+# ScaLAPACK's own test of LU: it factors and solves at orders under 100, on two grids in turn. Its
+# test of iterative refinement is off, as Debian's build can hang in it under any MPI.
 prepare_scalapack() {
-  local orders sizes
-  orders=$(seq -s ' ' 99 "-$(steps 10 30)" 23) sizes=$(wc -w <<<"$orders")
-  printf '%s\n' "'LU'" "'MPI'" "'LU.out'" 6 "$sizes" "$orders" "$orders" "$(steps 4 1)" "8 2 4 16" \
-    "$(steps 3 1)" "3 1 9" "$(steps 3 1)" "3 1 5" 2 "1 2" "$ranks $((ranks / 2))" 1.0 T >LU.dat
+  local orders turn rows=() columns=()
+  orders=$(seq -s ' ' 99 -4 23)
+  for turn in $(seq "$(steps 8 1)"); do rows+=(1 2) columns+=("$ranks" $((ranks / 2))); done
+  printf '%s\n' "'LU'" "'MPI'" "'LU.out'" 6 20 "$orders" "$orders" "$(steps 4 2)" "8 4 2 16" \
+    3 "3 1 9" "$(steps 3 2)" "3 1 5" ${#rows[@]} "${rows[*]}" "${columns[*]}" 1.0 F >LU.dat
   command=("$(compgen -G '/usr/lib/*/scalapack/openmpi-tests/xdlu')")
 }
 results_of_scalapack() { grep -q ' 0 tests completed and failed' log && grep 'tests completed' log; }
