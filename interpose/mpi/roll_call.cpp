@@ -40,12 +40,11 @@ struct Greeting {
 };
 
 [[noreturn]] void end_job(const std::string& cause) {
-  warn(
-      cause +
-      ". Every rank must preload the same libtutti.so, or collectives would hang or give wrong "
-      "results. Put `tutti run` before the program, or give LD_PRELOAD to all ranks (mpirun -x "
-      "LD_PRELOAD, mpiexec -genv, srun --export), in every part of an MPMD command line, and see "
-      "that the file exists on every host.");
+  warn(cause +
+       ". Every rank must preload the same libtutti.so, or collectives would hang or give wrong "
+       "results. Put `tutti run` before the program, or give LD_PRELOAD to all ranks (mpirun -x "
+       "LD_PRELOAD, mpiexec -genv, srun --export), in every part of an MPMD command line, and see "
+       "that the file exists on every host.");
   // A launcher drops output that is still under way when the job is aborted.
   std::this_thread::sleep_for(200ms);
   // The native MPI need not expect this thread, and may block on a lock that the main one holds.

@@ -7,29 +7,6 @@
 namespace tutti {
 namespace {
 
-constexpr std::array<std::string_view, names_per_form> names = {"allreduce",
-                                                                "allgather",
-                                                                "alltoall",
-                                                                "barrier",
-                                                                "bcast",
-                                                                "reduce",
-                                                                "gather",
-                                                                "gatherv",
-                                                                "scatter",
-                                                                "scatterv",
-                                                                "allgatherv",
-                                                                "alltoallv",
-                                                                "reduce_scatter",
-                                                                "reduce_scatter_block",
-                                                                "scan",
-                                                                "exscan",
-                                                                "alltoallw",
-                                                                "neighbor_allgather",
-                                                                "neighbor_allgatherv",
-                                                                "neighbor_alltoall",
-                                                                "neighbor_alltoallv",
-                                                                "neighbor_alltoallw"};
-
 std::string_view without_mpi_prefix(std::string_view name) {
   constexpr std::string_view prefix = "mpi_";
   name = trimmed(name);
@@ -44,15 +21,15 @@ std::string_view name_of(Collective collective, CallForm form) {
 
 std::string_view call_name(std::size_t index) {
   if (index < names_per_form) {
-    return names[index];
+    return collective_names[index];
   }
   // Never destroyed: a program may make its last calls in an exit handler.
   static const auto& later_forms = *[] {
     auto* all = new std::vector<std::string>;
-    for (const std::string_view name : names) {
+    for (const std::string_view name : collective_names) {
       all->push_back(std::string{"i"}.append(name));
     }
-    for (const std::string_view name : names) {
+    for (const std::string_view name : collective_names) {
       all->push_back(std::string{name}.append("_init"));
     }
     return all;
@@ -70,8 +47,8 @@ std::optional<std::size_t> find_call_name(std::string_view name) {
 }
 
 Collective parse_collective(std::string_view name) {
-  return all_collectives[parse_name(without_mpi_prefix(name),
-                                    std::span{names}.first(collective_count), "collective")];
+  return all_collectives[parse_name(
+      without_mpi_prefix(name), std::span{collective_names}.first(collective_count), "collective")];
 }
 
 }  // namespace tutti

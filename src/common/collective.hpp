@@ -34,11 +34,34 @@ enum class Collective : std::uint8_t {
   neighbor_alltoallw,
 };
 
+inline constexpr auto collective_names = std::to_array<std::string_view>({"allreduce",
+                                                                          "allgather",
+                                                                          "alltoall",
+                                                                          "barrier",
+                                                                          "bcast",
+                                                                          "reduce",
+                                                                          "gather",
+                                                                          "gatherv",
+                                                                          "scatter",
+                                                                          "scatterv",
+                                                                          "allgatherv",
+                                                                          "alltoallv",
+                                                                          "reduce_scatter",
+                                                                          "reduce_scatter_block",
+                                                                          "scan",
+                                                                          "exscan",
+                                                                          "alltoallw",
+                                                                          "neighbor_allgather",
+                                                                          "neighbor_allgatherv",
+                                                                          "neighbor_alltoall",
+                                                                          "neighbor_alltoallv",
+                                                                          "neighbor_alltoallw"});
+
 enum class CallForm : std::uint8_t { blocking, nonblocking, persistent };
 
 /// Those that the catalogue has algorithms for.
-inline constexpr std::size_t collective_count = 16;
-inline constexpr std::size_t names_per_form = 22;
+inline constexpr std::size_t collective_count = static_cast<std::size_t>(Collective::alltoallw);
+inline constexpr std::size_t names_per_form = collective_names.size();
 inline constexpr std::size_t call_name_count = 3 * names_per_form;
 
 inline constexpr std::array<Collective, collective_count> all_collectives = [] {

@@ -7,7 +7,6 @@
 namespace tutti {
 namespace {
 
-constexpr std::array<std::string_view, 3> wire_names = {"shared", "fabric", "mpi"};
 constexpr std::array<std::string_view, link_count> link_names = {"cache", "host", "network"};
 constexpr std::array<std::string_view, 5> op_kind_names = {"float-sum", "integer-sum", "min-max",
                                                            "user", "other"};

@@ -18,8 +18,8 @@ inline constexpr std::size_t largest_table_bytes = 1 << 20;
 
 /// What carries the messages that shared memory does not.
 enum class Wire : std::uint8_t { none, fabric, mpi };
+inline constexpr auto wire_names = std::to_array<std::string_view>({"shared", "fabric", "mpi"});
 
-/// "shared", "fabric" or "mpi".
 std::string_view name_of(Wire wire);
 Wire parse_wire(std::string_view name);
 std::string_view name_of(Link link);
