@@ -45,6 +45,9 @@ std::string_view known_fault(const Reduction& reduction);
 /// The part of `known_fault` that only some releases with this ABI have.
 std::string_view fault_of_release(const Reduction& reduction);
 
+/// For a non-blocking or persistent call. All ranks of the communicator get the same answer.
+bool crashes_in_flight(Collective collective, MPI_Comm comm);
+
 /// Whether MPI_Get_library_version starts with this, each run of white space being one space.
 bool is_release(std::string_view start);
 

@@ -45,6 +45,15 @@ std::string_view known_fault(const Reduction& reduction) {
              : fault;
 }
 
+/// Open MPI 4 takes an Alltoallw in flight to have a type for each neighbour, and reads past the
+/// array.
+bool crashes_in_flight(Collective collective, MPI_Comm comm) {
+  static const bool is_faulty = is_release("Open MPI v4");
+  int topology = MPI_UNDEFINED;
+  return is_faulty && collective == Collective::alltoallw &&
+         PMPI_Topo_test(comm, &topology) == MPI_SUCCESS && topology != MPI_UNDEFINED;
+}
+
 bool is_release(std::string_view start) {
   // Twice the room: the limit is the running MPI's, not that of our header.
   std::array<char, 2 * MPI_MAX_LIBRARY_VERSION_STRING> text{};

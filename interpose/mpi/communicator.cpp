@@ -11,7 +11,7 @@ void Communicator::inherit(Legacy legacy) {
   calls_ = std::move(legacy.calls);
   for (const std::unique_ptr<Prepared>& prepared : calls_.prepared) {
     if (prepared) {
-      prepared->planned.contest = nullptr;
+      prepared->planned.contest = prepared->planned.flights_contest = nullptr;
     }
   }
 }
@@ -79,7 +79,7 @@ void Communicator::join_fabric() {
   forget_calls();
 }
 
-const PlannedCall* Communicator::prepare_edges(const EdgeArguments& arguments, EdgeCall* call) {
+PlannedCall* Communicator::prepare_edges(const EdgeArguments& arguments, EdgeCall* call) {
   if (call == nullptr) {
     call = (edge_call_ ? edge_call_ : edge_call_ = std::make_unique<EdgeCall>()).get();
   }

@@ -66,9 +66,10 @@ class Communicator {
 
   /// The same for a non-blocking call of any size.
   [[gnu::always_inline]] Prepared* repeated_in_flight(const Arguments& arguments) {
-    Prepared* prepared = latest_[index_of(arguments.collective)];
+    Prepared* prepared = calls_.latest[index_of(arguments.collective)];
     if (has_uneven_blocks(arguments.collective) || prepared == nullptr ||
-        !prepared->repeats_in_flight(Signature{arguments}) || prepared->is_aliased(arguments)) {
+        !prepared->repeats_in_flight(Signature{arguments}) || prepared->is_aliased(arguments) ||
+        !prepared->planned.flights_contest->count_if_plain(prepared->planned.call)) {
       return nullptr;
     }
     prepared->bind_buffers(arguments);
@@ -84,17 +85,21 @@ class Communicator {
   }
   Outcome run(const PlannedCall& planned) { return team_->run(planned); }
   /// After each blocking call, whose planned call and decision it may void.
-  void keep_up() {
+  void keep_up(const Call& call) {
+    team_->after_call(call);
     if (team_->wants_fabric()) [[unlikely]] {
       join_fabric();
     }
+    drop_void_plans();
+  }
+  void drop_void_plans() {
     if (team_->take_void_plans()) [[unlikely]] {
       forget_calls();
     }
   }
 
   /// Prepares `call`, or else one of its own that lasts until the next. Null as for `prepare`.
-  const PlannedCall* prepare_edges(const EdgeArguments& arguments, EdgeCall* call = nullptr);
+  PlannedCall* prepare_edges(const EdgeArguments& arguments, EdgeCall* call = nullptr);
 
   void force(const Forced& forced);
 

@@ -155,6 +155,11 @@ bool EdgeCall::prepare(const EdgeArguments& arguments, const Pairings::List& pai
                .kind = {.collective = collective}};
     planner_ = team.planner();
   }
+  // It may have served another team before.
+  planned.contest = planned.flights_contest = nullptr;
+  planned.demand.may_race_native = !is_in_place;
+  // MPIs differ in how they match several blocks from one rank, and some are wrong.
+  planned.vetoes_native = false;
   edges_.clear();
   maps_.clear();
   maps_.reserve(2 * pairings.size());  // The edges point into it.
@@ -167,6 +172,7 @@ bool EdgeCall::prepare(const EdgeArguments& arguments, const Pairings::List& pai
     if (!input.read(pairing.out_block, edge.out) || !output.read(pairing.in_block, edge.in)) {
       return false;
     }
+    planned.vetoes_native = planned.vetoes_native || pairing.key != 0;
     const std::size_t bytes = std::max(edge.out.block_bytes, edge.in.block_bytes);
     call.bytes = std::max(call.bytes, bytes);
     if (bytes == 0 || (is_in_place && pairing.rank == team.rank())) {

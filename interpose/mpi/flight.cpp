@@ -124,8 +124,8 @@ void Flight::open(Communicator& view, const PlannedCall* planned, CallForm form)
 void Flight::start() {
   Team& team = tie_->team;
   is_active_ = true;
-  if (check) [[unlikely]] {
-    check->start(is_wire_native_);
+  if (escort) [[unlikely]] {
+    escort->start(is_wire_native_);
   }
   is_in_engine_ = planned_ != nullptr && planned_->decision->path != Path::alone;
   if (!is_in_engine_) {
@@ -159,16 +159,17 @@ void Flight::wait() {
   }
 }
 
-[[gnu::noinline]] bool Flight::is_checked(bool is_through) const {
-  return or_abort("a call in flight", [&] { return check->is_over(is_through); });
+[[gnu::noinline]] bool Flight::is_escort_over(bool is_through) const {
+  return or_abort("a call in flight", [&] { return escort->is_over(is_through); });
 }
 
 int Flight::complete() {
   const Outcome outcome =
       std::exchange(is_in_engine_, false) ? request_->outcome() : outcome_alone_;
   is_active_ = false;
-  if (check && check->error() != MPI_SUCCESS) [[unlikely]] {
-    return check->error();
+  if (const int error = escort ? escort->complete() : MPI_SUCCESS; error != MPI_SUCCESS)
+      [[unlikely]] {
+    return error;
   }
   return outcome == Outcome::done ? MPI_SUCCESS : raise(outcome);
 }
@@ -187,16 +188,16 @@ int Flight::complete() {
 }
 
 void Flight::close() {
-  if (check || held_op_ != MPI_OP_NULL ||
+  if (escort || held_op_ != MPI_OP_NULL ||
       (tie_ && tie_->comm.load(std::memory_order_relaxed) == MPI_COMM_NULL)) [[unlikely]] {
     let_go();
   }
 }
 
 [[gnu::noinline]] void Flight::let_go() {
-  if (check) {
-    check->arguments.wait();  // It is still open if the call was never started.
-    check.reset();
+  if (escort) {
+    escort->close();
+    escort.reset();
   }
   tie_.reset();
   if (held_op_ != MPI_OP_NULL) {

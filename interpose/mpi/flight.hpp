@@ -4,7 +4,8 @@
 
 #include <optional>
 
-#include "mpi/verify.hpp"
+#include "mpi/communicator.hpp"
+#include "mpi/escort.hpp"
 
 namespace tutti::mpi {
 
@@ -20,7 +21,7 @@ class Flight {
   [[nodiscard]] bool is_active() const { return is_active_; }
   [[nodiscard]] bool has_landed() const {
     const bool is_through = !is_in_engine_ || Engine::has_landed(*request_);
-    return check ? is_checked(is_through) : is_through;
+    return escort ? is_escort_over(is_through) : is_through;
   }
   [[nodiscard]] bool needs_native() const { return is_in_engine_ && request_->flight.needs_native; }
 
@@ -34,7 +35,7 @@ class Flight {
   [[nodiscard]] EdgeCall& edge_call() { return edge_call_; }
 
   /// Makes the call, which is one of those two, the communicator's next. With none, the flight only
-  /// has its `check` of a native call.
+  /// has its `escort` of a native call.
   void open(Communicator& view, const PlannedCall* planned, CallForm form);
   /// Once, or for each start of a persistent call.
   void start();
@@ -45,13 +46,13 @@ class Flight {
   void close();
 
   [[nodiscard]] const PlannedCall* planned() const { return planned_; }
-  /// Null unless TUTTI_VERIFY is set.
-  std::unique_ptr<FlightCheck> check;
+  /// Null unless it is checked, or timed in a race.
+  std::unique_ptr<Escort> escort;
   /// Null unless there is to be a report.
   RowCounter* counter = nullptr;
 
  private:
-  [[nodiscard]] bool is_checked(bool is_through) const;
+  [[nodiscard]] bool is_escort_over(bool is_through) const;
   int raise(Outcome outcome);
   void start_alone();
   void tie_to(const Communicator& view);

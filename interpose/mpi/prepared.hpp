@@ -62,7 +62,8 @@ class Prepared {
   }
   /// Whether a flight has been served just like it, and no question to the native MPI is needed.
   [[nodiscard]] bool repeats_in_flight(const Signature& signature) const {
-    return signature == signature_ && is_lasting_ && flight_key != 0;
+    return signature == signature_ && is_lasting_ && flight_key != 0 &&
+           planned.flights_contest != nullptr;
   }
   void forget() {
     signature_ = {};

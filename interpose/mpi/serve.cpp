@@ -77,18 +77,9 @@ int raise_error(MPI_Comm comm, int code) {
   return run_and_verify(view, planned, pass_on);
 }
 
-[[gnu::always_inline]] inline int serve_on(Communicator& view, const Arguments& arguments,
-                                           PassOn pass_on, std::uint64_t start) {
-  Prepared* prepared = view.prepare(arguments, true);
-  if (prepared == nullptr) {
-    return serve_unknown(view, arguments, pass_on);
-  }
-  if (const int error = view.vet(arguments, *prepared); error != MPI_SUCCESS) {
-    view.team().contest_of(prepared->planned).refuse(view.team(), prepared->planned);
-    const auto raise = [&] { return raise_error(arguments.comm, error); };
-    return decline(name_of(arguments.collective), PassOn::to(raise), "aliased buffers");
-  }
-  PlannedCall& planned = prepared->planned;
+[[gnu::always_inline]] inline int serve_planned(Communicator& view, const Arguments& arguments,
+                                                PlannedCall& planned, PassOn pass_on,
+                                                std::uint64_t start) {
   const Decision* decision = planned.decision;
   Team& team = view.team();
   const std::uint64_t ready = is_timing ? ticks() : 0;
@@ -114,15 +105,37 @@ int raise_error(MPI_Comm comm, int code) {
     decision->counter->add(planned.call.bytes, end - start);
     team.note_duration(planned, end - ready);
     context->keep_report_fresh(end);
-    view.keep_up();
+    view.keep_up(planned.call);
     context->statistics().add_overhead(ready - start + ticks() - end);
   } else {
-    view.keep_up();
+    view.keep_up(planned.call);
   }
   return outcome == Outcome::truncated ? raise_error(arguments.comm, MPI_ERR_TRUNCATE) : code;
 }
 
-[[gnu::noinline]] int look_up_and_serve(const Arguments& arguments, PassOn pass_on,
+[[gnu::always_inline]] inline int serve_on(Communicator& view, const Arguments& arguments,
+                                           PassOn pass_on, std::uint64_t start) {
+  Prepared* prepared = view.prepare(arguments, true);
+  if (prepared == nullptr) {
+    return serve_unknown(view, arguments, pass_on);
+  }
+  if (const int error = view.vet(arguments, *prepared); error != MPI_SUCCESS) {
+    view.team().contest_of(prepared->planned).refuse(view.team(), prepared->planned);
+    const auto raise = [&] { return raise_error(arguments.comm, error); };
+    return decline(name_of(arguments.collective), PassOn::to(raise), "aliased buffers");
+  }
+  return serve_planned(view, arguments, prepared->planned, pass_on, start);
+}
+
+int serve_on(Communicator& view, const EdgeArguments& arguments, PassOn pass_on,
+             std::uint64_t start) {
+  PlannedCall* planned = view.prepare_edges(arguments);
+  return planned != nullptr ? serve_planned(view, arguments, *planned, pass_on, start)
+                            : serve_unknown(view, arguments, pass_on);
+}
+
+template <typename Described>
+[[gnu::noinline]] int look_up_and_serve(const Described& arguments, PassOn pass_on,
                                         std::uint64_t start) {
   std::string_view reason;
   // A reduction that went to the native MPI might come out with other bits.
@@ -130,6 +143,16 @@ int raise_error(MPI_Comm comm, int code) {
   Communicator* view = find_view(arguments.comm, may_wait, reason);
   return view != nullptr ? serve_on(*view, arguments, pass_on, start)
                          : decline(name_of(arguments.collective), pass_on, reason);
+}
+
+template <typename Described>
+[[gnu::always_inline]] inline int serve_blocking(const Described& arguments, PassOn pass_on) {
+  return or_abort("a collective", [&] {
+    const std::uint64_t start = is_timing ? ticks() : 0;
+    Communicator* view = serving != nullptr ? serving->find_quickly(arguments.comm) : nullptr;
+    return view != nullptr ? serve_on(*view, arguments, pass_on, start)
+                           : look_up_and_serve(arguments, pass_on, start);
+  });
 }
 
 /// The back end lies in PREFIX/LIBDIR/tutti.
@@ -196,12 +219,11 @@ int force_on(Communicator& view, const char* choices) {
 
 // Link-time optimisation would otherwise copy the whole back end into each entry point.
 [[gnu::noinline]] int serve(const Arguments& arguments, PassOn pass_on) noexcept {
-  return or_abort("a collective", [&] {
-    const std::uint64_t start = is_timing ? ticks() : 0;
-    Communicator* view = serving != nullptr ? serving->find_quickly(arguments.comm) : nullptr;
-    return view != nullptr ? serve_on(*view, arguments, pass_on, start)
-                           : look_up_and_serve(arguments, pass_on, start);
-  });
+  return serve_blocking(arguments, pass_on);
+}
+
+[[gnu::noinline]] int serve(const EdgeArguments& arguments, PassOn pass_on) noexcept {
+  return serve_blocking(arguments, pass_on);
 }
 
 int pass_unserved(std::string_view name, PassOn pass_on, std::string_view reason) noexcept {

@@ -1,6 +1,8 @@
 // The non-blocking and persistent forms of all collectives. Nothing here waits for another rank.
+#include "abi/abi.hpp"
 #include "mpi/flights.hpp"
 #include "mpi/repeat.hpp"
+#include "mpi/verify.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -60,22 +62,46 @@ int launch(Flight& flight, Communicator& view, const PlannedCall* planned, CallF
   return MPI_SUCCESS;
 }
 
-/// A call that is passed on gets a flight too, whose completion is that of its check.
-[[gnu::noinline]] int launch_checked(Flight& flight, Communicator& view, Collective collective,
-                                     const PlannedCall* planned, CallForm form,
-                                     MPI_Request* request, PassOn pass_on) {
-  flight.check = std::make_unique<FlightCheck>(view, collective, form, planned);
-  const auto reason = planned != nullptr ? reason_to_pass(view.team(), *planned, form) : "";
-  if (!reason) {
-    return launch(flight, view, &flight.check->serve(view.team(), *planned, pass_on, request), form,
-                  request);
-  }
-  const int error = pass_flight(view, collective, planned, form, pass_on, *reason);
-  if (error == MPI_SUCCESS) {
-    flight.check->follow(*request);
+/// The native call runs under the flight's handle, so that its escort sees it complete.
+int pass_escorted(Flight& flight, Communicator& view, Collective collective,
+                  const PlannedCall* planned, CallForm form, MPI_Request* request, PassOn pass_on,
+                  std::string_view reason) {
+  const int error = pass_flight(view, collective, planned, form, pass_on, reason);
+  if (error == MPI_SUCCESS && flight.escort) {
+    flight.escort->follow(*request);
     return launch(flight, view, nullptr, form, request);
   }
   all_flights->give_back(flight);
+  return error;
+}
+
+/// Serves the call or passes it on. `planned` is null or the communicator's, and `kept` gives the
+/// flight's own.
+template <typename Kept>
+int dispatch(Flight& flight, Communicator& view, Collective collective, PlannedCall* planned,
+             Kept kept, CallForm form, MPI_Request* request, PassOn pass_on) {
+  Team& team = view.team();
+  auto reason = planned != nullptr ? reason_to_pass(team, *planned, form) : "";
+  if (team.context().settings().verify) [[unlikely]] {
+    auto check = std::make_unique<FlightCheck>(view, collective, form, planned);
+    const PlannedCall* copy = reason ? nullptr : &check->serve(team, kept(), pass_on, request);
+    flight.escort = std::move(check);
+    return reason
+               ? pass_escorted(flight, view, collective, planned, form, request, pass_on, *reason)
+               : launch(flight, view, copy, form, request);
+  }
+  if (form == CallForm::nonblocking && !reason) {
+    if (Contest& contest = team.contest_of(*planned, form);
+        !contest.count_if_plain(planned->call)) {
+      Contest::Start start = contest.start(team, *planned);
+      flight.escort = start.lap ? std::make_unique<Escort>(std::move(start.lap)) : nullptr;
+      reason = start.is_native ? std::optional{raced_reason} : std::nullopt;
+    }
+  }
+  const int error =
+      reason ? pass_escorted(flight, view, collective, planned, form, request, pass_on, *reason)
+             : launch(flight, view, &kept(), form, request);
+  view.drop_void_plans();
   return error;
 }
 
@@ -83,48 +109,39 @@ int serve_flight(Communicator& view, const Arguments& arguments, CallForm form,
                  MPI_Request* request, PassOn pass_on) {
   Team& team = view.team();
   Prepared* prepared = request != nullptr ? view.prepare(arguments) : nullptr;
+  PlannedCall* planned = prepared != nullptr ? &prepared->planned : nullptr;
   if (const int error = prepared != nullptr ? view.vet(arguments, *prepared) : MPI_SUCCESS;
       error != MPI_SUCCESS) {
+    if (form == CallForm::nonblocking && !reason_to_pass(team, *planned, form)) {
+      team.contest_of(*planned, form).refuse(team, *planned);
+      view.drop_void_plans();
+    }
     const auto raise = [&] { return PMPI_Comm_call_errhandler(arguments.comm, error), error; };
     return pass_unserved(name_of(arguments.collective, form), PassOn::to(raise), "aliased buffers");
   }
-  const PlannedCall* planned = prepared != nullptr ? &prepared->planned : nullptr;
-  const auto keep_in = [&](Flight& flight) {
-    const PlannedCall* copy = &flight.keep(*prepared, team.size());
+  Flight& flight = all_flights->take();
+  const auto kept = [&]() -> const PlannedCall& {
+    if (form == CallForm::nonblocking && prepared->flight_key == 0) {
+      static std::atomic<std::uint64_t> keys_given = 0;
+      prepared->flight_key = ++keys_given;
+    }
+    const PlannedCall& copy = flight.keep(*prepared, team.size());
     flight.keep_op(arguments);
     return copy;
   };
-  if (team.context().settings().verify) [[unlikely]] {
-    Flight& flight = all_flights->take();
-    planned = planned != nullptr ? keep_in(flight) : nullptr;
-    return launch_checked(flight, view, arguments.collective, planned, form, request, pass_on);
-  }
-  if (const auto reason = planned != nullptr ? reason_to_pass(team, *planned, form) : "") {
-    return pass_flight(view, arguments.collective, planned, form, pass_on, *reason);
-  }
-  if (form == CallForm::nonblocking && prepared->flight_key == 0) {
-    static std::atomic<std::uint64_t> keys_given = 0;
-    prepared->flight_key = ++keys_given;
-  }
-  Flight& flight = all_flights->take();
-  return launch(flight, view, keep_in(flight), form, request);
+  return dispatch(flight, view, arguments.collective, planned, kept, form, request, pass_on);
 }
 
 int serve_flight(Communicator& view, const EdgeArguments& arguments, CallForm form,
                  MPI_Request* request, PassOn pass_on) {
   Flight& flight = all_flights->take();
-  const PlannedCall* planned =
+  PlannedCall* planned =
       request != nullptr ? view.prepare_edges(arguments, &flight.edge_call()) : nullptr;
-  if (view.team().context().settings().verify) [[unlikely]] {
-    return launch_checked(flight, view, arguments.collective, planned, form, request, pass_on);
+  if (planned != nullptr && abi::crashes_in_flight(arguments.collective, arguments.comm)) {
+    planned->vetoes_native = true;
   }
-  const auto reason = planned != nullptr ? reason_to_pass(view.team(), *planned, form) : "";
-  if (!reason) {
-    return launch(flight, view, planned, form, request);
-  }
-  const int error = pass_flight(view, arguments.collective, planned, form, pass_on, *reason);
-  all_flights->give_back(flight);
-  return error;
+  const auto kept = [&]() -> const PlannedCall& { return *planned; };
+  return dispatch(flight, view, arguments.collective, planned, kept, form, request, pass_on);
 }
 
 template <typename Described>

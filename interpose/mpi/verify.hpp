@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mpi/communicator.hpp"
+#include "mpi/escort.hpp"
 
 namespace tutti::mpi {
 
@@ -55,37 +56,28 @@ Outcome run_and_verify(Communicator& view, const PlannedCall& planned, PassOn pa
 
 /// Both checks for a call in flight, whose start must not wait. So the native MPI works on the
 /// program's buffers and Tutti on copies, at once. Tutti's result is then put in place.
-class FlightCheck {
+class FlightCheck final : public Escort {
  public:
   FlightCheck(const Communicator& view, Collective collective, CallForm form,
               const PlannedCall* planned);
-  FlightCheck(const FlightCheck&) = delete;
-  FlightCheck& operator=(const FlightCheck&) = delete;
-  ~FlightCheck();
+  ~FlightCheck() override;
 
   /// For a call that Tutti serves: what it is to run. `pass_on` gives `*request`.
   const PlannedCall& serve(Team& team, const PlannedCall& planned, PassOn pass_on,
                            MPI_Request* request);
-  /// For one that the native MPI has got.
-  void follow(MPI_Request native) { native_ = native; }
 
-  /// With each start of Tutti's, as `Engine::start`.
-  void start(bool is_wire_native);
-  /// True once both checks are over, which they cannot be until Tutti's call `has_landed`.
-  bool is_over(bool has_landed);
-  /// The native call's, which has been raised.
-  [[nodiscard]] int error() const { return error_; }
-
-  ArgumentCheck arguments;
+  void start(bool is_wire_native) override;
+  bool is_over(bool has_landed) override;
+  /// The arguments' check is still open if the call was never started.
+  void close() override { arguments_.wait(); }
 
  private:
   struct Copies;
 
+  ArgumentCheck arguments_;
   CallForm form_;
   bool may_call_native_;
   bool is_over_ = true;
-  int error_ = MPI_SUCCESS;
-  MPI_Request native_ = MPI_REQUEST_NULL;
   std::unique_ptr<Copies> copies_;
 };
 

@@ -121,15 +121,6 @@ bool native_is_a_reference(const PlannedCall& planned, const Team& team) {
          !is_unbounded && demand.native_objection.empty();
 }
 
-/// Open MPI 4 takes an Alltoallw in flight to have a type for each neighbour, and reads past the
-/// array.
-bool native_would_crash(Collective collective, MPI_Comm comm) {
-  static const bool is_faulty = abi::is_release("Open MPI v4");
-  int topology = MPI_UNDEFINED;
-  return is_faulty && collective == Collective::alltoallw &&
-         PMPI_Topo_test(comm, &topology) == MPI_SUCCESS && topology != MPI_UNDEFINED;
-}
-
 /// A call's buffers before it is run, and how its two results are compared.
 struct Trial {
   Trial(const PlannedCall& planned, const Team& team)
@@ -263,15 +254,11 @@ struct FlightCheck::Copies {
 
 FlightCheck::FlightCheck(const Communicator& view, Collective collective, CallForm form,
                          const PlannedCall* planned)
-    : arguments(view, collective, form, planned),
+    : arguments_(view, collective, form, planned),
       form_(form),
-      may_call_native_(!native_would_crash(collective, view.bootstrap().comm())) {}
+      may_call_native_(!abi::crashes_in_flight(collective, view.bootstrap().comm())) {}
 
-FlightCheck::~FlightCheck() {
-  if (native_ != MPI_REQUEST_NULL) {
-    PMPI_Request_free(&native_);
-  }
-}
+FlightCheck::~FlightCheck() = default;
 
 const PlannedCall& FlightCheck::serve(Team& team, const PlannedCall& planned, PassOn pass_on,
                                       MPI_Request* request) {
@@ -307,19 +294,18 @@ const PlannedCall& FlightCheck::serve(Team& team, const PlannedCall& planned, Pa
 }
 
 bool FlightCheck::is_over(bool has_landed) {
-  if (is_over_ || !arguments.has_passed() || !has_landed ||
+  if (is_over_ || !arguments_.has_passed() || !has_landed ||
       (copies_ && copies_->summing && !Engine::has_landed(*copies_->summing))) {
     return is_over_;
   }
-  int is_done = 0;
-  error_ = error_ == MPI_SUCCESS ? PMPI_Test(&native_, &is_done, MPI_STATUS_IGNORE) : error_;
-  if (is_done != 0 && error_ == MPI_SUCCESS && copies_) {
+  is_over_ = has_native_ended();
+  if (is_over_ && error_ == MPI_SUCCESS && copies_) {
     Trial& trial = copies_->trial;
-    trial.judge(arguments.function(), trial.outputs,
+    trial.judge(arguments_.function(), trial.outputs,
                 snapshots_of(trial.planned.call, trial.team, false));
     std::ranges::for_each(trial.outputs, &Snapshot::restore);
   }
-  return is_over_ = is_done != 0 || error_ != MPI_SUCCESS;
+  return is_over_;
 }
 
 }  // namespace tutti::mpi

@@ -33,6 +33,10 @@ class OwnCost {
 
 bool races_often(const Team& team) { return team.context().settings().races == Races::often; }
 
+bool has_native_rival(const Demand& demand) {
+  return demand.may_race_native && demand.native_objection.empty();
+}
+
 /// A ballot makes no rank wait that is fewer calls ahead than this. Open MPI lets it be some 125.
 std::int64_t calls_between_steps(const Team& team) { return races_often(team) ? 64 : 256; }
 
@@ -76,8 +80,11 @@ void call_beside(const Team& team, const Call& call, const std::function<void()>
 
 }  // namespace
 
-Contest::Kind Contest::kind_of(const PlannedCall& planned) {
+Contest::Kind Contest::kind_of(const PlannedCall& planned, CallForm form) {
   const Collective collective = planned.call.collective;
+  if (form == CallForm::nonblocking) {
+    return Kind::in_flight;
+  }
   if (may_differ_in_size(collective)) {
     return Kind::any_size;
   }
@@ -86,9 +93,10 @@ Contest::Kind Contest::kind_of(const PlannedCall& planned) {
              : Kind::early;
 }
 
-std::optional<std::size_t> Contest::place_of(const Team& team, const PlannedCall& planned) {
+std::optional<std::size_t> Contest::place_of(const Team& team, const PlannedCall& planned,
+                                             CallForm form) {
   const Collective collective = planned.call.collective;
-  if (!may_differ_in_size(collective)) {
+  if (form == CallForm::blocking && !may_differ_in_size(collective)) {
     return planned.decision->is_raced && !planned.call.is_empty()
                ? std::optional{place_of(*planned.decision)}
                : std::nullopt;
@@ -97,13 +105,19 @@ std::optional<std::size_t> Contest::place_of(const Team& team, const PlannedCall
   if (!allows_races(team.context().settings()) || team.size() == 1) {
     return std::nullopt;
   }
-  return 2 * index_of(collective) + (planned.demand.may_race_native ? 1 : 0);
+  if (form == CallForm::blocking) {
+    return 2 * index_of(collective) + (planned.demand.may_race_native ? 1 : 0);
+  }
+  const bool is_open = may_differ_in_size(collective) || planned.decision->is_by_model;
+  return is_open && has_native_rival(planned.demand) && planned.demand.order == Order::any
+             ? std::optional{2 * names_per_form + index_of(collective)}
+             : std::nullopt;
 }
 
 Contest::Contest(const Team& team, const PlannedCall& planned, Kind kind)
-    : kind_(kind), planner_(team.planner()) {
-  if (kind == Kind::any_size) {
-    plain_bytes_ = rendezvous_bytes;
+    : kind_(kind), planner_(team.planner()), vetoes_native_(planned.vetoes_native) {
+  if (has_all_sizes()) {
+    plain_bytes_ = kind == Kind::any_size ? rendezvous_bytes : SIZE_MAX;
     // The first ballot finds the size that the rules go by.
     race_.set_alarm(races_often(team) ? 1 : 2 * calls_between_steps(team));
   } else {
@@ -118,8 +132,10 @@ void Contest::call_entrants(Team& team, const PlannedCall& planned) {
   const Demand& demand = planned.demand;
   Context& context = team.context();
   const std::optional<Pick>& forced = planner_->forced()[index_of(demand.collective)];
-  const bool is_by_model = kind_ == Kind::any_size
-                               ? !forced && planner_->first_rule(demand) == nullptr
+  const Collective chosen = chosen_as(demand.collective);
+  const bool is_by_model = may_differ_in_size(chosen)
+                               ? !forced && !planner_->forced()[index_of(chosen)] &&
+                                     planner_->first_rule({chosen}) == nullptr
                                : planned.decision->is_by_model;
   const bool is_measuring =
       kind_ != Kind::sender &&
@@ -129,11 +145,11 @@ void Contest::call_entrants(Team& team, const PlannedCall& planned) {
     race_.enter(may_win);
   };
   enter(*planned.decision, true);
-  if (kind_ != Kind::sender && demand.may_race_native && demand.native_objection.empty() &&
+  if (kind_ != Kind::sender && has_native_rival(demand) &&
       !(forced && forced->algorithm == nullptr)) {
     // Its order of operations is its own, so it may only take calls whose bits no order changes.
     const bool may_win = demand.order == Order::any && is_by_model;
-    if (may_win || is_measuring) {
+    if (may_win || (is_measuring && kind_ != Kind::in_flight)) {
       native_ = entrants_.size();
       enter(planner_->raced(demand, *planned.decision, {}), may_win);
     }
@@ -147,7 +163,9 @@ void Contest::call_entrants(Team& team, const PlannedCall& planned) {
   if (entrants_.size() == 1) {
     return race_.call_off();
   }
-  if (kind_ != Kind::sender && is_by_model) {
+  // A table's rules name blocking calls, and none that have edges.
+  if (kind_ != Kind::sender && kind_ != Kind::in_flight && !has_edges(demand.collective) &&
+      is_by_model) {
     scope_ = planner_->scope_of(demand);
   }
   if (is_measuring) {
@@ -181,9 +199,20 @@ void Contest::prepare(Team& team, const PlannedCall& planned) {
     call_entrants(team, planned);
   }
   // A duel ends in a ballot of its own.
-  if (race_.has_alarm_rung() && !race_.is_in_duel()) {
-    step_ballot(team, planned);
+  if (!race_.has_alarm_rung() || race_.is_in_duel()) {
+    return;
   }
+  if (kind_ != Kind::in_flight) {
+    return step_ballot(team, planned);
+  }
+  race_.adjourn();
+  race_.set_alarm(Race::never);
+  awaits_meeting_ = true;
+  team.ask_for_meeting();
+}
+
+std::int64_t Contest::work_of(const Call& call) const {
+  return has_all_sizes() ? static_cast<std::int64_t>(call.bytes) + bytes_per_start_up : 1;
 }
 
 Contest* Contest::senders_contest(const Team& team, const PlannedCall& planned) {
@@ -236,13 +265,32 @@ Contest::Result Contest::run(Team& team, const PlannedCall& planned,
     team.log_before(planned, [&] { call_beside(team, planned.call, [&] { timed(call_native); }); });
     result = run_by(race_.champion(), team, planned, call_native);
   }
-  const std::int64_t work = kind_ == Kind::any_size
-                                ? static_cast<std::int64_t>(planned.call.bytes) + bytes_per_start_up
-                                : 1;
-  if (race_.count(time.count(), work)) {
+  if (race_.count(time.count(), work_of(planned.call))) {
     end_duel(team, planned.call.collective);
   }
   return result;
+}
+
+Contest::Start Contest::start(Team& team, const PlannedCall& planned) {
+  prepare(team, planned);
+  Start start{.is_native = race_.runner() == native_};
+  if (const std::optional<std::size_t> place = race_.sample_place()) {
+    start.lap = stopwatch_.start(*place, work_of(planned.call));
+  }
+  if (race_.count(0, 0)) {
+    end_duel(team, planned.call.collective);
+  }
+  return start;
+}
+
+void Contest::meet(Team& team) {
+  if (std::exchange(awaits_meeting_, false)) {
+    const OwnCost cost{team};
+    stopwatch_.read(race_.samples());
+    std::vector<std::int64_t> numbers = open_ballot();
+    team.agree(numbers, Op::sum);
+    close_ballot(team, numbers);
+  }
 }
 
 void Contest::refuse(Team& team, const PlannedCall& planned) {
@@ -289,40 +337,50 @@ void Contest::resume(Team& team) {
   plain_bytes_ = !is_planned ? 0 : kind_ == Kind::any_size ? rendezvous_bytes : SIZE_MAX;
 }
 
+/// This rank's numbers: its samples, its veto, and its calls' mean size.
+std::vector<std::int64_t> Contest::open_ballot() {
+  race_.adjourn();
+  calls_in_period_ = race_.calls() - std::exchange(period_start_, race_.calls());
+  std::vector<std::int64_t> numbers{race_.samples().begin(), race_.samples().end()};
+  numbers.push_back(vetoes_native_ ? 1 : 0);
+  numbers.push_back(static_cast<std::int64_t>(std::exchange(bytes_in_period_, 0)) /
+                    calls_in_period_);
+  return numbers;
+}
+
 void Contest::step_ballot(Team& team, const PlannedCall& planned) {
   OwnCost cost{team};
   if (!ballot_) {
-    race_.adjourn();
-    calls_in_period_ = race_.calls() - std::exchange(period_start_, race_.calls());
-    const auto bytes = static_cast<std::int64_t>(std::exchange(bytes_in_period_, 0));
-    std::vector<std::int64_t> numbers{race_.samples().begin(), race_.samples().end()};
-    numbers.push_back(bytes / calls_in_period_);
+    const auto bytes = static_cast<std::int64_t>(bytes_in_period_);
     ballot_ = std::make_unique<Ballot>(*team.context().native().post, team.reach().job_ranks,
-                                       team.rank(), team.channel().call, bytes, numbers);
+                                       team.rank(), team.channel().call, bytes, open_ballot());
   }
   const auto wait = [&](int rank, const std::function<bool()>& has_come) {
     team.await_before(planned, has_come, rank);
     cost.start_afresh();
   };
-  if (ballot_->step(wait)) {
-    close_ballot(team, planned.call.collective);
-    ballot_.reset();
-  } else {
-    race_.set_alarm(race_.calls() + calls_between_steps(team));
+  if (!ballot_->step(wait)) {
+    return race_.set_alarm(race_.calls() + calls_between_steps(team));
   }
+  const std::unique_ptr<Ballot> ballot = std::move(ballot_);
+  // The program's ranks differ in sizes that should be the same, which not every MPI forgives.
+  if (kind_ == Kind::any_size && !ballot->is_unanimous() &&
+      !lacks_common_size(planned.call.collective)) {
+    race_.call_off();
+    return resume(team);
+  }
+  close_ballot(team, ballot->sums());
 }
 
-void Contest::close_ballot(Team& team, Collective collective) {
+void Contest::close_ballot(Team& team, std::span<const std::int64_t> sums) {
   const DefaultFloatingPoint environment;
-  const std::span<const std::int64_t> sums = ballot_->sums();
   std::ranges::transform(sums.first(race_.samples().size()), race_.samples().begin(),
                          [&](std::int64_t sum) { return sum / team.size(); });
   if (kind_ == Kind::early) {
     race_.set_alarm(Race::never);
     return resume(team);
   }
-  // The program's ranks differ in sizes that should be the same, which not every MPI forgives.
-  if (!ballot_->is_unanimous() && !lacks_common_size(collective)) {
+  if (const bool is_vetoed = sums[race_.samples().size()] != 0; is_vetoed) {
     race_.call_off();
     return resume(team);
   }

@@ -6,10 +6,11 @@
 #include "runtime/ballot.hpp"
 #include "runtime/race.hpp"
 #include "runtime/request.hpp"
+#include "runtime/stopwatch.hpp"
 
 namespace tutti {
 
-/// A team's race for some of its blocking calls: who enters, how their calls are run, and how the
+/// A team's race for some of its calls: who enters, how their calls are run, and how the
 /// ranks come to one verdict.
 class Contest : public std::enable_shared_from_this<Contest> {
  public:
@@ -28,20 +29,24 @@ class Contest : public std::enable_shared_from_this<Contest> {
     /// Those of them in which this rank sends much, of one decision and octave. It chooses alone,
     /// among ways of copying that no receiver needs to know of.
     sender,
+    /// As `any_size`, for non-blocking calls. A start may wait for nobody however far ahead it is,
+    /// so the ballots are held at a later blocking call in which the ranks meet anyway.
+    in_flight,
   };
   /// Of the contest that a call has to ask, among its team's; none if it has none.
-  static std::optional<std::size_t> place_of(const Team& team, const PlannedCall& planned);
+  static std::optional<std::size_t> place_of(const Team& team, const PlannedCall& planned,
+                                             CallForm form);
   /// Of a contest for that decision's calls alone.
   static std::size_t place_of(const Decision& decision) {
-    return 2 * names_per_form + decision.number;
+    return 3 * names_per_form + decision.number;
   }
-  static Kind kind_of(const PlannedCall& planned);
+  static Kind kind_of(const PlannedCall& planned, CallForm form);
 
   /// One that is never run.
   Contest() = default;
   Contest(const Team& team, const PlannedCall& planned, Kind kind);
 
-  /// Counts a call and returns true if it is to run as planned. If not, it is for `run`.
+  /// Counts a call and returns true if it is to run as planned. If not, it is for `run` or `start`.
   bool count_if_plain(const Call& call) {
     bytes_in_period_ += call.bytes;
     return call.bytes < plain_bytes_ && race_.count_if_plain();
@@ -56,6 +61,15 @@ class Contest : public std::enable_shared_from_this<Contest> {
   /// If the outcome is native, it has made the native call.
   Result run(Team& team, const PlannedCall& planned, const std::function<void()>& call_native);
 
+  struct Start {
+    bool is_native = false;
+    std::optional<Stopwatch::Lap> lap;
+  };
+  /// Counts a non-blocking call, which the caller starts. It may void the team's plans.
+  Start start(Team& team, const PlannedCall& planned);
+  /// Collective: holds the ballot that was asked of the team, if this contest did so.
+  void meet(Team& team);
+
   /// For a call that this rank does not make, though the others may get through it.
   void refuse(Team& team, const PlannedCall& planned);
   /// For the team's call after that sequence number, once it is clear that this rank leaves it out.
@@ -69,7 +83,11 @@ class Contest : public std::enable_shared_from_this<Contest> {
   [[nodiscard]] std::optional<Rule> rule() const;
 
  private:
-  [[nodiscard]] bool has_ballots() const { return kind_ == Kind::early || kind_ == Kind::any_size; }
+  [[nodiscard]] bool has_all_sizes() const {
+    return kind_ == Kind::any_size || kind_ == Kind::in_flight;
+  }
+  [[nodiscard]] bool has_ballots() const { return kind_ == Kind::early || has_all_sizes(); }
+  [[nodiscard]] std::int64_t work_of(const Call& call) const;
   void prepare(Team& team, const PlannedCall& planned);
   void call_entrants(Team& team, const PlannedCall& planned);
   const PlannedCall& entrants_call(const Team& team, std::size_t entrant,
@@ -80,7 +98,8 @@ class Contest : public std::enable_shared_from_this<Contest> {
   void end_duel(Team& team, Collective collective);
   void resume(Team& team);
   void step_ballot(Team& team, const PlannedCall& planned);
-  void close_ballot(Team& team, Collective collective);
+  std::vector<std::int64_t> open_ballot();
+  void close_ballot(Team& team, std::span<const std::int64_t> sums);
   [[nodiscard]] std::size_t fastest() const;
 
   /// Shorter calls can be left to the caller, as their planned calls hold the champion's decision.
@@ -97,6 +116,9 @@ class Contest : public std::enable_shared_from_this<Contest> {
   std::map<std::pair<const Decision*, int>, std::unique_ptr<Contest>> senders_;
 
   std::unique_ptr<Ballot> ballot_;
+  Stopwatch stopwatch_;
+  bool awaits_meeting_ = false;
+  bool vetoes_native_ = false;
   std::int64_t period_start_ = 0;
   std::int64_t calls_in_period_ = 0;  ///< In the one that the open ballot is about.
   /// The team's sequence number when this rank last refused a call.

@@ -131,10 +131,11 @@ std::vector<Pick> Planner::rivals_of(const Demand& demand, const Decision& decis
 const Decision& Planner::raced(const Demand& demand, const Decision& decision, const Pick& rival) {
   const std::lock_guard lock{mutex_};
   const Choice choice{.pick = rival,
-                      .reason = "raced in the job",
+                      .reason = std::string{raced_reason},
                       .least_bytes = decision.sizes.least,
                       .most_bytes = decision.sizes.most};
   Decision result = decision_for(demand, choice);
+  result.is_by_model = decision.is_by_model;
   result.is_raced = true;
   result.number = decision.number;
   return raced_.try_emplace({&decision, rival.algorithm, rival.parameters}, result).first->second;

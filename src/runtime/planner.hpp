@@ -26,6 +26,8 @@ struct Label {
 inline constexpr Label no_label{"", "", ""};
 inline constexpr Label native_label{"host", "", ""};
 
+inline constexpr std::string_view raced_reason = "raced in the job";
+
 /// A checked or watched call keeps to one way.
 inline bool allows_races(const Settings& settings) {
   return settings.races != Races::off && !settings.verify && settings.timeout_seconds == 0;
@@ -69,13 +71,16 @@ struct PlannedCall {
   CallKind kind;
   /// The output is the very memory of the input, cell for cell.
   bool is_overlaid = false;
+  /// This rank knows, as others may not, that a native MPI may fail in all such calls of its team.
+  bool vetoes_native = false;
 
   // The team sets these.
   std::uint64_t digest = 0;  ///< Of all that its ranks must agree on.
   const Decision* decision = nullptr;
   const FlagExchange* flags = nullptr;  ///< If slots can carry it.
   std::shared_ptr<const Plan> plan;
-  Contest* contest = nullptr;  ///< Null until a blocking call has found it.
+  Contest* contest = nullptr;          ///< Null until a blocking call has found it.
+  Contest* flights_contest = nullptr;  ///< The same for a non-blocking one.
 };
 
 /// Decides and plans for all teams whose ranks lie alike, with the same wire and forced algorithms,

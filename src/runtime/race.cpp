@@ -76,17 +76,22 @@ std::int64_t Race::calls_per_turn() const {
   return std::max(rules_.calls_per_turn, lead_.heats() > 0 ? rules_.calls_per_turn_to_confirm : 0);
 }
 
+std::optional<std::size_t> Race::sample_place() const {
+  return is_in_duel() && turns_.is_timed()
+             ? std::optional{2 * (turns_.runner() * rules_.timed_turns + turns_.sample())}
+             : std::nullopt;
+}
+
 bool Race::count(std::int64_t nanoseconds, std::int64_t work) {
   ++entrants_[runner()].calls;
+  if (const std::optional<std::size_t> place = sample_place()) {
+    samples_[*place] += nanoseconds;
+    samples_[*place + 1] += work;
+  }
   const bool was_in_duel = is_in_duel();
   ++calls_;
   if (!was_in_duel) {
     return false;
-  }
-  if (turns_.is_timed()) {
-    const std::size_t place = 2 * (turns_.runner() * rules_.timed_turns + turns_.sample());
-    samples_[place] += nanoseconds;
-    samples_[place + 1] += work;
   }
   if (++calls_in_turn_ == calls_per_turn()) {
     calls_in_turn_ = 0;

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,9 @@ class Race {
   /// The entrant that a race starts with.
   static constexpr std::size_t favourite = 0;
   static constexpr std::int64_t never = INT64_MAX / 2;
+
+  /// The champion's turns and then the challenger's, each with its nanoseconds and its work.
+  using Samples = std::array<std::int64_t, 12>;
 
   struct Rules {
     std::int64_t calls_before_first_duel = never;
@@ -68,6 +72,8 @@ class Race {
   [[nodiscard]] std::size_t runner() const {
     return is_in_duel() && turns_.runner() != 0 ? challenger_ : champion_;
   }
+  /// Where in the samples its time goes; none if it is not timed.
+  [[nodiscard]] std::optional<std::size_t> sample_place() const;
   /// Counts that call. True if it ends a duel, which adjourns the race: the ranks then agree on
   /// `samples`, by their least or their mean, and all `resume` at the same call.
   bool count(std::int64_t nanoseconds, std::int64_t work = 1);
@@ -119,8 +125,7 @@ class Race {
   Ratio lead_;  ///< The challenger's, in the duels that it has won in a row.
   Turns turns_{2, 1, 1};
   std::int64_t calls_in_turn_ = 0;
-  /// The champion's turns and then the challenger's, each with its nanoseconds and its work.
-  std::array<std::int64_t, 12> samples_{};
+  Samples samples_{};
   std::vector<Entrant> entrants_;
 };
 

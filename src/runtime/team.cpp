@@ -133,6 +133,7 @@ void Team::plan(PlannedCall& planned) const {
   const std::uint64_t bytes = lacks_common_size(call.collective) ? 0 : call.bytes;
   if (planned.decision == nullptr || !planned.decision->sizes.holds(bytes)) {
     planned.decision = &planner_->decide(planned.demand, bytes, rank());
+    planned.flights_contest = nullptr;
     planned.contest = may_differ_in_size(call.collective)
                           ? nullptr
                           : contest_at(Contest::place_of(*planned.decision));
@@ -147,16 +148,25 @@ void Team::plan(PlannedCall& planned) const {
   planned.flags = fits_slots ? &FlagExchange::of(call.collective, size()) : nullptr;
 }
 
-Contest& Team::find_contest(PlannedCall& planned) {
+Contest& Team::find_contest(const PlannedCall& planned, CallForm form, Contest*& known) {
   if (channel_.number.sequence < calls_before_slots && size() > 1) {
     return no_contest_;
   }
-  const std::optional<std::size_t> place = Contest::place_of(*this, planned);
+  const std::optional<std::size_t> place = Contest::place_of(*this, planned, form);
   if (place && contest_at(*place) == nullptr) {
     contests_.resize(std::max(contests_.size(), *place + 1));
-    contests_[*place] = std::make_shared<Contest>(*this, planned, Contest::kind_of(planned));
+    contests_[*place] = std::make_shared<Contest>(*this, planned, Contest::kind_of(planned, form));
   }
-  return *(planned.contest = place ? contest_at(*place) : &no_contest_);
+  return *(known = place ? contest_at(*place) : &no_contest_);
+}
+
+void Team::hold_ballots() {
+  is_meeting_asked_ = false;
+  for (const std::shared_ptr<Contest>& contest : contests_) {
+    if (contest) {
+      contest->meet(*this);
+    }
+  }
 }
 
 PlannedCall Team::own_allreduce(std::span<std::byte> numbers, Operation operation,

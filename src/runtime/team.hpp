@@ -57,9 +57,18 @@ class Team {
     return Outcome::done;
   }
 
-  /// The contest that a blocking call has to ask before it is run.
-  Contest& contest_of(PlannedCall& planned) {
-    return planned.contest != nullptr ? *planned.contest : find_contest(planned);
+  /// The contest that a blocking or non-blocking call has to ask before it is run.
+  Contest& contest_of(PlannedCall& planned, CallForm form = CallForm::blocking) {
+    Contest*& known = form == CallForm::blocking ? planned.contest : planned.flights_contest;
+    return known != nullptr ? *known : find_contest(planned, form, known);
+  }
+  /// All members do so in the same call. The void plans lead their next meeting to `after_call`.
+  void ask_for_meeting() { is_meeting_asked_ = are_plans_void_ = true; }
+  /// After each blocking call that has had to find its contest, if not after all.
+  void after_call(const Call& call) {
+    if (is_meeting_asked_ && is_meeting(call)) [[unlikely]] {
+      hold_ballots();
+    }
   }
   /// A call of Tutti's own, which reduces the numbers in place.
   [[nodiscard]] PlannedCall own_allreduce(std::span<std::byte> numbers, Operation operation,
@@ -98,7 +107,7 @@ class Team {
   void await_before(const PlannedCall& planned, const std::function<bool()>& is_over,
                     std::optional<int> rank = std::nullopt);
 
-  /// All members do so in the same blocking call, after which its caller has to plan afresh.
+  /// All members do so in the same call, after which its caller has to plan afresh.
   void void_plans() { are_plans_void_ = true; }
   bool take_void_plans() { return are_plans_void_ && std::exchange(are_plans_void_, false); }
 
@@ -113,7 +122,8 @@ class Team {
   [[nodiscard]] Contest* contest_at(std::size_t place) const {
     return place < contests_.size() ? contests_[place].get() : nullptr;
   }
-  Contest& find_contest(PlannedCall& planned);
+  Contest& find_contest(const PlannedCall& planned, CallForm form, Contest*& known);
+  void hold_ballots();
   /// No rank leaves it before all have come.
   static bool is_meeting(const Call& call) {
     return all_hear_from_all(call.collective) && !lacks_common_size(call.collective) &&
@@ -149,6 +159,7 @@ class Team {
   bool may_join_fabric_ = false;
   bool wants_fabric_ = false;
   bool are_plans_void_ = false;
+  bool is_meeting_asked_ = false;
 };
 
 }  // namespace tutti

@@ -6,7 +6,10 @@ source "$(dirname "$0")/../mpi/common.sh"
 
 loops=$PROGRAMS/loops
 one_way=$PROGRAMS/one-way
+in_flight=$PROGRAMS/in-flight
 table=$scratch/learned.toml
+often=(TUTTI_RACE=often TUTTI_REPORT="$report")
+native='[.calls[] | select(.algorithm == "host" and .reason == "raced in the job")]'
 
 # holds JQ-CONDITION
 holds() {
@@ -35,8 +38,6 @@ finding_the_native_mpi() {
 
 # The calls in which a rank need not wait for all, or ranks share no size.
 racing_one_way() {
-  local often=(TUTTI_RACE=often TUTTI_REPORT="$report")
-  local native='[.calls[] | select(.algorithm == "host" and .reason == "raced in the job")]'
   succeeds preloaded 3 "${often[@]}" "$one_way" every 700
   holds "$native | map(.collective) | unique | length == 9"
   succeeds preloaded 3 "${often[@]}" "$one_way" ahead 900
@@ -50,6 +51,24 @@ racing_one_way() {
   "$hosts" --probe
   succeeds on_hosts 2 2 "${often[@]}" "$one_way" every 400
   holds "$native | map(.collective) | unique | length == 9"
+}
+
+racing_in_flight() {
+  local raced="$native | map(.collective) | unique - [\"barrier\"]"
+  succeeds preloaded 3 "${often[@]}" "$in_flight" every 500
+  holds "$raced"' == ["alltoallw", "iallreduce", "ibarrier", "ibcast", "ineighbor_alltoall",
+    "neighbor_alltoall"]'
+  # On a ring of two, both neighbours are one rank, which some MPIs get wrong.
+  succeeds preloaded 2 "${often[@]}" "$in_flight" every 500
+  holds "$raced"' == ["alltoallw", "iallreduce", "ibarrier", "ibcast"]'
+  succeeds preloaded 3 "${often[@]}" "$in_flight" ahead 6
+  holds "$raced"' == ["iallreduce"]'
+  succeeds preloaded 2 "${often[@]}" "$in_flight" sums 300
+  holds "$raced == []"
+  # With no report, repeated calls take a shorter way.
+  succeeds preloaded 3 TUTTI_RACE=often "$in_flight" every 500
+  succeeds preloaded 2 TUTTI_TRANSPORT=fabric TUTTI_REPORT="$report" "$in_flight" ahead 40
+  holds "$native"' | map(select(.collective == "iallreduce").count) | add > 40000'
 }
 
 # Tutti's short Bcasts go through TCP, and the native MPI's longer ones are slowed.
