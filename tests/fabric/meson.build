@@ -8,7 +8,7 @@ on_hosts = {'suite': ['mpi', 'fabric'], 'is_parallel': false, 'timeout': 120}
 
 scenarios = executable('scenarios', 'scenarios.cpp', '../../interpose/mpi/native_wire.cpp',
   include_directories: ['..', '../../interpose'],
-  dependencies: [fabric, libfabric_headers, open_mpi['c']])
+  dependencies: [fabric, libfabric_headers, open_mpi['c'], open_mpi['abi']])
 scenario_job = ['--timeout', '100', '2', '2', 'none', files('small-sockets'), scenarios]
 foreach name : ['sender-leaves', 'full-socket', 'unexpected', 'host-progress', 'refusals',
                 'early-close', 'all-connect', 'threads', 'later-joins', 'sizes-differ',

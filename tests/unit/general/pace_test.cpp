@@ -1,4 +1,5 @@
 // The segments and windows that a network gets, and what its timed speed may change.
+#include <algorithm>
 #include <map>
 #include <random>
 #include <set>
