@@ -45,6 +45,8 @@ std::string_view known_fault(const Reduction& reduction);
 /// The part of `known_fault` that only some releases with this ABI have.
 std::string_view fault_of_release(const Reduction& reduction);
 
+/// Whether the blocking call can fail where ranks describe one signature by different types.
+bool fails_on_mixed_types(Collective collective);
 /// For a non-blocking or persistent call. All ranks of the communicator get the same answer.
 bool crashes_in_flight(Collective collective, MPI_Comm comm);
 

@@ -45,6 +45,12 @@ std::string_view known_fault(const Reduction& reduction) {
              : fault;
 }
 
+/// Each rank of Open MPI 4 picks its Allgatherv's algorithm by the size of its own send type.
+bool fails_on_mixed_types(Collective collective) {
+  static const bool is_faulty = is_release("Open MPI v4");
+  return is_faulty && collective == Collective::allgatherv;
+}
+
 /// Open MPI 4 takes an Alltoallw in flight to have a type for each neighbour, and reads past the
 /// array.
 bool crashes_in_flight(Collective collective, MPI_Comm comm) {

@@ -131,8 +131,9 @@ bool Prepared::prepare_buffers(const Arguments& arguments) {
   planned.is_overlaid = call.is_in_place && reads_receive_buffer_ && call.has_output &&
                         call.input.map == nullptr &&
                         (is_vector(collective) || receives_from_each(collective));
-  // MPICH's fails on some padded types.
-  planned.demand.may_race_native = !(sends_to_each(collective) && reads_receive_buffer_);
+  // MPICH's Alltoall in place fails on some padded types.
+  planned.demand.may_race_native = !(sends_to_each(collective) && reads_receive_buffer_) &&
+                                   !abi::fails_on_mixed_types(collective);
   may_be_aliased_ = collective != bcast && (is_root || !is_rooted(collective)) &&
                     send.type == receive.type && send.buffer != MPI_BOTTOM &&
                     send.buffer != MPI_IN_PLACE && receive.buffer != MPI_IN_PLACE;

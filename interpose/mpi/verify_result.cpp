@@ -121,6 +121,14 @@ bool native_is_a_reference(const PlannedCall& planned, const Team& team) {
          !is_unbounded && demand.native_objection.empty();
 }
 
+/// A grid's ranks all have twin neighbours if one has. Some MPIs swap their blocks, and then
+/// truncate one.
+bool may_swap_twins(const PlannedCall* planned, MPI_Comm comm) {
+  int topology = MPI_UNDEFINED;
+  return planned != nullptr && planned->vetoes_native &&
+         PMPI_Topo_test(comm, &topology) == MPI_SUCCESS && topology == MPI_CART;
+}
+
 /// A call's buffers before it is run, and how its two results are compared.
 struct Trial {
   Trial(const PlannedCall& planned, const Team& team)
@@ -208,7 +216,8 @@ struct Trial {
 
 Outcome run_and_verify(Communicator& view, const PlannedCall& planned, PassOn pass_on) {
   const Team& team = view.team();
-  if (planned.decision->is_native() || !native_is_a_reference(planned, team)) {
+  if (planned.decision->is_native() || !native_is_a_reference(planned, team) ||
+      may_swap_twins(&planned, view.bootstrap().comm())) {
     return view.run(planned);
   }
   Trial trial{planned, team};
@@ -256,7 +265,8 @@ FlightCheck::FlightCheck(const Communicator& view, Collective collective, CallFo
                          const PlannedCall* planned)
     : arguments_(view, collective, form, planned),
       form_(form),
-      may_call_native_(!abi::crashes_in_flight(collective, view.bootstrap().comm())) {}
+      may_call_native_(!abi::crashes_in_flight(collective, view.bootstrap().comm()) &&
+                       !may_swap_twins(planned, view.bootstrap().comm())) {}
 
 FlightCheck::~FlightCheck() = default;
 

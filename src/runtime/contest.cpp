@@ -274,8 +274,8 @@ Contest::Result Contest::run(Team& team, const PlannedCall& planned,
 Contest::Start Contest::start(Team& team, const PlannedCall& planned) {
   prepare(team, planned);
   Start start{.is_native = race_.runner() == native_};
-  if (const std::optional<std::size_t> place = race_.sample_place()) {
-    start.lap = stopwatch_.start(*place, work_of(planned.call));
+  if (race_.is_in_duel()) {
+    start.lap = stopwatch_.start(race_, work_of(planned.call));
   }
   if (race_.count(0, 0)) {
     end_duel(team, planned.call.collective);

@@ -68,6 +68,7 @@ class Race {
   [[nodiscard]] bool is_in_duel() const {
     return calls_ >= duel_at_ && !is_adjourned_ && entrants_.size() > 1;
   }
+  [[nodiscard]] std::int64_t calls_per_turn() const;
   /// Whose turn the next call is.
   [[nodiscard]] std::size_t runner() const {
     return is_in_duel() && turns_.runner() != 0 ? challenger_ : champion_;
@@ -105,7 +106,6 @@ class Race {
   };
 
   [[nodiscard]] std::int64_t calls_of(std::size_t entrant) const;
-  [[nodiscard]] std::int64_t calls_per_turn() const;
   [[nodiscard]] Heat heat_of(std::size_t side) const;
   void record(std::size_t entrant, const Heat& heat);
   void judge();

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <utility>
 
 #include "runtime/race.hpp"
 
@@ -18,6 +19,7 @@ class Stopwatch {
     std::mutex mutex;
     Race::Samples samples{};
     Clock::time_point last_stop;
+    std::int64_t starts = 0;
   };
 
  public:
@@ -26,6 +28,7 @@ class Stopwatch {
     std::shared_ptr<Sheet> sheet;
     std::size_t place;
     std::int64_t work;
+    std::int64_t most_starts;
     Clock::time_point start = Clock::now();
 
     void stop() const {
@@ -35,13 +38,22 @@ class Stopwatch {
       const std::chrono::nanoseconds time =
           now - std::max(start, std::exchange(sheet->last_stop, now));
       sheet->samples[place] += time.count();
-      sheet->samples[place + 1] += work;
+      // A call that stays open for over a turn may run beside the rival's. So much work makes the
+      // heat unusual, which wins nothing and lengthens the next.
+      constexpr std::int64_t spoiling_work = std::int64_t{1} << 36;
+      sheet->samples[place + 1] += sheet->starts > most_starts ? spoiling_work : work;
     }
   };
 
-  /// `place` is in a race's samples.
-  Lap start(std::size_t place, std::int64_t work) {
-    return {sheet_ ? sheet_ : sheet_ = std::make_shared<Sheet>(), place, work};
+  /// For each call of a duel, before the race counts it. None if it is not timed.
+  std::optional<Lap> start(const Race& race, std::int64_t work) {
+    if (!sheet_) {
+      sheet_ = std::make_shared<Sheet>();
+    }
+    const std::lock_guard lock{sheet_->mutex};
+    const std::int64_t most_starts = ++sheet_->starts + race.calls_per_turn();
+    const std::optional<std::size_t> place = race.sample_place();
+    return place ? std::optional{Lap{sheet_, *place, work, most_starts}} : std::nullopt;
   }
 
   /// Hands over the laps that have been stopped, and forgets the rest.

@@ -31,6 +31,7 @@ extern "C" [[gnu::visibility("default")]] const struct tutti_back_end tutti_back
     .bind = [](const tutti_entry*, tutti_finder) -> tutti_function { return nullptr; },
     .bind_completion = [](tutti_completion, bool, tutti_function next) { return next; },
     .construct = construct,
+    .note_loading = [](double) {},
     .enter_init = [] {},
     .leave_init = [](tutti_rival) {},
     .calls_served = [] { return made_count; },

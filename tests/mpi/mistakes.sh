@@ -20,6 +20,12 @@ passes() {
   grep '^ok' "$log"
 }
 
+# A race would give some of the calls to the native MPI.
+flooded() {
+  [[ $1 != *x* ]] || "$hosts" --probe
+  succeeds on "$1" TUTTI_RACE=0 "$suite" flood
+}
+
 forgiven() {
   passes "$1" more_and_less_room aliased_root aliased_everywhere
   says '^tutti: MPI_Bcast is truncated: rank 0 sends 8 bytes, but rank 1 has room for 4$'

@@ -1,4 +1,5 @@
-/* in-flight every|ahead|sums CALLS: non-blocking calls and those with edges, between barriers. */
+/* in-flight every|ahead|sums|votes CALLS: non-blocking calls and those with edges, between
+ * barriers. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -100,6 +101,17 @@ static void sums(int call) {
   MPI_Barrier(ring);
 }
 
+static void votes(int call) {
+  int most = call - rank;
+  MPI_Request request;
+  MPI_Iallreduce(MPI_IN_PLACE, &most, 1, MPI_INT, MPI_MAX, ring, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  expect(most == call, "Iallreduce", call);
+  if (call % 100 == 0) {
+    MPI_Barrier(ring);
+  }
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -108,6 +120,7 @@ int main(int argc, char** argv) {
   MPI_Cart_create(MPI_COMM_WORLD, 1, &ranks, &is_periodic, 0, &ring);
   void (*const step)(int) = strcmp(argv[1], "every") == 0   ? every
                             : strcmp(argv[1], "ahead") == 0 ? ahead
+                            : strcmp(argv[1], "votes") == 0 ? votes
                                                             : sums;
   const int calls = (int)strtol(argv[2], NULL, 10);
   for (int call = 0; call < calls; ++call) {

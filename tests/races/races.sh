@@ -67,7 +67,7 @@ racing_in_flight() {
   holds "$raced == []"
   # With no report, repeated calls take a shorter way.
   succeeds preloaded 3 TUTTI_RACE=often "$in_flight" every 500
-  succeeds preloaded 2 TUTTI_TRANSPORT=fabric TUTTI_REPORT="$report" "$in_flight" ahead 40
+  succeeds preloaded 2 TUTTI_TRANSPORT=fabric TUTTI_REPORT="$report" "$in_flight" votes 40000
   holds "$native"' | map(select(.collective == "iallreduce").count) | add > 40000'
 }
 
