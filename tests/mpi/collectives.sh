@@ -82,4 +82,11 @@ random_program() {
   done
 }
 
+# random_races RANKS SECONDS SEED
+random_races() {
+  succeeds preloaded "$1" TUTTI_RACE=often TUTTI_REPORT="$report" "$suite" random_program \
+    --steady=1 --seconds="$2" --seed="$3"
+  says '"raced in the job"' "$report"
+}
+
 "$@"

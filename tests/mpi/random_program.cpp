@@ -1,4 +1,5 @@
 // A random but legal program. `--seed=N` repeats it, and `--seconds=N` says for how long it runs.
+// With `--steady=1` it forces nothing and keeps its communicators, so that races get to verdicts.
 #include <list>
 #include <random>
 #include <thread>
@@ -27,23 +28,25 @@ class RandomProgram {
 
   void step() {
     MPI_Comm& comm = comms_[below(comms_.size())];
-    if (below(25) == 0) {
+    if (below(is_steady_ ? 2500 : 25) == 0) {
       replace(comm);
     }
     Call call = any_call(comm);
+    // Open MPI 4 crashes when it unpacks part of so long an item, and a race may give it the call.
+    call.mixes_forms = call.mixes_forms && !(is_steady_ && call.item->extent > 16);
 #ifndef OPEN_MPI
     // These would go to the native MPI, and MPICH gets some of them wrong.
     if (reduces(call.collective) && !call.item->name.starts_with("MPI_")) {
       call.form = CallForm::blocking;
     }
 #endif
-    if (below(3) == 0 && !has_edges(call.collective)) {
+    if (below(3) == 0 && !is_steady_ && !has_edges(call.collective)) {
       force(comm, any_choice(call.collective));
     }
     Messages messages = below(4) == 0 ? start_messages(comm) : Messages{};
     // A repeat finds the first call's plan in the cache.
     for (std::size_t repeats = below(4) == 0 ? below(8) : 0, nth = 0; nth <= repeats; ++nth) {
-      if (const std::uint64_t draw = own_draw(); draw % 40 == 0) {
+      if (const std::uint64_t draw = own_draw(); draw % (is_steady_ ? 400 : 40) == 0) {
         nap(static_cast<long>(draw % 1500));
       }
       call.seed = generator_() >> 24;
@@ -110,7 +113,8 @@ class RandomProgram {
 
   Call any_call(MPI_Comm comm) {
     return {.collective = tutti::collective_at(below(below(2) == 0 ? 3 : tutti::names_per_form)),
-            .count = static_cast<int>(below(std::size_t{2} << below(below(10) == 0 ? 16 : 10))),
+            .count = static_cast<int>(
+                below(std::size_t{2} << below(below(is_steady_ ? 100 : 10) == 0 ? 16 : 10))),
             .comm = comm,
             .item = &any_item(),
             .in_place = below(3) == 0,
@@ -169,6 +173,7 @@ class RandomProgram {
 
   std::mt19937_64 generator_;
   MPI_Comm parent_;
+  bool is_steady_ = number_option("steady", 0) != 0;
   std::array<MPI_Comm, 5> comms_{};
   std::list<Pending> calls_;  ///< In flight.
 };
