@@ -4,15 +4,24 @@
 
 namespace tutti::mpi {
 
-void Communicator::inherit(Legacy legacy) {
-  if (legacy.planner != team_->planner() || legacy.rank != team_->rank()) {
-    return;
-  }
-  calls_ = std::move(legacy.calls);
+Communicator::Legacy Communicator::bequeath() {
   for (const std::unique_ptr<Prepared>& prepared : calls_.prepared) {
-    if (prepared) {
-      prepared->planned.contest = prepared->planned.flights_contest = nullptr;
+    if (!prepared) {
+      continue;
     }
+    // The heir's other ranks need not know of this team's verdicts.
+    if (const Contest* contest = prepared->planned.contest;
+        contest != nullptr && contest->winner() != nullptr) {
+      prepared->forget();
+    }
+    prepared->planned.contest = prepared->planned.flights_contest = nullptr;
+  }
+  return {std::move(calls_), team_->planner(), team_->rank()};
+}
+
+void Communicator::inherit(Legacy legacy) {
+  if (legacy.planner == team_->planner() && legacy.rank == team_->rank()) {
+    calls_ = std::move(legacy.calls);
   }
 }
 
@@ -46,8 +55,14 @@ Prepared* Communicator::prepare_another(const Arguments& arguments, bool is_bloc
   if (!replaced) {
     replaced = std::make_unique<Prepared>();
   }
+  const Prepared* latest = calls_.latest[index_of(arguments.collective)];
+  const std::optional<Precedent> precedent = latest != nullptr ? latest->precedent() : std::nullopt;
   if (!replaced->prepare(arguments, *team_, is_blocking)) {
     return nullptr;
+  }
+  if (precedent && precedent->demand == replaced->planned.demand) {
+    replaced->planned.decision = precedent->decision;
+    replaced->planned.contest = precedent->contest;
   }
   if (!has_uneven_blocks(arguments.collective)) {
     team_->plan(replaced->planned);
@@ -97,6 +112,7 @@ void Communicator::forget_calls() {
   for (const std::unique_ptr<Prepared>& prepared : calls_.prepared) {
     if (prepared) {
       prepared->forget();
+      prepared->planned.contest = nullptr;
     }
   }
 }

@@ -41,7 +41,7 @@ class Communicator {
   Communicator& operator=(const Communicator&) = delete;
   ~Communicator() { tie_->comm = MPI_COMM_NULL; }
 
-  Legacy bequeath() { return {std::move(calls_), team_->planner(), team_->rank()}; }
+  Legacy bequeath();
   void inherit(Legacy legacy);
 
   [[nodiscard]] const std::shared_ptr<Tie>& tie() const { return tie_; }

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -55,7 +56,10 @@ Constructor read_constructor(MPI_Datatype type, Envelope envelope, Contents cont
   return made;
 }
 
-Constructor constructor_of(MPI_Datatype type) {
+/// Calls `read` with a count of the right width, and the functions for an envelope and its
+/// contents.
+template <typename Read>
+auto with_readers(Read read) {
   // The running MPI may be older or newer than the header that we were built with. One that has
   // large counts refuses to describe a type that was made with them through the old calls.
   using Envelope = int (*)(MPI_Datatype, MPI_Count*, MPI_Count*, MPI_Count*, MPI_Count*, int*);
@@ -66,10 +70,10 @@ Constructor constructor_of(MPI_Datatype type) {
   static const auto contents =
       reinterpret_cast<Contents>(dlsym(RTLD_DEFAULT, "PMPI_Type_get_contents_c"));
   if (envelope != nullptr && contents != nullptr) {
-    return read_constructor<MPI_Count>(type, envelope, contents);
+    return read(MPI_Count{}, envelope, contents);
   }
-  return read_constructor<int>(
-      type,
+  return read(
+      int{},
       [](MPI_Datatype of, int* integers, int* addresses, int*, int* types, int* combiner) {
         PMPI_Type_get_envelope(of, integers, addresses, types, combiner);
       },
@@ -78,6 +82,12 @@ Constructor constructor_of(MPI_Datatype type) {
         PMPI_Type_get_contents(of, integer_count, address_count, type_count, integers, addresses,
                                types);
       });
+}
+
+Constructor constructor_of(MPI_Datatype type) {
+  return with_readers([type]<typename Count>(Count /*width*/, auto envelope, auto contents) {
+    return read_constructor<Count>(type, envelope, contents);
+  });
 }
 
 /// Reads a constructor's numbers in turn.
@@ -240,6 +250,31 @@ std::vector<TypeMap> take_elements(std::vector<MPI_Datatype>& types) {
 }
 
 }  // namespace
+
+std::optional<VectorArguments> arguments_of_vector(MPI_Datatype type) {
+  return with_readers([type]<typename Count>(Count /*width*/, auto envelope, auto contents) {
+    Count integer_count = 0;
+    Count address_count = 0;
+    Count large_count = 0;
+    Count type_count = 0;
+    int combiner = MPI_COMBINER_NAMED;
+    envelope(type, &integer_count, &address_count, &large_count, &type_count, &combiner);
+    std::array<int, 3> numbers{};
+    if (combiner != MPI_COMBINER_VECTOR || integer_count != std::ssize(numbers)) {
+      return std::optional<VectorArguments>{};
+    }
+    MPI_Aint no_address = 0;
+    MPI_Count no_count = 0;
+    MPI_Datatype element = MPI_DATATYPE_NULL;
+    contents(type, integer_count, 0, 0, 1, numbers.data(), &no_address, &no_count, &element);
+    envelope(element, &integer_count, &address_count, &large_count, &type_count, &combiner);
+    if (!is_basic(combiner)) {
+      PMPI_Type_free(&element);
+      return std::optional<VectorArguments>{};
+    }
+    return std::optional{VectorArguments{numbers[0], numbers[1], numbers[2], element}};
+  });
+}
 
 Datatype describe(MPI_Datatype type) {
   // The extent is the native MPI's: only it knows how it pads structs and treats MPI_LB and MPI_UB.

@@ -154,7 +154,7 @@ bool NativePacker::take(MPI_Datatype type, std::int64_t count) {
   if (predefined_types.find(type) != nullptr || recall(type) != nullptr || !is_committed(type)) {
     return false;
   }
-  const auto [size, extent] = size_and_extent(type);
+  const auto [size, extent] = look_at(type);
   if (size <= 0 || count > most_bytes / size) {
     return false;
   }
@@ -164,13 +164,29 @@ bool NativePacker::take(MPI_Datatype type, std::int64_t count) {
   return true;
 }
 
-bool NativePacker::is_unchanged() const {
-  return !is_in_use() ||
-         (is_committed(type_) && size_and_extent(type_) == std::pair{size_, extent_});
+std::pair<std::int64_t, std::int64_t> NativePacker::look_at(MPI_Datatype type) {
+  runs_ = {};
+  const std::optional<VectorArguments> vector = arguments_of_vector(type);
+  const Datatype* element = vector ? find_datatype(vector->element) : nullptr;
+  if (element == nullptr || !element->map.is_dense(2) || vector->stride < 0 || vector->count == 0) {
+    return size_and_extent(type);
+  }
+  const std::int64_t unit = element->map.size();
+  runs_ = {.count = vector->count,
+           .stride = vector->stride * unit,
+           .bytes = vector->block_length * unit};
+  return {runs_.count * runs_.bytes, (runs_.count - 1) * runs_.stride + runs_.bytes};
+}
+
+bool NativePacker::is_unchanged() {
+  return !is_in_use() || (is_committed(type_) && look_at(type_) == std::pair{size_, extent_});
 }
 
 void NativePacker::pack(const void* base, std::int64_t offset, std::int64_t bytes,
                         std::byte* packed) const {
+  if (has_runs_for(offset + bytes)) {
+    return pack_piece(runs_, base, offset, bytes, packed);
+  }
   if (int position = 0; offset != 0 || bytes % size_ != 0 ||
                         PMPI_Pack(base, static_cast<int>(bytes / size_), type_, packed,
                                   static_cast<int>(bytes), &position, quiet_comm) != MPI_SUCCESS) {
@@ -180,6 +196,9 @@ void NativePacker::pack(const void* base, std::int64_t offset, std::int64_t byte
 
 void NativePacker::unpack(void* base, std::int64_t offset, std::int64_t bytes,
                           const std::byte* packed) const {
+  if (has_runs_for(offset + bytes)) {
+    return unpack_piece(runs_, base, offset, bytes, packed);
+  }
   if (int position = 0;
       offset != 0 || bytes % size_ != 0 ||
       PMPI_Unpack(packed, static_cast<int>(bytes), &position, base, static_cast<int>(bytes / size_),

@@ -4,8 +4,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "common/operation.hpp"
+#include "datatype/pieces.hpp"
 #include "datatype/type_map.hpp"
 
 namespace tutti::mpi {
@@ -30,8 +32,8 @@ MPI_Comm quiet_self();
 const Datatype* find_datatype(MPI_Datatype type);
 
 /// Looking into a derived type costs as much as a short call, and many a type serves only one. This
-/// has the native MPI pack it instead, for the length of a call. It holds no more of the type than
-/// its handle, size and extent, so it also serves the handle's next owner if those are the same.
+/// packs a plain vector, which is what most such types are, and leaves others to the native MPI.
+/// It also serves the handle's next owner, if that has the same size and extent.
 class NativePacker final : public Packer {
  public:
   /// False if the type is better looked into: it is known or invalid, or the data is long.
@@ -39,7 +41,7 @@ class NativePacker final : public Packer {
   void drop() { type_ = MPI_DATATYPE_NULL; }
   [[nodiscard]] bool is_in_use() const { return type_ != MPI_DATATYPE_NULL; }
   /// Whether `map` still holds for the handle.
-  [[nodiscard]] bool is_unchanged() const;
+  [[nodiscard]] bool is_unchanged();
   [[nodiscard]] TypeMap map() const { return {*this, size_, extent_}; }
 
   void pack(const void* base, std::int64_t offset, std::int64_t bytes,
@@ -48,7 +50,15 @@ class NativePacker final : public Packer {
               const std::byte* packed) const override;
 
  private:
+  /// Returns the type's size and extent.
+  std::pair<std::int64_t, std::int64_t> look_at(MPI_Datatype type);
+  /// Whether `runs_` covers the range.
+  [[nodiscard]] bool has_runs_for(std::int64_t end) const {
+    return end <= runs_.count * runs_.bytes;
+  }
+
   MPI_Datatype type_ = MPI_DATATYPE_NULL;
+  Piece runs_{};  ///< Empty unless it is a plain vector.
   std::int64_t size_ = 0;
   std::int64_t extent_ = 0;
 };

@@ -45,6 +45,13 @@ struct BlockTable {
   std::vector<std::size_t> sizes;
 };
 
+/// What was found for a call, and holds for others with its demand and much the same size.
+struct Precedent {
+  Demand demand;
+  const Decision* decision;
+  Contest* contest;
+};
+
 class Prepared {
  public:
   Prepared() = default;
@@ -64,6 +71,12 @@ class Prepared {
   [[nodiscard]] bool repeats_in_flight(const Signature& signature) const {
     return signature == signature_ && is_lasting_ && flight_key != 0 &&
            planned.flights_contest != nullptr;
+  }
+  /// None if it is forgotten, or has a plan that is its own.
+  [[nodiscard]] std::optional<Precedent> precedent() const {
+    return signature_.kind != 0 && planned.decision != nullptr && !planned.plan
+               ? std::optional{Precedent{planned.demand, planned.decision, planned.contest}}
+               : std::nullopt;
   }
   void forget() {
     signature_ = {};

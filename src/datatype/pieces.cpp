@@ -23,7 +23,7 @@ struct Position {
 constexpr std::int64_t batch_bytes = 2048;
 constexpr std::int64_t largest_batch = 64;
 
-std::int64_t bytes_of(const Run* run) { return run[1].offset - run->offset; }
+std::int64_t bytes_of(const ByteRun* run) { return run[1].offset - run->offset; }
 
 template <bool is_packing>
 class Copier {
@@ -43,6 +43,15 @@ class Copier {
     if (const std::int64_t tail = bytes % piece.bytes; tail > 0) {
       part_of_copy(piece, at.after(count, step), 0, tail);
     }
+  }
+
+  static void strided_runs(Position at, std::int64_t bytes, std::int64_t count, Position step) {
+    with_mover(bytes, [=](auto move_run) {
+#pragma GCC unroll 4
+      for (std::int64_t nth = 0; nth < count; ++nth) {
+        move_run(at.after(nth, step));
+      }
+    });
   }
 
  private:
@@ -73,30 +82,22 @@ class Copier {
     }
   }
 
-  static void strided_runs(Position at, std::int64_t bytes, std::int64_t count, Position step) {
-    with_mover(bytes, [=](auto move_run) {
-#pragma GCC unroll 4
-      for (std::int64_t nth = 0; nth < count; ++nth) {
-        move_run(at.after(nth, step));
-      }
-    });
-  }
-
   /// The runs from `first` up to `last`. `at` is where the whole list would start.
-  static void listed_runs(const PieceList& list, const Run* first, const Run* last, Position at) {
-    const auto start_of = [at](const Run* run) {
+  static void listed_runs(const PieceList& list, const ByteRun* first, const ByteRun* last,
+                          Position at) {
+    const auto start_of = [at](const ByteRun* run) {
       return at.after(1, {run->displacement, run->offset});
     };
     if (list.run_bytes > 0) {
       with_mover(list.run_bytes, [=](auto move_run) {
 #pragma GCC unroll 4
-        for (const Run* run = first; run < last; ++run) {
+        for (const ByteRun* run = first; run < last; ++run) {
           move_run(start_of(run));
         }
       });
       return;
     }
-    for (const Run* run = first; run < last; ++run) {
+    for (const ByteRun* run = first; run < last; ++run) {
       const std::int64_t bytes = bytes_of(run);
       if (bytes >= 8 && bytes <= 32) {
         // Four moves whatever the length, as a branch on it would be mispredicted.
@@ -134,7 +135,7 @@ class Copier {
         listed_runs(list, &list.runs.front(), &list.runs.back(), at.after(nth, step));
       }
     } else {
-      for (const Run* run = &list.runs.front(); run < &list.runs.back(); ++run) {
+      for (const ByteRun* run = &list.runs.front(); run < &list.runs.back(); ++run) {
         strided_runs(at.after(1, {run->displacement, run->offset}), bytes_of(run), count, step);
       }
     }
@@ -186,15 +187,15 @@ class Copier {
   /// `at` is where the whole list would start.
   static void part_of_runs(const PieceList& list, Position at, std::int64_t from, std::int64_t to) {
     const auto run_with = [&](std::int64_t offset) {
-      return &*(std::ranges::upper_bound(list.runs, offset, {}, &Run::offset) - 1);
+      return &*(std::ranges::upper_bound(list.runs, offset, {}, &ByteRun::offset) - 1);
     };
-    const auto move_within = [&](const Run* run) {
+    const auto move_within = [&](const ByteRun* run) {
       const std::int64_t start = std::max(from, run->offset);
       move(at.after(1, {run->displacement + start - run->offset, start}),
            std::min(to, run[1].offset) - start);
     };
-    const Run* first = run_with(from);
-    const Run* last = run_with(to - 1);
+    const ByteRun* first = run_with(from);
+    const ByteRun* last = run_with(to - 1);
     move_within(first);
     if (last != first) {
       listed_runs(list, first + 1, last, at);
@@ -217,6 +218,12 @@ void pack_piece(const Piece& piece, const void* base, std::int64_t offset, std::
 void unpack_piece(const Piece& piece, void* base, std::int64_t offset, std::int64_t bytes,
                   const std::byte* packed) {
   Copier<false>::range(piece, position_of(base, packed), offset, bytes);
+}
+
+void copy_runs(const Piece& from, const void* from_base, const Piece& to, void* to_base) {
+  const Position first =
+      position_of(from_base, to_base).after(1, {from.displacement, to.displacement});
+  Copier<true>::strided_runs(first, from.bytes, from.count, {from.stride, to.stride});
 }
 
 }  // namespace tutti

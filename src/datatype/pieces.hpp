@@ -21,7 +21,7 @@ struct Piece {
 };
 
 /// Adjacent bytes, which reach as far as the next run's offset.
-struct Run {
+struct ByteRun {
   std::int64_t displacement;
   std::int64_t offset;
 };
@@ -29,7 +29,7 @@ struct Run {
 /// Holds either pieces or, in a third of the memory, nothing but single runs.
 struct PieceList {
   std::vector<Piece> pieces;
-  std::vector<Run> runs;       ///< The last one only marks the end.
+  std::vector<ByteRun> runs;   ///< The last one only marks the end.
   std::int64_t run_bytes = 0;  ///< Of every run; 0 if they differ.
   std::vector<std::shared_ptr<const PieceList>> kept_alive;
 };
@@ -40,5 +40,7 @@ void pack_piece(const Piece& piece, const void* base, std::int64_t offset, std::
                 std::byte* packed);
 void unpack_piece(const Piece& piece, void* base, std::int64_t offset, std::int64_t bytes,
                   const std::byte* packed);
+/// From one piece straight to another. Both repeat a run, of one length and as often.
+void copy_runs(const Piece& from, const void* from_base, const Piece& to, void* to_base);
 
 }  // namespace tutti

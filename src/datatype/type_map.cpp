@@ -103,4 +103,18 @@ void TypeMap::unpack(void* base, std::int64_t offset, std::int64_t bytes,
   }
 }
 
+bool TypeMap::copy_to(const TypeMap& to, const void* base, void* to_base,
+                      std::int64_t bytes) const {
+  if (packer_ != nullptr || to.packer_ != nullptr || bytes % size_ != 0 || bytes % to.size_ != 0) {
+    return false;
+  }
+  const Piece runs = repeated(0, bytes / size_, extent_);
+  const Piece to_runs = to.repeated(0, bytes / to.size_, to.extent_);
+  if (runs.inner != nullptr || to_runs.inner != nullptr || runs.bytes != to_runs.bytes) {
+    return false;
+  }
+  copy_runs(runs, base, to_runs, to_base);
+  return true;
+}
+
 }  // namespace tutti

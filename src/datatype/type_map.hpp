@@ -51,6 +51,9 @@ class TypeMap {
   /// The range may begin and end within an element. `base` may be null, as MPI_BOTTOM is.
   void pack(const void* base, std::int64_t offset, std::int64_t bytes, std::byte* packed) const;
   void unpack(void* base, std::int64_t offset, std::int64_t bytes, const std::byte* packed) const;
+  /// Copies the first `bytes` of the signature with no packing. False, with nothing done, unless
+  /// both maps repeat runs of one length.
+  bool copy_to(const TypeMap& to, const void* base, void* to_base, std::int64_t bytes) const;
 
  private:
   [[nodiscard]] Piece repeated(std::int64_t displacement, std::int64_t count,

@@ -13,6 +13,10 @@ void repack_block(const UserBuffer& from, int from_block, const UserBuffer& to, 
   if (to.map == nullptr) {
     return from.read(from_block, 0, bytes, to.address(to_block));
   }
+  if (bytes == 0 || from.map->copy_to(*to.map, from.address(from_block), to.address(to_block),
+                                      static_cast<std::int64_t>(bytes))) {
+    return;
+  }
   std::array<std::byte, 8192> piece;
   for (std::size_t offset = 0; offset < bytes; offset += piece.size()) {
     const std::size_t length = std::min(piece.size(), bytes - offset);

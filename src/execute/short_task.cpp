@@ -173,7 +173,8 @@ bool ShortTask::post() {
       memory.send(
           outbox_, has_parts ? 1 : readers,
           [&](std::size_t nth) { return reach.neighbour(rank_at(part + nth)); }, header_, bytes,
-          all_hear_from_all(call.collective),
+          all_hear_from_all(call.collective) ||
+              (readers == 1 && memory.has_baton(reach.neighbour(rank_at(0)))),
           [&](std::byte* room) { bytes != 0 ? call.input.read(block, 0, bytes, room) : void(); });
     }
     has_begun_ = true;

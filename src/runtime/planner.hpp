@@ -62,6 +62,8 @@ struct Demand {
   std::string_view native_objection;  ///< Why the native MPI would get it wrong; a literal.
   bool may_race_native = true;
   bool is_internal = false;  ///< Tutti's own: nothing is forced on it, and it is not raced.
+
+  friend bool operator==(const Demand&, const Demand&) = default;
 };
 
 /// A call with all that a team needs to run it. Only its buffers change when it is repeated.

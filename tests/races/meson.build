@@ -7,10 +7,12 @@ if 'launcher' in open_mpi and open_mpi['launcher'].found()
     executable('loops', 'loops.c', dependencies: open_mpi['c']),
     executable('one-way', 'one_way.c', dependencies: open_mpi['c']),
     executable('in-flight', 'in_flight.c', dependencies: open_mpi['c']),
+    executable('heirs', 'heirs.c', include_directories: public_headers, link_with: libtutti,
+               dependencies: open_mpi['c']),
     shared_module('slow-native', 'slow_native.c', dependencies: open_mpi['c'],
                   c_args: '-fvisibility=default')]
   foreach case : ['finding_the_native_mpi', 'racing_one_way', 'racing_in_flight', 'following_phases',
-                  'keeping_bits', 'saving_time', 'naming_late_ranks',
+                  'keeping_bits', 'overruling_a_table', 'saving_time', 'naming_late_ranks',
                   'outliving_an_abort']
     test('races ' + case, find_program('races.sh'), args: case, depends: race_programs,
       env: {'LIBRARY': libtutti.full_path(), 'PROGRAMS': meson.current_build_dir(),

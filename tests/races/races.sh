@@ -96,6 +96,13 @@ keeping_bits() {
   same_hash on_hosts 3 2
 }
 
+# These costs make the model cut a vector into segments of a few bytes.
+overruling_a_table() {
+  printf 'version = 1\n[[link]]\nkind = "network"\nts_us = 0.001\ntw_ns_per_byte = 1000\ngap_us = 0.001\n' > "$table"
+  succeeds preloaded 2 TUTTI_TRANSPORT=fabric TUTTI_TABLE="$table" TUTTI_RACE=often "$PROGRAMS/heirs"
+  says '^2 upsets'
+}
+
 saving_time() {
   local job=(LD_PRELOAD="$LIBRARY $PROGRAMS/libslow-native.so" TUTTI_REPORT="$report")
   succeeds preloaded 2 "${job[@]}" "$loops" sums 4000

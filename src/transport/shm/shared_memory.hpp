@@ -88,6 +88,9 @@ class SharedMemory {
   [[nodiscard]] SlotTable& slots() { return slots_; }
   [[nodiscard]] StoreGauge& one_way_stores() { return one_way_stores_; }
 
+  /// Whether that neighbour has answered this rank's last baton, as where roots take turns.
+  [[nodiscard]] bool has_baton(int index) const { return neighbour(index).mailbox.has_baton(); }
+
   /// Sends one message to `count` readers, of whom `reader_at` gives each. `fill` writes its bytes
   /// where it is told. A rank should only use a crate or a baton if it gets some in return.
   template <typename ReaderAt, typename Fill>

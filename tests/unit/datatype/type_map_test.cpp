@@ -2,6 +2,7 @@
 #include <array>
 #include <numeric>
 #include <random>
+#include <string>
 #include <vector>
 
 #include "datatype/type_map.hpp"
@@ -112,6 +113,17 @@ void random_trees_agree_with_their_flattening(void**) {
   }
 }
 
+void alike_runs_are_copied_with_no_packing(void**) {
+  const TypeMap pairs{{{TypeMap{2}, 1, 2, 3}}, 6};
+  const TypeMap spread{{{TypeMap{2}, 0}}, 4};
+  std::string to(16, '.');
+  assert_true(pairs.copy_to(spread, "_ab_cd_ef_gh", to.data(), 8));
+  assert_string_equal(to.c_str(), "ab..cd..ef..gh..");
+  assert_false(pairs.copy_to(spread, "_ab_cd", to.data(), 2));
+  assert_false(pairs.copy_to(TypeMap{{{TypeMap{1}, 0}}, 2}, "_AB_CD", to.data(), 4));
+  assert_string_equal(to.c_str(), "ab..cd..ef..gh..");
+}
+
 void swapped_halves_are_not_dense(void**) {
   const TypeMap swapped{{{TypeMap{4}, 4}, {TypeMap{4}, 0}}, 8};
   assert_int_equal(swapped.size(), swapped.extent());
@@ -144,6 +156,7 @@ int main() {
   using namespace tutti;
   const CMUnitTest tests[] = {
       cmocka_unit_test(random_trees_agree_with_their_flattening),
+      cmocka_unit_test(alike_runs_are_copied_with_no_packing),
       cmocka_unit_test(swapped_halves_are_not_dense),
       cmocka_unit_test(a_null_base_takes_displacements_as_addresses),
       cmocka_unit_test(huge_counts_take_neither_memory_nor_time),
