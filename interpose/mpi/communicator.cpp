@@ -20,8 +20,9 @@ Communicator::Legacy Communicator::bequeath() {
 }
 
 void Communicator::inherit(Legacy legacy) {
-  if (legacy.planner == team_->planner() && legacy.rank == team_->rank()) {
-    calls_ = std::move(legacy.calls);
+  calls_ = std::move(legacy.calls);
+  if (legacy.planner != team_->planner() || legacy.rank != team_->rank()) {
+    forget_calls();
   }
 }
 

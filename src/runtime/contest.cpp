@@ -46,13 +46,12 @@ Race::Rules rules_for(const Team& team, std::uint64_t bytes, bool has_ballots) {
   }
   // Some milliseconds of calls, beside which it costs little to price and plan the challengers.
   constexpr std::uint64_t bytes_before_duel = 32 << 20;
-  constexpr std::uint64_t fewest_calls = 128;
+  constexpr std::uint64_t fewest_calls = 256;
   const std::uint64_t slowness = team.planner()->layout()->host_count() > 1 ? 8 : 1;
   Race::Rules rules{
       .calls_before_first_duel = static_cast<std::int64_t>(
           std::max(fewest_calls, bytes_before_duel / slowness /
-                                     (std::min(bytes, bytes_before_duel) + bytes_per_start_up))),
-      .timed_turns = has_ballots || bytes <= 2 * Contest::rendezvous_bytes ? 3U : 1U};
+                                     (std::min(bytes, bytes_before_duel) + bytes_per_start_up)))};
   if (has_ballots) {
     // Heats of 12 and 240 calls hold whole cycles of most programs that alternate sizes or roots.
     const bool is_eager = bytes < Contest::rendezvous_bytes;
@@ -64,18 +63,24 @@ Race::Rules rules_for(const Team& team, std::uint64_t bytes, bool has_ballots) {
 }
 
 /// Times the native call, and leaves the buffers fit for the same call to be made again.
-void call_beside(const Team& team, const Call& call, const std::function<void()>& timed_call) {
+void call_beside(const Team& team, const Call& call, std::vector<std::byte>& kept,
+                 const std::function<void()>& timed_call) {
   const int blocks = !call.is_in_place ? 0 : sends_to_each(call.collective) ? team.size() : 1;
-  std::vector<std::vector<std::byte>> inputs;
-  for (int block = 0; block < blocks; ++block) {
-    std::vector<std::byte>& input = inputs.emplace_back(call.input.size(block));
-    call.input.read(block, 0, input.size(), input.data());
-  }
+  const auto for_each_block = [&](auto action) {
+    std::size_t start = 0;
+    for (int block = 0; block < blocks; start += call.input.size(block++)) {
+      action(block, start, call.input.size(block));
+    }
+    return start;
+  };
+  kept.resize(for_each_block([](int, std::size_t, std::size_t) {}));
+  for_each_block([&](int block, std::size_t start, std::size_t bytes) {
+    call.input.read(block, 0, bytes, kept.data() + start);
+  });
   timed_call();
-  for (int block = 0; block < blocks; ++block) {
-    const std::vector<std::byte>& input = inputs[static_cast<std::size_t>(block)];
-    call.input.write(block, 0, input.size(), input.data());
-  }
+  for_each_block([&](int block, std::size_t start, std::size_t bytes) {
+    call.input.write(block, 0, bytes, kept.data() + start);
+  });
 }
 
 }  // namespace
@@ -262,7 +267,9 @@ Contest::Result Contest::run(Team& team, const PlannedCall& planned,
   if (const std::size_t runner = race_.runner(); race_.may_win(runner)) {
     timed([&] { result = run_by(runner, team, planned, call_native); });
   } else {
-    team.log_before(planned, [&] { call_beside(team, planned.call, [&] { timed(call_native); }); });
+    team.log_before(planned, [&] {
+      call_beside(team, planned.call, kept_input_, [&] { timed(call_native); });
+    });
     result = run_by(race_.champion(), team, planned, call_native);
   }
   if (race_.count(time.count(), work_of(planned.call))) {
@@ -307,6 +314,7 @@ void Contest::count_if_refused(std::uint64_t sequence) {
 }
 
 void Contest::end_duel(Team& team, Collective collective) {
+  kept_input_ = std::vector<std::byte>{};
   if (has_ballots()) {
     return race_.set_alarm(race_.calls());
   }

@@ -112,6 +112,8 @@ class Contest : public std::enable_shared_from_this<Contest> {
   std::vector<PlannedCall> entrants_;
   std::optional<std::size_t> native_;
   std::optional<Scope> scope_;
+  /// For a whole duel: if it were freed after each call, the native MPI's scratch would go with it.
+  std::vector<std::byte> kept_input_;
   /// By decision and octave.
   std::map<std::pair<const Decision*, int>, std::unique_ptr<Contest>> senders_;
 

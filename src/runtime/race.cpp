@@ -63,7 +63,7 @@ void Race::resume() {
 
 void Race::plan_duel(std::int64_t gap) {
   duel_at_ = calls_ + gap;
-  turns_ = {2, 1, rules_.timed_turns};
+  turns_ = {2, 1, timed_turns};
   samples_ = {};
   find_plain_calls();
 }
@@ -78,7 +78,7 @@ std::int64_t Race::calls_per_turn() const {
 
 std::optional<std::size_t> Race::sample_place() const {
   return is_in_duel() && turns_.is_timed()
-             ? std::optional{2 * (turns_.runner() * rules_.timed_turns + turns_.sample())}
+             ? std::optional{2 * (turns_.runner() * timed_turns + turns_.sample())}
              : std::nullopt;
 }
 
@@ -106,16 +106,16 @@ bool Race::count(std::int64_t nanoseconds, std::int64_t work) {
 Race::Heat Race::heat_of(std::size_t side) const {
   Heat heat;
   double usual_calls = 0;
-  for (std::size_t turn = 0; turn < rules_.timed_turns; ++turn) {
+  for (std::size_t turn = 0; turn < timed_turns; ++turn) {
     const auto sample = [&](std::size_t part) {
-      const std::size_t place = 2 * (side * rules_.timed_turns + turn) + part;
+      const std::size_t place = 2 * (side * timed_turns + turn) + part;
       return static_cast<double>(std::max<std::int64_t>(1, samples_[place]));
     };
     heat.seconds.push_back(sample(0) * 1e-9 / sample(1) * rules_.usual_work);
     usual_calls += sample(1) / rules_.usual_work;
   }
   const double share =
-      usual_calls / static_cast<double>(rules_.timed_turns) / static_cast<double>(calls_per_turn());
+      usual_calls / static_cast<double>(timed_turns) / static_cast<double>(calls_per_turn());
   heat.is_usual = share < most_unusual_work && share > 1 / most_unusual_work;
   return heat;
 }
@@ -132,7 +132,7 @@ void Race::judge() {
   const Heat champions = heat_of(0);
   const Heat challengers = heat_of(1);
   const auto heat_calls =
-      static_cast<double>(rules_.timed_turns + 1) * static_cast<double>(calls_per_turn());
+      static_cast<double>(timed_turns + 1) * static_cast<double>(calls_per_turn());
   Ratio duel;
   duel.add_heat(champions.seconds, challengers.seconds);
   const bool is_fair = champions.is_usual && challengers.is_usual;

@@ -22,12 +22,14 @@ class Race {
   static constexpr std::size_t favourite = 0;
   static constexpr std::int64_t never = INT64_MAX / 2;
 
+  /// Of each side in a duel, after one that warms up. The median counts, since a native MPI may
+  /// need two calls before its allocator stops mapping fresh pages.
+  static constexpr std::size_t timed_turns = 3;
   /// The champion's turns and then the challenger's, each with its nanoseconds and its work.
-  using Samples = std::array<std::int64_t, 12>;
+  using Samples = std::array<std::int64_t, 4 * timed_turns>;
 
   struct Rules {
     std::int64_t calls_before_first_duel = never;
-    std::size_t timed_turns = 1;  ///< Of each side in a duel, after one that warms up; at most 3.
     /// Duels cost at most one part in this many of the calls' time; 0 for no limit.
     double thrift = 100;
     std::int64_t calls_per_turn = 1;
@@ -78,9 +80,7 @@ class Race {
   /// Counts that call. True if it ends a duel, which adjourns the race: the ranks then agree on
   /// `samples`, by their least or their mean, and all `resume` at the same call.
   bool count(std::int64_t nanoseconds, std::int64_t work = 1);
-  [[nodiscard]] std::span<std::int64_t> samples() {
-    return std::span{samples_}.first(4 * rules_.timed_turns);
-  }
+  [[nodiscard]] std::span<std::int64_t> samples() { return samples_; }
   /// Between duels. The champion takes all calls until `resume`.
   void adjourn();
   /// It first judges the duel that has ended, if there is one.
@@ -123,7 +123,7 @@ class Race {
   std::size_t challenger_ = 1;
   std::size_t duels_in_cycle_ = 0;
   Ratio lead_;  ///< The challenger's, in the duels that it has won in a row.
-  Turns turns_{2, 1, 1};
+  Turns turns_{2, 1, timed_turns};
   std::int64_t calls_in_turn_ = 0;
   Samples samples_{};
   std::vector<Entrant> entrants_;

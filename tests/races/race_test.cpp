@@ -22,7 +22,7 @@ struct Played {
 /// Entrant 1 may win only if `may_first_win`. Each time is off by up to `noise`, as a share.
 Played play(const std::vector<double>& times, long calls, bool may_first_win = true,
             double noise = 0) {
-  Played played{Race{{.calls_before_first_duel = 1000, .timed_turns = 3}}};
+  Played played{Race{{.calls_before_first_duel = 1000}}};
   Race& race = played.race;
   for (std::size_t entrant = 0; entrant < times.size(); ++entrant) {
     race.enter(entrant != 1 || may_first_win);
@@ -78,7 +78,6 @@ void losers_cost_under_two_percent(void**) {
 std::size_t champion_of_mix(long period, double slowness) {
   constexpr long long_work = 1000;
   Race race{{.calls_before_first_duel = 1000,
-             .timed_turns = 3,
              .calls_per_turn = 3,
              .calls_per_turn_to_confirm = 60,
              .usual_work = 1 + static_cast<double>(long_work - 1) / static_cast<double>(period)}};
