@@ -75,9 +75,13 @@ void ExchangeTask::choose_ways_of_copying() {
   streams_ = !call_->is_in_place && 2 * own_.out.length + sent + received > channel.cache_bytes;
   // A rank that mainly sends, and to several, would copy alone while its readers stood by.
   const bool is_spread = pace.may_lend && sent > 2 * std::max(longest, received);
-  least_loan_bytes_ = pace.lends  ? short_message_bytes + 1
-                      : is_spread ? least_spread_loan_bytes
-                                  : SIZE_MAX;
+  // Ranks that take turns on a processor keep nothing in its cache, and each piece costs a turn.
+  // But one that gets little in return would lose its head start by a loan.
+  const bool is_crowded = pace.may_lend && channel.is_oversubscribed && 2 * received > longest;
+  least_loan_bytes_ = pace.lends   ? short_message_bytes + 1
+                      : is_spread  ? least_spread_loan_bytes
+                      : is_crowded ? largest_local_piece_bytes
+                                   : SIZE_MAX;
 }
 
 void ExchangeTask::add_pair(int rank) {
