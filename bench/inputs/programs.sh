@@ -81,7 +81,7 @@ prepare_lammps() { command=(lmp -log none -var steps "$(steps 6000 1000)" -in "$
 results_of_lammps() { grep -A 10 '^ *Step' log; }
 
 prepare_hpcc() {
-  sed -e "s/^[0-9]* *Ns/$(steps 1200 400) Ns/; s/^[0-9]* *Ps/1 Ps/; s/^[0-9]* *Qs/$ranks Qs/" \
+  sed -e "s/^[0-9]* *Ns/1200 Ns/; s/^[0-9]* *Ps/1 Ps/; s/^[0-9]* *Qs/$ranks Qs/" \
     /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
   command=(hpcc)
 }
