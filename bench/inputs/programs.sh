@@ -30,7 +30,7 @@ results_of_scalapack() { grep -q ' 0 tests completed and failed' log && grep 'te
 
 prepare_cg() {
   find_petsc
-  command=(/usr/bin/python3 "$inputs/cg.py" "$program" "$(steps 2000 60)")
+  command=(/usr/bin/python3 "$inputs/cg.py" "$program" "$(steps 10000 100)")
 }
 results_of_cg() { grep ^Iterations log; }
 prepare_pipecg() { prepare_cg; }
@@ -39,7 +39,7 @@ results_of_pipecg() { results_of_cg; }
 # The first run compiles the forms, and leaves them in this folder for the others.
 prepare_dolfinx() {
   find_petsc
-  command=(XDG_CACHE_HOME="$PWD" /usr/bin/python3 "$inputs/diffusion.py" "$(steps 2000 40)")
+  command=(XDG_CACHE_HOME="$PWD" /usr/bin/python3 "$inputs/diffusion.py" "$(steps 10000 60)")
   side=host job "${command[@]::3}" 1
 }
 results_of_dolfinx() { grep ^Heat log; }

@@ -44,26 +44,35 @@ Prepared* Communicator::prepare(const Arguments& arguments, bool is_blocking) {
   return prepared;
 }
 
-Prepared* Communicator::prepare_another(const Arguments& arguments, bool is_blocking) {
+Prepared* Communicator::prepare_another(const Arguments& given, bool is_blocking) {
+  Arguments arguments = given;
+  // ScaLAPACK makes a type for each Bcast, and most of them stand for a few plain numbers.
+  if (given.collective == Collective::bcast) {
+    unwrap_dense_vector(arguments.send.count, arguments.send.type);
+    arguments.receive = arguments.send;
+  }
   const Signature signature{arguments};
-  for (const std::unique_ptr<Prepared>& prepared : calls_.prepared) {
-    if (prepared && prepared->fits(signature, is_blocking)) {
-      return prepared.get();
+  const std::uint32_t hash = signature.hash();
+  std::size_t place = 0;
+  for (; place < calls_.hashes.size(); ++place) {
+    if (Prepared* prepared = calls_.prepared[place].get();
+        calls_.hashes[place] == hash && prepared != nullptr) {
+      if (prepared->fits(signature, is_blocking)) {
+        return prepared;
+      }
+      if (prepared->is_forgotten()) {
+        break;
+      }
     }
   }
-  std::unique_ptr<Prepared>& replaced =
-      calls_.prepared[calls_.next_replaced++ % calls_.prepared.size()];
+  place = place < calls_.hashes.size() ? place : calls_.next_replaced++ % calls_.hashes.size();
+  calls_.hashes[place] = hash;
+  std::unique_ptr<Prepared>& replaced = calls_.prepared[place];
   if (!replaced) {
     replaced = std::make_unique<Prepared>();
   }
-  const Prepared* latest = calls_.latest[index_of(arguments.collective)];
-  const std::optional<Precedent> precedent = latest != nullptr ? latest->precedent() : std::nullopt;
   if (!replaced->prepare(arguments, *team_, is_blocking)) {
     return nullptr;
-  }
-  if (precedent && precedent->demand == replaced->planned.demand) {
-    replaced->planned.decision = precedent->decision;
-    replaced->planned.contest = precedent->contest;
   }
   if (!has_uneven_blocks(arguments.collective)) {
     team_->plan(replaced->planned);

@@ -23,7 +23,8 @@ class Communicator {
   /// The latest distinct calls, made as they are needed and then replaced in turn.
   struct Calls {
     std::array<Prepared*, collective_count> latest{};
-    std::array<std::unique_ptr<Prepared>, 8> prepared;
+    std::array<std::unique_ptr<Prepared>, 16> prepared;
+    std::array<std::uint32_t, 16> hashes{};  ///< Of their signatures.
     std::size_t next_replaced = 0;
   };
   /// What a freed communicator leaves to the next. Programs make the same one again and again.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <climits>
 #include <mutex>
 #include <unordered_map>
 
@@ -146,6 +147,18 @@ const Datatype* find_datatype(MPI_Datatype type) {
     return found;
   }
   return is_started && is_committed(type) ? remember(type, describe(type)) : nullptr;
+}
+
+void unwrap_dense_vector(std::int64_t& count, MPI_Datatype& type) {
+  if (predefined_types.find(type) != nullptr || count > INT_MAX || !is_committed(type)) {
+    return;
+  }
+  if (const std::optional<VectorArguments> vector = arguments_of_vector(type);
+      vector && (vector->count == 1 || vector->stride == vector->block_length) &&
+      vector->count * vector->block_length <= INT_MAX && count > 0) {
+    count *= vector->count * vector->block_length;
+    type = vector->element;
+  }
 }
 
 bool NativePacker::take(MPI_Datatype type, std::int64_t count) {

@@ -31,6 +31,10 @@ MPI_Comm quiet_self();
 /// it: keep a copy of the map. Any thread may call.
 const Datatype* find_datatype(MPI_Datatype type);
 
+/// Restates a count of vectors that have no holes as one of their elements. It leaves any other,
+/// and any that is invalid, as it is.
+void unwrap_dense_vector(std::int64_t& count, MPI_Datatype& type);
+
 /// Looking into a derived type costs as much as a short call, and many a type serves only one. This
 /// packs a plain vector, which is what most such types are, and leaves others to the native MPI.
 /// It also serves the handle's next owner, if that has the same size and extent.

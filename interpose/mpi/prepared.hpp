@@ -36,6 +36,14 @@ struct Signature {
              static_cast<std::uint32_t>(call.send.buffer == nullptr) << 3 |
              static_cast<std::uint32_t>(call.receive.buffer == nullptr) << 4) {}
 
+  /// Equal ones have the same, and most others do not.
+  [[nodiscard]] std::uint32_t hash() const {
+    const auto mixed =
+        static_cast<std::uint64_t>(send_count + 31 * receive_count + 961 * std::int64_t{root} +
+                                   29791 * std::int64_t{kind}) +
+        std::hash<MPI_Datatype>{}(send_type) + 3 * std::hash<MPI_Op>{}(op);
+    return static_cast<std::uint32_t>(mixed);
+  }
   friend bool operator==(const Signature&, const Signature&) = default;
 };
 
@@ -43,13 +51,6 @@ struct Signature {
 struct BlockTable {
   std::vector<std::int64_t> offsets;
   std::vector<std::size_t> sizes;
-};
-
-/// What was found for a call, and holds for others with its demand and much the same size.
-struct Precedent {
-  Demand demand;
-  const Decision* decision;
-  Contest* contest;
 };
 
 class Prepared {
@@ -72,12 +73,7 @@ class Prepared {
     return signature == signature_ && is_lasting_ && flight_key != 0 &&
            planned.flights_contest != nullptr;
   }
-  /// None if it is forgotten, or has a plan that is its own.
-  [[nodiscard]] std::optional<Precedent> precedent() const {
-    return signature_.kind != 0 && planned.decision != nullptr && !planned.plan
-               ? std::optional{Precedent{planned.demand, planned.decision, planned.contest}}
-               : std::nullopt;
-  }
+  [[nodiscard]] bool is_forgotten() const { return signature_.kind == 0; }
   void forget() {
     signature_ = {};
     flight_key = 0;

@@ -1,5 +1,6 @@
 #include "runtime/planner.hpp"
 
+#include <bit>
 #include <climits>
 
 #include "runtime/context.hpp"
@@ -64,11 +65,25 @@ Problem Planner::problem_of(const Demand& demand, std::uint64_t bytes, int root)
 }
 
 const Decision& Planner::decide(const Demand& demand, std::uint64_t bytes, int own_rank) {
+  const auto width = static_cast<std::size_t>(std::bit_width(bytes - 1));
+  const std::size_t quarter = width > 3 ? (bytes - 1) >> (width - 3) & 3 : 0;
+  auto& recent = recent_[(67 * index_of(demand.collective) + 4 * width + quarter) % recent_.size()];
+  const Decisions::value_type* known = recent.load(std::memory_order_acquire);
+  if (known == nullptr || known->first.first != key_of(demand) ||
+      !known->second.sizes.holds(bytes)) {
+    known = &find_or_decide(demand, bytes, own_rank);
+    recent.store(known, std::memory_order_release);
+  }
+  return known->second;
+}
+
+const Planner::Decisions::value_type& Planner::find_or_decide(const Demand& demand,
+                                                              std::uint64_t bytes, int own_rank) {
   const DemandKey key = key_of(demand);
   const std::lock_guard lock{mutex_};
   if (const auto known = decisions_.lower_bound({key, bytes});
       known != decisions_.end() && known->first.first == key && known->second.sizes.holds(bytes)) {
-    return known->second;
+    return *known;
   }
   const DefaultFloatingPoint environment;
   const bool is_listed = has_edges(demand.collective);
@@ -83,7 +98,7 @@ const Decision& Planner::decide(const Demand& demand, std::uint64_t bytes, int o
   }
   Decision decision = decision_for(demand, choice);
   decision.number = static_cast<std::uint32_t>(decisions_.size());
-  return decisions_.try_emplace({key, choice.most_bytes}, decision).first->second;
+  return *decisions_.try_emplace({key, choice.most_bytes}, decision).first;
 }
 
 Circumstances Planner::circumstances_of(const Demand& demand) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -62,8 +63,6 @@ struct Demand {
   std::string_view native_objection;  ///< Why the native MPI would get it wrong; a literal.
   bool may_race_native = true;
   bool is_internal = false;  ///< Tutti's own: nothing is forced on it, and it is not raced.
-
-  friend bool operator==(const Demand&, const Demand&) = default;
 };
 
 /// A call with all that a team needs to run it. Only its buffers change when it is repeated.
@@ -112,9 +111,12 @@ class Planner {
 
  private:
   using DemandKey = std::tuple<Collective, Order, int, const char*, bool, bool>;
+  using Decisions = std::map<std::pair<DemandKey, std::uint64_t>, Decision>;
   using PlanKey = std::tuple<DemandKey, const Algorithm*, Parameters, int, int, bool>;
 
   static DemandKey key_of(const Demand& demand);
+  const Decisions::value_type& find_or_decide(const Demand& demand, std::uint64_t bytes,
+                                              int own_rank);
   [[nodiscard]] Problem problem_of(const Demand& demand, std::uint64_t bytes, int root) const;
   [[nodiscard]] Circumstances circumstances_of(const Demand& demand);
   [[nodiscard]] Decision decision_for(const Demand& demand, const Choice& choice) const;
@@ -127,7 +129,9 @@ class Planner {
   std::mutex mutex_;
   CostBook costs_;
   /// By demand and the top of the range.
-  std::map<std::pair<DemandKey, std::uint64_t>, Decision> decisions_;
+  Decisions decisions_;
+  /// The latest found at each hash, which needs no lock.
+  std::array<std::atomic<const Decisions::value_type*>, 256> recent_{};
   std::map<std::tuple<const Decision*, const Algorithm*, Parameters>, Decision> raced_;
   std::map<PlanKey, std::shared_ptr<const Plan>> plans_;
   std::size_t planned_steps_ = 0;
