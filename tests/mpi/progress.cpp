@@ -235,6 +235,7 @@ TEST_CASE(threads_that_block, with_threads) {
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
   }
   std::vector<std::jthread> workers;
+  workers.reserve(comms.size());
   for (MPI_Comm comm : comms) {
     workers.emplace_back([comm] {
       for (unsigned call = 0; call < 300; ++call) {
