@@ -1,6 +1,7 @@
 #include "cluster.hpp"
 
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -190,6 +191,8 @@ std::unique_ptr<Team> Rank::team(std::uint64_t id) const {
                                 Lineage{1, context.first_network()}.child(id));
 }
 
+bool can_read_processes() { return process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) == 0; }
+
 std::string Cluster::run(const std::function<void(const Rank&)>& program) const {
   static const std::shared_ptr<const Table> built_in =
       load_table(std::string{built_in_table_text()});
@@ -211,9 +214,9 @@ std::string Cluster::run(const std::function<void(const Rank&)>& program) const 
     const auto own = std::ranges::find(peers, rank, &SharedMemory::Peer::job_rank) - peers.begin();
     native.is_threaded = is_threaded;
     Context context{native, agreed,
-                    has_shared_memory
-                        ? std::make_unique<SharedMemory>(peers, static_cast<int>(own), true)
-                        : nullptr};
+                    has_shared_memory ? std::make_unique<SharedMemory>(peers, static_cast<int>(own),
+                                                                       can_read_processes())
+                                      : nullptr};
     program({native, context, rank, count});
     context.finish();
   });

@@ -13,6 +13,9 @@ namespace tutti::test {
 /// Zeroed, and costing only the pages that are touched.
 std::shared_ptr<Arena> make_arena();
 
+/// False where the system lacks `process_vm_readv`, as under emulation.
+bool can_read_processes();
+
 /// In blocks.
 std::vector<Place> hosts_of(int hosts, int ranks_per_host);
 

@@ -204,8 +204,12 @@ void forced_parameters_really_run(void**) {
   look_at_head_start(five, bcast, "chain:segment=512:window=7", sends(1, 7, 512));
   look_at_head_start(five, alltoall, "pairwise:segment=2k:window=2:ports=3", sends(3, 2, 2048));
   look_at_head_start(five, alltoall, "pairwise:segment=512:window=5:ports=1", sends(1, 5, 512));
+}
 
-  // A lender has to wait for its reader.
+void only_a_lender_waits_for_its_reader(void**) {
+  if (!can_read_processes()) {
+    skip();
+  }
   const auto is_done = [](const Rank&, const Request& request) { return request.is_done(); };
   for (const Collective collective : {bcast, scatter}) {
     look_at_head_start({hosts_of(1, 2)}, collective, "shared:copies=2", is_done);
@@ -286,6 +290,7 @@ int main() {
       cmocka_unit_test(a_full_ring_is_spilled),
       cmocka_unit_test(a_long_call_goes_round_the_ring_many_times),
       cmocka_unit_test(forced_parameters_really_run),
+      cmocka_unit_test(only_a_lender_waits_for_its_reader),
       cmocka_unit_test(a_sparse_alltoallv_costs_only_its_blocks),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);

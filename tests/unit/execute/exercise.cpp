@@ -126,7 +126,7 @@ std::optional<Exercise> random_exercise(std::mt19937& random, const Algorithm& a
       exercise.forced.parameters = exercise.forced.parameters.with(
           {{Key::segment, sizeof(Word) + bytes / 8 + below(bytes + 1) / (1 + below(8))},
            {Key::window, 1 + below(largest_window)},
-           {Key::copies, below(6) == 0 && has_shared_memory ? 1 : 2}});
+           {Key::copies, below(6) == 0 && has_shared_memory && can_read_processes() ? 1 : 2}});
     }
     if (refusal_of(algorithm, problem, exercise.forced.parameters).empty()) {
       return exercise;
