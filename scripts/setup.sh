@@ -48,7 +48,7 @@ from_conda_forge() {
     echo "This needs $2 from conda-forge. Install micromamba, or put that package in $1 with conda." >&2
     return 1
   fi
-  micromamba create --yes --quiet -p "$1" -c conda-forge "$2"
+  micromamba create --yes --quiet -p "$1" --override-channels -c conda-forge "$2"
 }
 
 # configure FOLDER [MESON-OPTION...]; quiet unless it fails.

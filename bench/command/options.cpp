@@ -148,7 +148,7 @@ void read_benchmark(std::string_view name, Options& options) {
       name.ends_with(osu_suffix)
           ? fmt::format("{}_init", name.substr(0, name.size() - osu_suffix.size()))
           : std::string{name};
-  if (const auto call = find_call_name(spelt); call) {
+  if (const auto call = find_call_name(spelt)) {
     options.benchmarks.push_back({.collective = collective_at(*call),
                                   .form = static_cast<CallForm>(*call / names_per_form)});
     return;

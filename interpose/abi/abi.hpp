@@ -52,6 +52,7 @@ bool crashes_in_flight(Collective collective, MPI_Comm comm);
 
 /// Whether MPI_Get_library_version starts with this, each run of white space being one space.
 bool is_release(std::string_view start);
+bool is_open_mpi_4();
 
 inline bool is_among(MPI_Datatype type, std::initializer_list<MPI_Datatype> types) {
   return std::find(types.begin(), types.end(), type) != types.end();

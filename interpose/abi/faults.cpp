@@ -47,17 +47,20 @@ std::string_view known_fault(const Reduction& reduction) {
 
 /// Each rank of Open MPI 4 picks its Allgatherv's algorithm by the size of its own send type.
 bool fails_on_mixed_types(Collective collective) {
-  static const bool is_faulty = is_release("Open MPI v4");
-  return is_faulty && collective == Collective::allgatherv;
+  return is_open_mpi_4() && collective == Collective::allgatherv;
 }
 
 /// Open MPI 4 takes an Alltoallw in flight to have a type for each neighbour, and reads past the
 /// array.
 bool crashes_in_flight(Collective collective, MPI_Comm comm) {
-  static const bool is_faulty = is_release("Open MPI v4");
   int topology = MPI_UNDEFINED;
-  return is_faulty && collective == Collective::alltoallw &&
+  return is_open_mpi_4() && collective == Collective::alltoallw &&
          PMPI_Topo_test(comm, &topology) == MPI_SUCCESS && topology != MPI_UNDEFINED;
+}
+
+bool is_open_mpi_4() {
+  static const bool is_it = is_release("Open MPI v4");
+  return is_it;
 }
 
 bool is_release(std::string_view start) {

@@ -87,8 +87,7 @@ bool set_yielding(bool yields) {
 }
 
 std::string_view fault_of_release(const Reduction& reduction) {
-  static const bool is_version_4 = is_release("Open MPI v4");
-  if (is_version_4 && reduction.collective == Collective::allreduce && !reduction.operation &&
+  if (is_open_mpi_4() && reduction.collective == Collective::allreduce && !reduction.operation &&
       reduction.commutes && reduction.has_derived_type) {
     return "Open MPI 4 corrupts memory on some derived types";
   }

@@ -256,8 +256,7 @@ bool is_ours_to_test(int count, const MPI_Request* requests, const int* result) 
 
 int start_flight(Flight& flight) {
   if (!flight.is_persistent() || flight.is_active()) {
-    PMPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_REQUEST);
-    return MPI_ERR_REQUEST;
+    return raise_error(MPI_COMM_WORLD, MPI_ERR_REQUEST);
   }
   or_abort(doing, [&] { flights().start(flight); });
   return MPI_SUCCESS;

@@ -183,8 +183,7 @@ int Flight::complete() {
         planned_->call.bytes));
   }
   MPI_Comm comm = tie_->comm.load();
-  PMPI_Comm_call_errhandler(comm != MPI_COMM_NULL ? comm : MPI_COMM_WORLD, MPI_ERR_TRUNCATE);
-  return MPI_ERR_TRUNCATE;
+  return raise_error(comm != MPI_COMM_NULL ? comm : MPI_COMM_WORLD, MPI_ERR_TRUNCATE);
 }
 
 void Flight::close() {

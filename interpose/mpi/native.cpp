@@ -46,6 +46,11 @@ void abort_after(const char* doing, const std::exception& error) noexcept {
   abort_job(message.data());
 }
 
+int raise_error(MPI_Comm comm, int code) {
+  PMPI_Comm_call_errhandler(comm, code);
+  return code;
+}
+
 bool test(MPI_Request& request) {
   int is_done = 0;
   require_success(PMPI_Test(&request, &is_done, MPI_STATUS_IGNORE), "MPI_Test");

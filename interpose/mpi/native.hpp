@@ -14,6 +14,9 @@ namespace tutti::mpi {
 /// Throws if a PMPI call that must not fail did, as it can under MPI_ERRORS_RETURN.
 void require_success(int code, const char* function);
 
+/// Calls the communicator's error handler, and returns the code if that does.
+int raise_error(MPI_Comm comm, int code);
+
 [[noreturn]] void abort_job(std::string_view message) noexcept;
 
 /// No exception crosses the C boundary, and after a failure in mid-collective no rank can go on.

@@ -47,11 +47,6 @@ int decline(std::string_view name, PassOn pass_on, std::string_view reason) {
   return code;
 }
 
-int raise_error(MPI_Comm comm, int code) {
-  PMPI_Comm_call_errhandler(comm, code);
-  return code;
-}
-
 [[gnu::noinline]] int serve_unknown(Communicator& view, const Arguments& arguments,
                                     PassOn pass_on) {
   if (context->settings().verify) {

@@ -116,7 +116,7 @@ int serve_flight(Communicator& view, const Arguments& arguments, CallForm form,
       team.contest_of(*planned, form).refuse(team, *planned);
       view.drop_void_plans();
     }
-    const auto raise = [&] { return PMPI_Comm_call_errhandler(arguments.comm, error), error; };
+    const auto raise = [&] { return raise_error(arguments.comm, error); };
     return pass_unserved(name_of(arguments.collective, form), PassOn::to(raise), "aliased buffers");
   }
   Flight& flight = all_flights->take();

@@ -18,8 +18,7 @@ void write(Statement::Text& text, fmt::format_string<Values...> format, Values&&
 
 Statement state(Collective collective, CallForm form, const PlannedCall* planned) {
   Statement statement;
-  const std::string_view name = name_of(collective, form);
-  write(statement.collective, "MPI_{:c}{}", name.front() - 'a' + 'A', name.substr(1));
+  write(statement.collective, "{}", function_name(collective, form));
   write(statement.validity, "{} arguments", planned != nullptr ? "valid" : "invalid");
   if (planned == nullptr) {
     return statement;

@@ -21,8 +21,8 @@ constexpr std::array element_names = {
 
 }  // namespace
 
-std::string function_name(Collective collective) {
-  const std::string_view name = name_of(collective);
+std::string function_name(Collective collective, CallForm form) {
+  const std::string_view name = name_of(collective, form);
   return fmt::format("MPI_{:c}{}", name.front() - 'a' + 'A', name.substr(1));
 }
 

@@ -59,7 +59,7 @@ struct CallRecord {
 };
 
 /// "MPI_Allreduce".
-std::string function_name(Collective collective);
+std::string function_name(Collective collective, CallForm form = CallForm::blocking);
 /// "MPI_SUM of int32"; empty if nothing is reduced.
 std::string describe_reduction(const CallKind& kind);
 /// "MPI_Reduce (40 bytes, MPI_SUM of int32, root 2)".

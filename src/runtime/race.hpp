@@ -61,7 +61,6 @@ class Race {
 
   /// Before the first duel. An entrant that may not win is only timed, beside the champion's call.
   void enter(bool may_win) { entrants_.push_back({may_win}); }
-  [[nodiscard]] std::size_t entrant_count() const { return entrants_.size(); }
   [[nodiscard]] bool may_win(std::size_t entrant) const { return entrants_[entrant].may_win; }
   [[nodiscard]] std::size_t champion() const { return champion_; }
   /// The favourite takes all calls from now on.

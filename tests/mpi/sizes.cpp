@@ -28,7 +28,7 @@ TEST_CASE(odd_sizes, always) {
 /// A short run for tests whose subject is something else.
 TEST_CASE(smoke, when_named) {
   perform_each(3, 1);
-  perform_each(static_cast<int>(number_option("longest", 20011)), 2);
+  perform_each(20011, 2);
 }
 
 TEST_CASE(in_place, always) {
