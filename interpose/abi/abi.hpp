@@ -33,7 +33,6 @@ struct Reduction {
   Collective collective;
   MPI_Datatype type;
   std::optional<Operation> operation;  ///< None for a program's own op.
-  bool commutes = true;
   bool has_derived_type = false;
   int root = 0;
   std::size_t bytes = 0;
@@ -52,7 +51,6 @@ bool crashes_in_flight(Collective collective, MPI_Comm comm);
 
 /// Whether MPI_Get_library_version starts with this, each run of white space being one space.
 bool is_release(std::string_view start);
-bool is_open_mpi_4();
 
 inline bool is_among(MPI_Datatype type, std::initializer_list<MPI_Datatype> types) {
   return std::find(types.begin(), types.end(), type) != types.end();

@@ -36,9 +36,17 @@ std::string_view fault_of_operation(Operation operation, MPI_Datatype type) {
   return {};
 }
 
+bool is_open_mpi_4() {
+  static const bool is_it = is_release("Open MPI v4");
+  return is_it;
+}
+
 }  // namespace
 
 std::string_view known_fault(const Reduction& reduction) {
+  if (!reduction.operation && reduction.has_derived_type) {
+    return "some host MPIs corrupt memory when a program's op reduces a derived type";
+  }
   const std::string_view fault = fault_of_release(reduction);
   return fault.empty() && reduction.operation
              ? fault_of_operation(*reduction.operation, reduction.type)
@@ -56,11 +64,6 @@ bool crashes_in_flight(Collective collective, MPI_Comm comm) {
   int topology = MPI_UNDEFINED;
   return is_open_mpi_4() && collective == Collective::alltoallw &&
          PMPI_Topo_test(comm, &topology) == MPI_SUCCESS && topology != MPI_UNDEFINED;
-}
-
-bool is_open_mpi_4() {
-  static const bool is_it = is_release("Open MPI v4");
-  return is_it;
 }
 
 bool is_release(std::string_view start) {

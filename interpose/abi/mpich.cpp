@@ -57,14 +57,9 @@ bool set_yielding(bool /*yields*/) { return false; }
 
 std::string_view fault_of_release(const Reduction& reduction) {
   static const bool is_version_4_0 = is_release("MPICH Version: 4.0");
-  if (!is_version_4_0) {
-    return {};
-  }
-  if (reduction.collective == Collective::reduce && reduction.root != 0 && reduction.bytes > 2048) {
+  if (is_version_4_0 && reduction.collective == Collective::reduce && reduction.root != 0 &&
+      reduction.bytes > 2048) {
     return "MPICH 4.0 crashes if the root reduces in place";
-  }
-  if (sends_to_each(reduction.collective) && !reduction.operation && reduction.has_derived_type) {
-    return "MPICH 4.0 misplaces some derived types in a reduce-scatter";
   }
   return {};
 }

@@ -86,13 +86,7 @@ bool set_yielding(bool yields) {
   return set != nullptr && set(yields);
 }
 
-std::string_view fault_of_release(const Reduction& reduction) {
-  if (is_open_mpi_4() && reduction.collective == Collective::allreduce && !reduction.operation &&
-      reduction.commutes && reduction.has_derived_type) {
-    return "Open MPI 4 corrupts memory on some derived types";
-  }
-  return {};
-}
+std::string_view fault_of_release(const Reduction& /*reduction*/) { return {}; }
 
 std::optional<Kind> kind_of_optional(MPI_Datatype type) {
   using enum Kind;

@@ -207,7 +207,7 @@ bool Prepared::prepare_reduction(const Arguments& arguments, const Context& cont
   }
   demand.native_objection =
       abi::known_fault({call.collective, arguments.receive.type, demand.operation,
-                        demand.order != Order::rank, has_derived_type_, call.root, call.bytes});
+                        has_derived_type_, call.root, call.bytes});
   // A race calls no user's op, and an MPI may break ties among NaNs or signed zeros another way.
   demand.may_race_native =
       demand.operation && demand.operation->element < Element::pair_float32_int32;

@@ -48,7 +48,7 @@ void perform_all_with(const Item& item) {
 
 TEST_CASE(negative_lower_bound, always) { perform_all_with(sparse_sum(false)); }
 
-/// Open MPI 4.1 corrupts its heap on this, so it must not get the call.
+/// Open MPI 4.1 and MPICH 5 corrupt their heaps on this, so they must not get the call.
 TEST_CASE(negative_lower_bound_commutes, always) { perform_all_with(sparse_sum(true)); }
 
 /// A pair's size is less than its extent.

@@ -31,7 +31,7 @@ TEST_CASE(reused_communicators, always) {
 /// A library's clean-up runs inside MPI_Comm_free, before or after Tutti's own, and may be the
 /// first to use the communicator. The next one gets the same handle.
 TEST_CASE(inside_comm_free, always) {
-  const auto on_delete = [](MPI_Comm comm, int, void*, void*) {
+  const auto on_delete = [](MPI_Comm comm, int, void*, void*) -> int {
     perform({Collective::allgather, 3, 0, comm});
     perform({Collective::barrier, 0, 0, comm});
     return MPI_SUCCESS;

@@ -65,7 +65,7 @@ void run(const Case& chosen) {
 
 /// Set before any attribute of Tutti's, so deleted after them all.
 void run_at_finalize(const Case& chosen) {
-  const auto on_delete = [](MPI_Comm, int, void* value, void*) {
+  const auto on_delete = [](MPI_Comm, int, void* value, void*) -> int {
     run(*static_cast<const Case*>(value));
     has_run_at_finalize = true;
     return MPI_SUCCESS;

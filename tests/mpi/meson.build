@@ -54,7 +54,7 @@ foreach family, mpi : mpi_families
   foreach script, cases : mpi_cases[family]
     foreach case : cases
       test(family + ' ' + case, find_program(script + '.sh'), args: case.split(), env: environment,
-        depends: programs, suite: ['mpi', script], is_parallel: false, timeout: 180)
+        depends: programs, suite: ['mpi', script, family], is_parallel: false, timeout: 180)
     endforeach
   endforeach
 endforeach
