@@ -32,19 +32,29 @@
   X(scatter, SCATTER, Scatter, 8)                                        \
   X(scatterv, SCATTERV, Scatterv, 9)
 
-/* What makes an intracommunicator other than by duplication: the name, the number of arguments, and
- * whether all ranks of the first argument take part. The last argument gets the result. */
-#define TUTTI_CONSTRUCTORS(X)             \
-  X(Cart_create, 6, true)                 \
-  X(Cart_sub, 3, true)                    \
-  X(Comm_create, 3, true)                 \
-  X(Comm_create_group, 4, false)          \
-  X(Comm_split, 4, true)                  \
-  X(Comm_split_type, 5, true)             \
-  X(Dist_graph_create, 9, true)           \
-  X(Dist_graph_create_adjacent, 10, true) \
-  X(Graph_create, 6, true)                \
-  X(Intercomm_merge, 3, false)
+enum tutti_making {
+  tutti_making_copy,    /* A duplicate of the first argument. */
+  tutti_making_by_all,  /* All ranks of the first argument take part. The last gets the result. */
+  tutti_making_graph,   /* The same, and they send each other their edges first. */
+  tutti_making_by_some, /* Other ranks than those take part. The last gets the result. */
+};
+
+/* What makes an intracommunicator: the name, the number of arguments, and its `tutti_making`. */
+#define TUTTI_CONSTRUCTORS(X)               \
+  X(Cart_create, 6, by_all)                 \
+  X(Cart_sub, 3, by_all)                    \
+  X(Comm_create, 3, by_all)                 \
+  X(Comm_create_group, 4, by_some)          \
+  X(Comm_dup, 2, copy)                      \
+  X(Comm_dup_with_info, 3, copy)            \
+  X(Comm_idup, 3, copy)                     \
+  X(Comm_idup_with_info, 4, copy)           \
+  X(Comm_split, 4, by_all)                  \
+  X(Comm_split_type, 5, by_all)             \
+  X(Dist_graph_create, 9, graph)            \
+  X(Dist_graph_create_adjacent, 10, by_all) \
+  X(Graph_create, 6, by_all)                \
+  X(Intercomm_merge, 3, by_some)
 
 /* What may be given a request or an op of a call that Tutti has in flight: the name, and the number
  * of arguments. */
@@ -95,7 +105,7 @@ struct tutti_entry {
 /* A call of a constructor. Each argument is an int or a pointer, and has a word of its own. */
 struct tutti_construction {
   tutti_function next;
-  bool has_parent;
+  enum tutti_making making;
   int arity;
   uintptr_t arguments[10];
 };

@@ -49,6 +49,10 @@ bool fails_on_mixed_types(Collective collective);
 /// For a non-blocking or persistent call. All ranks of the communicator get the same answer.
 bool crashes_in_flight(Collective collective, MPI_Comm comm);
 
+/// Whether MPI_Dist_graph_create can hang, depending on how many non-blocking collectives its
+/// parent has had. Tutti changes that number, by its own calls and by those that it serves.
+bool mixes_up_tags_of_graphs();
+
 /// Whether MPI_Get_library_version starts with this, each run of white space being one space.
 bool is_release(std::string_view start);
 

@@ -66,6 +66,12 @@ bool crashes_in_flight(Collective collective, MPI_Comm comm) {
          PMPI_Topo_test(comm, &topology) == MPI_SUCCESS && topology != MPI_UNDEFINED;
 }
 
+/// Open MPI sends the edges with two tags that its non-blocking collectives also count through.
+bool mixes_up_tags_of_graphs() {
+  static const bool is_open_mpi = is_release("Open MPI");
+  return is_open_mpi;
+}
+
 bool is_release(std::string_view start) {
   // Twice the room: the limit is the running MPI's, not that of our header.
   std::array<char, 2 * MPI_MAX_LIBRARY_VERSION_STRING> text{};

@@ -6,6 +6,8 @@
 #include <tuple>
 #include <type_traits>
 
+#include "abi/abi.hpp"
+#include "mpi/duplication.hpp"
 #include "mpi/serve.hpp"
 
 namespace tutti::mpi {
@@ -36,18 +38,43 @@ class Nesting {
   static inline thread_local int depth = 0;
 };
 
+int call_next(const tutti_construction& call) {
+  // A function that takes fewer words ignores the rest.
+  return std::apply(
+      [&](auto... words) {
+        return reinterpret_cast<int (*)(decltype(words)...)>(call.next)(words...);
+      },
+      std::to_array(call.arguments));
+}
+
+/// Runs the constructor on a new communicator with the parent's ranks and error handler.
+int call_on_fresh_parent(tutti_construction call) {
+  MPI_Comm fresh = MPI_COMM_NULL;
+  if (const int error = PMPI_Comm_split(handle_in<MPI_Comm>(call.arguments[0]), 0, 0, &fresh);
+      error != MPI_SUCCESS) {
+    return error;
+  }
+  call.arguments[0] = (std::uintptr_t)fresh;  // A pointer or an int.
+  const int error = call_next(call);
+  PMPI_Comm_free(&fresh);
+  return error;
+}
+
 }  // namespace
 
 int construct(const tutti_construction* call) {
+  const auto parent = handle_in<MPI_Comm>(call->arguments[0]);
+  const bool is_copy = call->making == tutti_making_copy;
+  const Duplication duplication{is_copy ? parent : MPI_COMM_NULL};
+  if (is_copy) {
+    return call_next(*call);
+  }
   const Nesting nesting;
-  // A function that takes fewer words ignores the rest.
-  const int error = std::apply(
-      [call](auto... words) {
-        return reinterpret_cast<int (*)(decltype(words)...)>(call->next)(words...);
-      },
-      std::to_array(call->arguments));
+  const bool needs_fresh_parent = call->making == tutti_making_graph && nesting.is_outermost() &&
+                                  abi::mixes_up_tags_of_graphs();
+  const int error = needs_fresh_parent ? call_on_fresh_parent(*call) : call_next(*call);
   if (error == MPI_SUCCESS && nesting.is_outermost()) {
-    communicator_made(call->has_parent ? handle_in<MPI_Comm>(call->arguments[0]) : MPI_COMM_NULL,
+    communicator_made(call->making != tutti_making_by_some ? parent : MPI_COMM_NULL,
                       *reinterpret_cast<const MPI_Comm*>(call->arguments[call->arity - 1]));
   }
   return error;

@@ -99,11 +99,11 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
   BOUND(symbol, bind_completion(#symbol, call, is_pmpi), (WORDS_##arity(word)), (WORDS_##arity()), \
         NULL, false)
 
-#define CONSTRUCTOR(symbol, arity, has_parent)                                            \
+#define CONSTRUCTOR(symbol, arity, making)                                                \
   static int symbol##_entry(WORDS_##arity(word)) {                                        \
     static _Atomic tutti_function next;                                                   \
     const struct tutti_construction call = {                                              \
-        remembered(#symbol, &next), has_parent, arity, {WORDS_##arity()}};                \
+        remembered(#symbol, &next), tutti_making_##making, arity, {WORDS_##arity()}};     \
     if (call.next == NULL) {                                                              \
       return report_missing(#symbol, NULL);                                               \
     }                                                                                     \
@@ -186,9 +186,9 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
                  tutti_call_##lower, persistent, arity)
 
 /* Fortran bindings and tools make communicators through the PMPI_ names. */
-#define BOTH_NAMES(Name, arity, has_parent)  \
-  CONSTRUCTOR(MPI_##Name, arity, has_parent) \
-  CONSTRUCTOR(PMPI_##Name, arity, has_parent)
+#define BOTH_NAMES(Name, arity, making)  \
+  CONSTRUCTOR(MPI_##Name, arity, making) \
+  CONSTRUCTOR(PMPI_##Name, arity, making)
 
 /* They complete requests in the same way, and the native MPI must never get one of ours. */
 #define BOTH_COMPLETIONS(Name, arity)                           \

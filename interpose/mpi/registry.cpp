@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "mpi/duplication.hpp"
+
 namespace tutti::mpi {
 namespace {
 
@@ -167,8 +169,12 @@ Communicator* Registry::find(MPI_Comm comm, bool may_wait, std::string_view& rea
   return entry->view.get();
 }
 
-int Registry::on_dup(MPI_Comm /*comm*/, int /*key*/, void* registry, void* parent, void* child,
+int Registry::on_dup(MPI_Comm comm, int /*key*/, void* registry, void* parent, void* child,
                      int* is_copied) noexcept {
+  if (!Duplication::is_under_way(comm)) {
+    *is_copied = 0;
+    return MPI_SUCCESS;
+  }
   return or_abort("MPI_Comm_dup", [&] {
     Entry& original = *static_cast<Entry*>(parent);
     Entry& copy = static_cast<Registry*>(registry)->new_entry(original.next_child());

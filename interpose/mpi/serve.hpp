@@ -70,9 +70,9 @@ int serve(const EdgeArguments& arguments, CallForm form, MPI_Request* request,
 /// Counts a call that Tutti does not serve, and passes it on. Both texts last.
 int pass_unserved(std::string_view name, PassOn pass_on, std::string_view reason) noexcept;
 
-/// Once after each constructor of back_end.h's list that succeeded, unless it ran within another or
-/// within this function. Tutti's own PMPI_ calls count too, as do those before `start`. `made` may
-/// be MPI_COMM_NULL; `parent` is if not all ranks of an intracommunicator had to make the call.
+/// Once after each constructor that succeeded and is no duplication, unless it ran within another
+/// or within this function. Tutti's own PMPI_ calls count too, as do those before `start`. `made`
+/// may be MPI_COMM_NULL; `parent` is if not all ranks of an intracommunicator had to make the call.
 /// Comm_split and Comm_create may have an intercommunicator for a parent.
 void communicator_made(MPI_Comm parent, MPI_Comm made) noexcept;
 
