@@ -97,7 +97,7 @@ endforeach
 # holds callbacks into the back end.
 libtutti = shared_library('tutti',
   'front/api.c', 'front/exports.c', 'front/loader.c', 'front/mpi_symbols.c', 'front/objects.c',
-  'front/symbols.c',
+  'front/redirect.c', 'front/symbols.c',
   c_args: '-D_GNU_SOURCE', include_directories: public_headers, dependencies: [dl, threads],
   link_args: ['-Wl,-z,nodelete',
               '-Wl,--version-script=' + meson.current_source_dir() / 'front/exports.map'],

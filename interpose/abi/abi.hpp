@@ -25,6 +25,8 @@ namespace tutti::mpi::abi {
 void unregister_progress_hook();
 /// Whether there is sure to be a hook, and it may start and test messages and apply ops.
 bool may_call_from_progress_hook();
+/// Whether that holds, and no function blocks without running it. All ranks get the same answer.
+bool runs_progress_hook_in_every_wait();
 /// Says whether a test that finds nothing may give up the processor; returns whether it might.
 bool set_yielding(bool yields);
 
@@ -44,7 +46,8 @@ std::string_view known_fault(const Reduction& reduction);
 /// The part of `known_fault` that only some releases with this ABI have.
 std::string_view fault_of_release(const Reduction& reduction);
 
-/// Whether the blocking call can fail where ranks describe one signature by different types.
+/// Whether such a call, in any form, can fail where ranks describe one signature by different
+/// types. No rank knows the others' types, so that holds for all of the collective's calls.
 bool fails_on_mixed_types(Collective collective);
 /// For a non-blocking or persistent call. All ranks of the communicator get the same answer.
 bool crashes_in_flight(Collective collective, MPI_Comm comm);

@@ -53,9 +53,10 @@ std::string_view known_fault(const Reduction& reduction) {
              : fault;
 }
 
-/// Each rank of Open MPI 4 picks its Allgatherv's algorithm by the size of its own send type.
+/// Open MPI 4 crashes where a message is cut within an item of over 16 bytes that its receiver has
+/// to unpack. Each of its ranks also picks Allgatherv's algorithm by the size of its own type.
 bool fails_on_mixed_types(Collective collective) {
-  return is_open_mpi_4() && collective == Collective::allgatherv;
+  return is_open_mpi_4() && !reduces(collective) && collective != Collective::barrier;
 }
 
 /// Open MPI 4 takes an Alltoallw in flight to have a type for each neighbour, and reads past the

@@ -53,6 +53,7 @@ bool register_progress_hook(void (*hook)()) {
 
 void unregister_progress_hook() { progress_hook = nullptr; }
 bool may_call_from_progress_hook() { return false; }
+bool runs_progress_hook_in_every_wait() { return false; }
 bool set_yielding(bool /*yields*/) { return false; }
 
 std::string_view fault_of_release(const Reduction& reduction) {

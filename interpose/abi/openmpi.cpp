@@ -80,6 +80,13 @@ bool may_call_from_progress_hook() {
   return dlsym(RTLD_DEFAULT, "opal_progress_register") != nullptr;
 }
 
+/// A send over a matching transport layer (ofi, psm2, portals4) waits in that layer's own loop.
+/// Open MPI ends a job whose ranks differ in whether they use one.
+bool runs_progress_hook_in_every_wait() {
+  const auto* matching_layer = static_cast<void* const*>(dlsym(RTLD_DEFAULT, "ompi_mtl"));
+  return may_call_from_progress_hook() && (matching_layer == nullptr || *matching_layer == nullptr);
+}
+
 bool set_yielding(bool yields) {
   static const auto set =
       reinterpret_cast<bool (*)(bool)>(dlsym(RTLD_DEFAULT, "opal_progress_set_yield_when_idle"));

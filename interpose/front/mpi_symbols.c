@@ -1,5 +1,6 @@
 /* The MPI symbols that libtutti.so exports. It knows no MPI's types: every argument of these calls
  * is an int or a pointer, and Linux's 64-bit calling conventions give each a word of its own. */
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -7,6 +8,7 @@
 #include "back_end.h"
 #include "exports.h"
 #include "loader.h"
+#include "redirect.h"
 #include "symbols.h"
 
 typedef uintptr_t word;
@@ -77,13 +79,16 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
   typedef int(*symbol##_type) parameters;                                          \
   static int symbol##_first parameters;                                            \
   static _Atomic symbol##_type symbol##_target = symbol##_first;                   \
-  __attribute__((cold)) static int symbol##_first parameters {                     \
+  __attribute__((cold)) static symbol##_type symbol##_bind(void) {                 \
     const symbol##_type target = (symbol##_type)binder;                            \
-    if (target == NULL) {                                                          \
-      return report_missing(#symbol, error);                                       \
+    if (target != NULL) {                                                          \
+      atomic_store_explicit(&symbol##_target, target, memory_order_release);       \
     }                                                                              \
-    atomic_store_explicit(&symbol##_target, target, memory_order_release);         \
-    return target arguments;                                                       \
+    return target;                                                                 \
+  }                                                                                \
+  __attribute__((cold)) static int symbol##_first parameters {                     \
+    const symbol##_type target = symbol##_bind();                                  \
+    return target != NULL ? target arguments : report_missing(#symbol, error);     \
   }                                                                                \
   static int symbol##_entry parameters {                                           \
     return atomic_load_explicit(&symbol##_target, memory_order_acquire) arguments; \
@@ -123,6 +128,7 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
     if (back_end == NULL) {                                          \
       return next arguments;                                         \
     }                                                                \
+    take_over_completions();                                         \
     back_end->enter_init();                                          \
     const int result = next arguments;                               \
     back_end->leave_init(find_rival());                              \
@@ -198,6 +204,21 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
 TUTTI_COLLECTIVES(ALL_FORMS)
 TUTTI_COMPLETIONS(BOTH_COMPLETIONS)
 TUTTI_CONSTRUCTORS(BOTH_NAMES)
+
+/* A binding such as Julia's looks its functions up in the MPI library itself, and may be given a
+ * request that C code got from us. Our own entry points find the real functions first. */
+#define TAKE_OVER(Name, arity)                                      \
+  MPI_##Name##_bind();                                              \
+  if (PMPI_##Name##_bind() != NULL) {                               \
+    redirect_in_mpi("PMPI_" #Name, (tutti_function)PMPI_##Name##_entry); \
+  }
+
+static void take_over_each_completion(void) { TUTTI_COMPLETIONS(TAKE_OVER) }
+
+static void take_over_completions(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, take_over_each_completion);
+}
 
 INIT(MPI_Init, (WORDS_2(word)), (WORDS_2()), NULL)
 INIT(MPI_Init_thread, (WORDS_4(word)), (WORDS_4()), NULL)

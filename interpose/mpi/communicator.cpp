@@ -98,12 +98,6 @@ int Communicator::vet_closely(const Arguments& arguments, Prepared& prepared) {
   return error;
 }
 
-void Communicator::join_fabric() {
-  CommBootstrap members = bootstrap();
-  team_->join_fabric(members);
-  forget_calls();
-}
-
 PlannedCall* Communicator::prepare_edges(const EdgeArguments& arguments, EdgeCall* call) {
   if (call == nullptr) {
     call = (edge_call_ ? edge_call_ : edge_call_ = std::make_unique<EdgeCall>()).get();

@@ -57,7 +57,7 @@ class Communicator {
     Prepared* prepared = calls_.latest[index_of(arguments.collective)];
     if (!all_hear_from_all(arguments.collective) || has_uneven_blocks(arguments.collective) ||
         prepared == nullptr || !prepared->repeats(Signature{arguments}) ||
-        prepared->is_aliased(arguments) ||
+        prepared->is_aliased(arguments) || team_->is_meeting_asked() ||
         !prepared->planned.contest->count_if_plain(prepared->planned.call)) {
       return nullptr;
     }
@@ -88,9 +88,6 @@ class Communicator {
   /// After each blocking call, whose planned call and decision it may void.
   void keep_up(const Call& call) {
     team_->after_call(call);
-    if (team_->wants_fabric()) [[unlikely]] {
-      join_fabric();
-    }
     drop_void_plans();
   }
   void drop_void_plans() {
@@ -107,7 +104,6 @@ class Communicator {
  private:
   Prepared* prepare_another(const Arguments& arguments, bool is_blocking);
   int vet_closely(const Arguments& arguments, Prepared& prepared);
-  void join_fabric();
   void forget_calls();
 
   MPI_Comm comm_;

@@ -9,8 +9,6 @@ namespace tutti::mpi::completion {
 namespace {
 
 constexpr const char* doing = "a call in flight";
-/// After so many, a wait for the native MPI's requests leaves the rest to the thread.
-constexpr int most_vain_steps = 2000;
 
 Flights& flights() { return *all_flights; }
 Engine& engine() { return flights().context().engine(); }
@@ -67,35 +65,10 @@ void look(bool drives_native, bool may_rest = false) {
 
 bool test(Flight& flight) { return flight.has_landed() || (look(true), flight.has_landed()); }
 
-/// What a hook would do within the native function. False if nothing moved.
-bool stand_in_for_hook() {
-  return !flights().is_hooked() && engine().has_flights() &&
-         or_abort(doing, [] { return engine().step_in(); });
-}
-
-/// It leaves the request to be completed by the call that the program made, which a tool may watch.
-bool is_complete(MPI_Request request) {
-  int flag = 0;
-  return PMPI_Request_get_status(request, &flag, MPI_STATUS_IGNORE) != MPI_SUCCESS || flag != 0;
-}
-
-/// Before a native wait for all or any of them.
-[[gnu::noinline]] void keep_moving(int count, const MPI_Request* requests, bool needs_all) {
-  if (flights().is_hooked() || requests == nullptr) {
-    return;
-  }
-  const auto is_news = [](MPI_Request each) {
-    return each != MPI_REQUEST_NULL && is_complete(each);
-  };
-  for (int first = 0, vain = 0;
-       first < count && engine().has_flights() && vain < most_vain_steps;) {
-    vain = stand_in_for_hook() ? 0 : vain + (needs_all ? 1 : count);
-    while (needs_all && first < count && is_complete(requests[first])) {
-      ++first;
-    }
-    if (!needs_all && std::any_of(requests, requests + count, is_news)) {
-      return;
-    }
+/// Before a native function: one step of what a hook would do within it. The thread does the rest.
+void stand_in_for_hook() {
+  if (!flights().is_hooked() && engine().has_flights()) {
+    or_abort(doing, [] { engine().step_in(); });
   }
 }
 
@@ -121,22 +94,33 @@ class Mixed {
 
   template <typename Native>
   [[gnu::noinline]] int wait_all(Native native, MPI_Status* statuses) {
-    // While both kinds are open, both are driven at every step.
-    for (auto open = natives_.begin();
-         has_natives_ && open != natives_.end() && !have_all_landed();) {
-      open = std::find_if_not(open, natives_.end(), is_complete);
+    while (has_natives_ && !have_all_landed()) {
+      int flag = 0;
+      if (const int error = native_test_all(count_, requests_, &flag, statuses);
+          error != MPI_SUCCESS) {
+        return error;
+      }
       look(false);
     }
-    std::ranges::for_each(ours_, [](const Ours& each) { wait_for(*each.flight); });
-    keep_moving(has_natives_ ? count_ : 0, natives_.data(), true);
+    for (const Ours& each : ours_) {
+      wait_for(*each.flight);
+      if (statuses != MPI_STATUSES_IGNORE) {
+        statuses[each.index].MPI_ERROR = MPI_SUCCESS;
+      }
+    }
     return deliver_all(needs_native_for(statuses) ? call(native, statuses) : MPI_SUCCESS, statuses);
   }
 
   template <typename Native>
   int test_all(Native native, int* flag, MPI_Status* statuses) {
-    *flag = have_all_landed() || (look(true), have_all_landed()) ? 1 : 0;
-    const int error =
-        *flag != 0 && needs_native_for(statuses) ? call(native, flag, statuses) : MPI_SUCCESS;
+    if (!have_all_landed() && (look(!has_natives_), !have_all_landed())) {
+      // Some native requests move only when they are tested. Ours are never complete to the native
+      // MPI, so with them in the array it completes no other, unless that has failed.
+      *flag = 0;
+      return has_natives_ ? native(count_, requests_, flag, statuses) : MPI_SUCCESS;
+    }
+    *flag = 1;
+    const int error = needs_native_for(statuses) ? call(native, flag, statuses) : MPI_SUCCESS;
     return *flag != 0 ? deliver_all(error, statuses) : error;
   }
 
@@ -255,7 +239,7 @@ bool is_ours_to_test(int count, const MPI_Request* requests, const int* result) 
 }
 
 int start_flight(Flight& flight) {
-  if (!flight.is_persistent() || flight.is_active()) {
+  if (!flight.is_persistent() || flight.is_active() || flights().has_ended()) {
     return raise_error(MPI_COMM_WORLD, MPI_ERR_REQUEST);
   }
   or_abort(doing, [&] { flights().start(flight); });
@@ -273,7 +257,7 @@ using NextAnyOrSome = int (*)(int, MPI_Request*, int*, int*, MPI_Status*);
     wait_for(*flight);
     return deliver(*flight, request, status);
   }
-  keep_moving(1, request, true);
+  stand_in_for_hook();
   return next(request, status);
 }
 
@@ -294,13 +278,13 @@ using NextAnyOrSome = int (*)(int, MPI_Request*, int*, int*, MPI_Status*);
   if (has_ours(count, requests)) {
     return Mixed{count, requests, true}.wait_all(next, statuses);
   }
-  keep_moving(count, requests, true);
+  stand_in_for_hook();
   return next(count, requests, statuses);
 }
 
 int Waitany(NextAll next, int count, MPI_Request* requests, int* index, MPI_Status* status) {
   if (index == nullptr || !has_ours(count, requests)) {
-    keep_moving(count, requests, false);
+    stand_in_for_hook();
     return next(count, requests, index, status);
   }
   Mixed mixed{count, requests, true};
@@ -314,7 +298,7 @@ int Waitany(NextAll next, int count, MPI_Request* requests, int* index, MPI_Stat
 int Waitsome(NextAnyOrSome next, int count, MPI_Request* requests, int* done, int* indices,
              MPI_Status* statuses) {
   if (done == nullptr || !has_ours(count, requests)) {
-    keep_moving(count, requests, false);
+    stand_in_for_hook();
     return next(count, requests, done, indices, statuses);
   }
   Mixed mixed{count, requests, true};

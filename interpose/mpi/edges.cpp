@@ -157,7 +157,7 @@ bool EdgeCall::prepare(const EdgeArguments& arguments, const Pairings::List& pai
   }
   // It may have served another team before.
   planned.contest = planned.flights_contest = nullptr;
-  planned.demand.may_race_native = !is_in_place;
+  planned.demand.may_race_native = !is_in_place && !abi::fails_on_mixed_types(collective);
   // MPIs differ in how they match several blocks from one rank, and some are wrong.
   planned.vetoes_native = false;
   edges_.clear();

@@ -103,7 +103,7 @@ void Flight::keep_buffer(UserBuffer& buffer, std::size_t side, int rank_count) {
   const Team& team = view.team();
   tie_ = view.tie();
   planner_ = team.planner();
-  is_wire_native_ = team.lineage().network.wire != Wire::fabric;
+  is_wire_native_ = team.context().network().wire != Wire::fabric;
   request_.emplace(team, copy_, team.channel());
 }
 

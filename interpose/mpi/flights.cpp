@@ -63,17 +63,17 @@ Flights::Flights(Context& context)
   MPI_Request none = MPI_REQUEST_NULL;
   PMPI_Wait(&none, &empty_status_);
   // A rank that is stuck in a native call then still answers the diagnosis' questions.
-  if (context.first_network().transport != nullptr) {
+  if (context.network().transport != nullptr) {
     hook_in();
   }
 }
 
 void Flights::hook_in() {
   std::call_once(hooking_, [this] {
-    is_hooked_ = may_call_from_hook_ && abi::register_progress_hook(attend_from_hook);
-    if (may_call_from_hook_ && !is_hooked_) {
+    if (may_call_from_hook_ && !abi::register_progress_hook(attend_from_hook)) {
       throw std::runtime_error{"the host MPI refused a progress hook"};
     }
+    is_hooked_ = context_.native().moves_calls_in_flight;
   });
 }
 
@@ -83,8 +83,17 @@ void Flights::stop() {
   thread_.stop();
 }
 
-void Flights::free_handles() {
-  are_in_use_ = false;
+void Flights::end() {
+  has_ended_ = true;
+  free_handles_if_unused();
+}
+
+/// A callback later in Finalize may yet free a persistent call. Until then all handles stay, lest
+/// the native MPI give one's value to a request of its own.
+void Flights::free_handles_if_unused() {
+  if (are_in_use()) {
+    return;
+  }
   for (const Flight& flight : all_) {
     MPI_Request handle = flight.handle();
     PMPI_Grequest_complete(handle);
@@ -93,10 +102,10 @@ void Flights::free_handles() {
 }
 
 std::string_view Flights::objection_to(const PlannedCall& planned, const Team& team) const {
-  if (may_call_from_hook_ || team.size() == 1) {
+  if (context_.native().moves_calls_in_flight || team.size() == 1) {
     return {};
   }
-  if (team.channel().wire != nullptr && team.lineage().network.wire != Wire::fabric) {
+  if (team.channel().wire != nullptr && context_.network().wire != Wire::fabric) {
     return "between hosts without libfabric, this MPI has no way to move a call while a rank is in "
            "another function";
   }
@@ -168,7 +177,7 @@ void Flights::start(Flight& flight) {
     if (!is_hooked() || (is_long && has_spare_processor_)) {
       thread_.alert();
     }
-    if (!is_hooked() && is_long) {
+    if (!may_call_from_hook_ && is_long) {
       std::ignore = abi::register_progress_hook(step_in_from_hook);
     }
   }
@@ -189,6 +198,9 @@ void Flights::give_back(Flight& flight) {
   const auto lock = lock_if(is_threaded_, mutex_);
   count_taken(-1);
   (is_active ? abandoned_ : spare_).push_back(&flight);
+  if (has_ended_) [[unlikely]] {
+    free_handles_if_unused();
+  }
 }
 
 }  // namespace tutti::mpi

@@ -15,13 +15,14 @@ namespace tutti::mpi {
 ///
 /// A handle is a generalized request that is never completed. So it is unlike any other request,
 /// Fortran can convert it, and it serves call after call with no word to the native MPI, which
-/// never gets it: completion.hpp has every function that takes a request.
+/// never has to complete it: completion.hpp has every function that takes a request.
 class Flights {
  public:
   explicit Flights(Context& context);
   /// Within Finalize, before and after the context's own end.
   void stop();
-  void free_handles();
+  void end();
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
 
   /// Whether the program holds any of Tutti's handles.
   [[nodiscard]] static bool are_in_use() { return are_in_use_.load(std::memory_order_acquire); }
@@ -67,6 +68,7 @@ class Flights {
     are_in_use_.store((taken_ += change) != 0, std::memory_order_release);
   }
   void hook_in();
+  void free_handles_if_unused();
 
   static inline std::atomic<bool> are_in_use_ = false;
 
@@ -74,6 +76,7 @@ class Flights {
   bool is_threaded_;
   bool may_call_from_hook_;
   bool has_spare_processor_;
+  bool has_ended_ = false;
   std::atomic<bool> is_hooked_ = false;
   std::once_flag hooking_;
   MPI_Status empty_status_{};

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "abi/abi.hpp"
 #include "common/text.hpp"
 #include "mpi/native_wire.hpp"
 
@@ -78,6 +79,7 @@ Job::Job() {
   // Open MPI takes its locks at every level but the lowest, and programs rely on it: under PETSc's
   // MPI_THREAD_FUNNELED, the threads of PT-Scotch 7 make collective calls at once.
   is_threaded = level != MPI_THREAD_SINGLE;
+  moves_calls_in_flight = abi::runs_progress_hook_in_every_wait();
   version = library_version();
   require_success(PMPI_Comm_dup(MPI_COMM_WORLD, &comm_), "MPI_Comm_dup");
   int size = 0;

@@ -45,7 +45,7 @@ std::vector<int> job_ranks_of(MPI_Comm comm, const Job& job) {
 Registry::Registry(Context& context, Job& job) : context_(context), job_(job) {
   std::ranges::for_each(shortcuts_, [this](auto& shortcut) { shortcut = &nothing_; });
   require_success(PMPI_Comm_create_keyval(on_dup, on_free, &key_, this), "MPI_Comm_create_keyval");
-  Entry& world = attach(MPI_COMM_WORLD, {context.agreed().job_key | 1, context.first_network()});
+  Entry& world = attach(MPI_COMM_WORLD, {context.agreed().job_key | 1});
   world.reach = Team::reach_of(context, {job.members().begin(), job.members().end()});
   add_shortcut(MPI_COMM_WORLD, world);
 }
@@ -124,7 +124,7 @@ bool Registry::find_members(MPI_Comm comm, Entry& entry) {
 }
 
 void Registry::agree_on_id(MPI_Comm comm, Entry& entry) {
-  const Lineage own_line{~context_.agreed().job_key | 1, context_.first_network()};
+  const Lineage own_line{~context_.agreed().job_key | 1};
   entry.lineage = own_line.child(static_cast<std::uint64_t>(job_.own_index())).child(++ids_given_);
   if (entry.reach->size() > 1) {
     require_success(PMPI_Bcast(&entry.lineage.id, 1, MPI_UINT64_T, 0, comm), "MPI_Bcast");

@@ -173,7 +173,7 @@ int on_finalize(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/
     }
     context->finish();
     if (all_flights != nullptr) {
-      all_flights->free_handles();
+      all_flights->end();
     }
     if (std::exchange(is_timing, false)) {
       Statistics& statistics = context->statistics();

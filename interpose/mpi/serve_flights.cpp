@@ -1,5 +1,4 @@
 // The non-blocking and persistent forms of all collectives. Nothing here waits for another rank.
-#include "abi/abi.hpp"
 #include "mpi/flights.hpp"
 #include "mpi/repeat.hpp"
 #include "mpi/verify.hpp"
@@ -137,9 +136,6 @@ int serve_flight(Communicator& view, const EdgeArguments& arguments, CallForm fo
   Flight& flight = all_flights->take();
   PlannedCall* planned =
       request != nullptr ? view.prepare_edges(arguments, &flight.edge_call()) : nullptr;
-  if (planned != nullptr && abi::crashes_in_flight(arguments.collective, arguments.comm)) {
-    planned->vetoes_native = true;
-  }
   const auto kept = [&]() -> const PlannedCall& { return *planned; };
   return dispatch(flight, view, arguments.collective, planned, kept, form, request, pass_on);
 }

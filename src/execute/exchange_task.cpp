@@ -164,6 +164,7 @@ bool ExchangeTask::take_whole(int neighbour, const Block& block, std::uint64_t t
 
 void ExchangeTask::learn_length(Pair& pair, const Header& header) {
   has_begun_ = true;
+  pair.is_heard = true;
   pair.in.length = length_in(header);
   if (pair.in.length > pair.in.block.bytes) {
     truncation_ = {pair.rank, pair.in.length, pair.in.block.bytes};
@@ -251,8 +252,11 @@ void ExchangeTask::post(Pair& pair) {
   const bool is_dense = out.block.map == nullptr;
   if (const std::size_t rest = out.length - out.offset;
       rest >= least_loan_bytes_ && is_dense && !call_->is_in_place) {
-    if (const std::optional<Payload> loan = memory.lend(outbox_, out.place(), rest, 1)) {
-      return memory.post(outbox_, pair.neighbour, next_header(out, 1, rest), *loan);
+    Cursor after = out;
+    const Header header = next_header(after, 1, rest);
+    if (const std::optional<Payload> loan = memory.lend(outbox_, header, out.place(), rest, 1)) {
+      out = after;
+      return memory.post(outbox_, pair.neighbour, header, *loan);
     }
   }
   const std::size_t bytes = std::min(local_piece_bytes_, out.length - out.offset);
@@ -285,15 +289,9 @@ bool ExchangeTask::collect(Pair& pair) {
     post(pair);
   }
   const std::size_t bytes = in.room_for(message.bytes);
-  if (message.carrier == Carrier::loan && in.block.map == nullptr) {
-    memory.read_loan(message, 0, bytes, in.place());
-    memory.release(message);
-  } else if (message.carrier == Carrier::loan) {
-    borrowed_.resize(cached_piece_bytes);
-    for (std::size_t done = 0; done < bytes; done += borrowed_.size()) {
-      const std::size_t part = std::min(borrowed_.size(), bytes - done);
-      memory.read_loan(message, done, part, borrowed_.data());
-      in.block.buffer().write(0, in.offset + done, part, borrowed_.data());
+  if (message.carrier == Carrier::loan) {
+    if (!borrow(in, message, bytes)) {
+      return true;
     }
     memory.release(message);
   } else if (bytes >= long_copy_bytes && in.block.map == nullptr) {
@@ -309,6 +307,23 @@ bool ExchangeTask::collect(Pair& pair) {
   }
   in.offset += message.bytes;
   ++in.pieces;
+  return true;
+}
+
+/// False if the loan was refused, and so will come again.
+bool ExchangeTask::borrow(const Cursor& in, const Message& message, std::size_t bytes) {
+  SharedMemory& memory = *channel_->memory;
+  if (in.block.map == nullptr) {
+    return memory.read_loan(message, 0, bytes, in.place());
+  }
+  borrowed_.resize(cached_piece_bytes);
+  for (std::size_t done = 0; done < bytes; done += borrowed_.size()) {
+    const std::size_t part = std::min(borrowed_.size(), bytes - done);
+    if (!memory.read_loan(message, done, part, borrowed_.data())) {
+      return false;
+    }
+    in.block.buffer().write(0, in.offset + done, part, borrowed_.data());
+  }
   return true;
 }
 
@@ -463,7 +478,7 @@ bool ExchangeTask::forgo(int rank) {
     return false;
   }
   for (Pair& pair : neighbours_) {
-    if (pair.rank == rank && pair.in.pieces == 0 && !pair.in.is_finished()) {
+    if (pair.rank == rank && !pair.is_heard && !pair.in.is_finished()) {
       pair.in.length = 0;
       std::erase_if(neighbours_, [](const Pair& any) { return any.is_finished(); });
       return true;

@@ -64,6 +64,7 @@ class ExchangeTask final : public Task {
     int neighbour = Reach::remote;
     Cursor out;
     Cursor in;
+    bool is_heard = false;  ///< The peer has told its block's length.
 
     [[nodiscard]] bool is_finished() const { return out.is_finished() && in.is_finished(); }
   };
@@ -99,6 +100,7 @@ class ExchangeTask final : public Task {
   bool may_post(const Pair& pair, bool& is_pool_full);
   void post(Pair& pair);
   bool collect(Pair& pair);
+  bool borrow(const Cursor& in, const Message& message, std::size_t bytes);
   void consume_long(Pair& pair, const Message& message, std::size_t bytes);
 
   bool serve_ports();

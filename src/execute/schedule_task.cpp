@@ -33,7 +33,7 @@ void ScheduleTask::start(const Call& call, const Plan& plan, const Pace& pace,
                          const Channel& channel) {
   run_ = {&call, &plan, &channel, Cutting{call, plan, pace.cell_bytes},
           channel.header_for(call.bytes)};
-  run_.lends = pace.lends;
+  run_.lends = pace.lends && channel.memory != nullptr && channel.memory->can_lend();
   run_.streams = !run_.cutting.stages_output && !call.is_in_place &&
                  footprint(call, plan.schedule) > channel.cache_bytes;
   run_.window = std::min<std::size_t>(pace.window, run_.cutting.segment_count);

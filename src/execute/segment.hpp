@@ -58,7 +58,7 @@ class Segment {
   void post(int index, std::size_t capacity);
   std::optional<Payload> stored(int index, std::size_t bytes, std::size_t reader_count);
   bool collect(int index);
-  void borrow(int index, const Message& message);
+  bool borrow(int index, const Message& message);
   bool consume_crate(int index, CrateNumber crate);
   void consume(int index, const std::byte* message, const Move& refill = {});
   void begin_transfer(int index, std::size_t capacity);

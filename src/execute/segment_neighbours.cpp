@@ -42,7 +42,8 @@ std::optional<Payload> Segment::stored(int index, std::size_t bytes, std::size_t
     return Payload{Carrier::crate, *crate, bytes};
   }
   return run_->lends && route_of(index).can_lend
-             ? memory().lend(outbox_, cells_.address(step_at(index).left), bytes, reader_count)
+             ? memory().lend(outbox_, header_of(index), cells_.address(step_at(index).left), bytes,
+                             reader_count)
              : std::nullopt;
 }
 
@@ -55,7 +56,9 @@ bool Segment::collect(int index) {
   has_met_peer_ = true;
   bool is_refilled = false;
   if (message.carrier == Carrier::loan) {
-    borrow(index, message);
+    if (!borrow(index, message)) {
+      return false;
+    }
   } else if (message.carrier == Carrier::crate) {
     is_refilled = consume_crate(index, message.crate);
   } else {
@@ -65,15 +68,23 @@ bool Segment::collect(int index) {
   return true;
 }
 
-void Segment::borrow(int index, const Message& message) {
+/// False if the loan was refused, and so will come again.
+bool Segment::borrow(int index, const Message& message) {
   const Step& step = step_at(index);
-  if (step.action == Action::receive && cells_.is_one_run(step.out)) {
-    memory().read_loan(message, 0, message.bytes, cells_.address(step.out));
-    return finish_with_rider(index);
+  const bool lands_in_place = step.action == Action::receive && cells_.is_one_run(step.out);
+  if (!lands_in_place) {
+    borrowed_.resize(std::max(borrowed_.size(), message.bytes));
   }
-  borrowed_.resize(std::max(borrowed_.size(), message.bytes));
-  memory().read_loan(message, 0, message.bytes, borrowed_.data());
-  consume(index, borrowed_.data());
+  if (!memory().read_loan(message, 0, message.bytes,
+                          lands_in_place ? cells_.address(step.out) : borrowed_.data())) {
+    return false;
+  }
+  if (lands_in_place) {
+    finish_with_rider(index);
+  } else {
+    consume(index, borrowed_.data());
+  }
+  return true;
 }
 
 /// True if it has put a later segment's message into the crate.

@@ -14,15 +14,6 @@ namespace {
 
 constexpr std::size_t remembered_planners = 32;
 
-/// A choice that rests on the wire must not see it change while the job runs.
-bool tells_wires_apart(const Table& table) {
-  const auto is_network = [](std::optional<Wire> wire) { return wire && wire != Wire::none; };
-  return !table.provider.empty() ||
-         std::ranges::any_of(table.links, is_network, &LinkEntry::wire) ||
-         std::ranges::any_of(table.rules, is_network,
-                             [](const Rule& rule) { return rule.scope.wire; });
-}
-
 }  // namespace
 
 Context::Context(NativeMpi& native, Agreement agreed, std::unique_ptr<SharedMemory> memory)
@@ -62,51 +53,52 @@ std::unique_ptr<SharedMemory> Context::connect_neighbours() {
 }
 
 void Context::open_network() {
-  native_transport_ = native_.open_transport(agreed_.job_key);
-  first_network_ = {Wire::mpi, native_transport_.get()};
-  engine_.add_wire(*native_transport_);
   const bool is_forced = settings().transport == TransportSetting::fabric;
-  if (settings().transport == TransportSetting::mpi || (agreed_.host_count == 1 && !is_forced)) {
-    return;
+  if (is_forced || (settings().transport != TransportSetting::mpi && agreed_.host_count > 1)) {
+    open_fabric(is_forced);
   }
-  fabric_.emplace(FabricOptions{
-      .own_rank = own_rank(),
-      .job_size = static_cast<int>(native_.members().size()),
-      .job_key = agreed_.job_key,
-      .provider = settings().provider.empty() ? agreed_.table->provider : settings().provider,
-      .interface = settings().interface,
-      .is_forced = is_forced,
-      .is_threaded = native_.is_threaded,
-      .is_one_host = agreed_.host_count == 1,
-  });
-  // Each rank may name an interface of its own.
-  const bool is_asked_for = is_forced || settings().has_provider_from_start ||
-                            !native_.broadcast(settings().interface).empty();
-  if (is_asked_for || tells_wires_apart(*agreed_.table)) {
-    first_network_ = join_fabric(native_);
-  } else {
-    may_join_fabric_ = true;
+  if (network_.transport == nullptr) {
+    native_transport_ = native_.open_transport(agreed_.job_key);
+    network_ = {Wire::mpi, native_transport_.get()};
   }
+  engine_.add_wire(*network_.transport);
 }
 
-Network Context::join_fabric(Bootstrap& members) {
-  const Fabric::Joined joined = fabric_.value().join(members);
+void Context::open_fabric(bool is_forced) {
+  const Fabric::Joined joined =
+      fabric_
+          .emplace(FabricOptions{
+              .own_rank = own_rank(),
+              .job_size = static_cast<int>(native_.members().size()),
+              .job_key = agreed_.job_key,
+              .provider =
+                  settings().provider.empty() ? agreed_.table->provider : settings().provider,
+              .interface = settings().interface,
+              .is_forced = is_forced,
+              .is_one_host = agreed_.host_count == 1,
+          })
+          .join(native_);
   if (joined.transport != nullptr) {
     statistics_.note(fmt::format("libfabric: {}", joined.detail));
-    engine_.add_wire(*joined.transport);
-    return {Wire::fabric, joined.transport};
+    network_ = {Wire::fabric, joined.transport};
+    return;
   }
-  complain(
-      fmt::format("using the host MPI's point-to-point, not libfabric: {}", joined.detail),
-      members.own_index() == 0 && (settings().transport == TransportSetting::fabric ||
-                                   !settings().provider.empty() || !settings().interface.empty()));
-  return {Wire::mpi, native_transport_.get()};
+  const bool was_asked_for =
+      is_forced || !settings().provider.empty() || !settings().interface.empty();
+  // Without libfabric, such an MPI gets the calls in flight between hosts, and sums in its own
+  // order.
+  const bool may_change_sums = joined.is_failure && !native_.moves_calls_in_flight;
+  complain(fmt::format("using the host MPI's point-to-point, not libfabric: {}{}", joined.detail,
+                       may_change_sums ? "; non-blocking and persistent sums between hosts go to "
+                                         "the host MPI, which may round them differently"
+                                       : ""),
+           own_rank() == 0 && (was_asked_for || may_change_sums));
 }
 
 /// No one segment size suits both a fast network and a slow one, so one that no table describes is
 /// timed.
 void Context::time_network() {
-  const LinkEntry& assumed = agreed_.table->link(Link::network, first_network_.wire);
+  const LinkEntry& assumed = agreed_.table->link(Link::network, network_.wire);
   if (agreed_.host_count == 1 || !assumed.is_built_in) {
     return;
   }
@@ -116,10 +108,10 @@ void Context::time_network() {
     --far_rank;
   }
   if (own_rank() == 0) {
-    network_ns_per_byte_ = LinkTimer{*first_network_.transport, far_rank}.measure(
+    network_ns_per_byte_ = LinkTimer{*network_.transport, far_rank}.measure(
         far_slower * assumed.model.pieces.back().tw * 1e9);
   } else if (own_rank() == far_rank) {
-    LinkTimer{*first_network_.transport, 0}.answer();
+    LinkTimer{*network_.transport, 0}.answer();
   }
   network_ns_per_byte_ = static_cast<std::uint32_t>(
       std::stoul(native_.broadcast(std::to_string(network_ns_per_byte_))));

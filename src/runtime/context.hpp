@@ -59,12 +59,8 @@ class Context {
   /// The findings of a contest, which count once the job ends.
   void keep(std::shared_ptr<const Contest> contest);
 
-  /// What the job's teams start with.
-  [[nodiscard]] Network first_network() const { return first_network_; }
-  /// Whether a team that has shown its worth may yet go over to libfabric.
-  [[nodiscard]] bool may_join_fabric() const { return may_join_fabric_; }
-  /// Collective over the members. If it fails, they all get the native MPI's point-to-point.
-  Network join_fabric(Bootstrap& members);
+  /// Chosen once, in Init; none if all ranks share memory.
+  [[nodiscard]] Network network() const { return network_; }
   /// Of a network that was found far slower than the built-in table's; else 0.
   [[nodiscard]] std::uint32_t network_ns_per_byte() const { return network_ns_per_byte_; }
 
@@ -83,6 +79,7 @@ class Context {
 
   std::unique_ptr<SharedMemory> connect_neighbours();
   void open_network();
+  void open_fabric(bool is_forced);
   void time_network();
   void deliver_partial_report(std::uint64_t now_ticks);
   void describe_job(RunReport& report, int ranks) const;
@@ -95,8 +92,7 @@ class Context {
   std::unique_ptr<Transport> native_transport_;
   std::optional<Fabric> fabric_;
   Engine engine_;
-  Network first_network_;
-  bool may_join_fabric_ = false;
+  Network network_;
   std::uint32_t network_ns_per_byte_ = 0;
 
   std::atomic<std::uint64_t> next_report_ticks_ = 0;

@@ -20,4 +20,28 @@ class DefaultFloatingPoint {
   std::fenv_t programs_{};
 };
 
+/// How a thread rounds, flushes denormals and traps.
+class FloatingPointMode {
+ public:
+  static FloatingPointMode of_this_thread() {
+    FloatingPointMode mode;
+    fegetmode(&mode.bits_);
+    return mode;
+  }
+
+  /// Runs `action` in this mode, whatever that of the calling thread is.
+  template <typename Action>
+  auto during(Action action) const {
+    struct Restorer {
+      FloatingPointMode callers = of_this_thread();
+      ~Restorer() { fesetmode(&callers.bits_); }
+    } const restorer;
+    fesetmode(&bits_);
+    return action();
+  }
+
+ private:
+  femode_t bits_{};
+};
+
 }  // namespace tutti

@@ -25,7 +25,9 @@ class NativeMpi : public Bootstrap {
 
   std::string version;
   bool is_threaded = false;  ///< Several threads may call at once.
-  Post* post = nullptr;      ///< For races.
+  /// Every wait of its own runs a hook from which Tutti may call it.
+  bool moves_calls_in_flight = false;
+  Post* post = nullptr;  ///< For races.
 };
 
 }  // namespace tutti

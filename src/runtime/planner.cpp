@@ -162,8 +162,7 @@ Scope Planner::scope_of(const Demand& demand) const {
           .hosts = {hosts, hosts},
           .ranks_per_host = {static_cast<std::uint64_t>(layout_->fewest_ranks_per_host()),
                              static_cast<std::uint64_t>(layout_->most_ranks_per_host())},
-          // Between hosts it holds for either wire, since a team may change over in mid-run.
-          .wire = hosts == 1 ? std::optional{wire_} : std::nullopt,
+          .wire = wire_,
           .op = reduces(demand.collective) ? std::optional{op_kind_of(problem_of(demand, 0, 0))}
                                            : std::nullopt};
 }

@@ -6,6 +6,7 @@
 
 #include "execute/exchange_task.hpp"
 #include "execute/schedule_task.hpp"
+#include "runtime/floating_point.hpp"
 #include "runtime/planner.hpp"
 
 namespace tutti {
@@ -46,6 +47,7 @@ class Request {
     planned_ = &planned;
     copy_by_words(channel_.number, channel.number);
     channel_.call = channel.call;
+    mode_ = FloatingPointMode::of_this_thread();
     given_ = Given::nothing;
     outcome_ = Outcome::done;
     adjusted_.reset();
@@ -63,7 +65,7 @@ class Request {
   }
   /// True if that call is over within so many polls. It then needs no `begin`.
   bool finish_early(CallLog& log, int polls) {
-    for (; !short_.is_done(); short_.progress()) {
+    for (; !short_.is_done(); in_own_mode([this] { return short_.progress(); })) {
       if (--polls < 0) {
         return false;
       }
@@ -80,7 +82,7 @@ class Request {
   void begin(CallLog& log, IdleTasks& idle, bool is_blocking);
   /// False if nothing moved.
   bool progress() {
-    const bool has_moved = task_->progress();
+    const bool has_moved = in_own_mode([this] { return task_->progress(); });
     if (task_->is_done()) {
       end();
     }
@@ -134,6 +136,10 @@ class Request {
     std::vector<std::byte> overflow;  ///< Takes its place if it is too small.
   };
 
+  template <typename Step>
+  bool in_own_mode(Step step) const {
+    return reduces(planned_->call.collective) ? mode_.during(step) : step();
+  }
   void start_task();
   const Call& with_fitting_output();
   void retire_task();
@@ -146,6 +152,7 @@ class Request {
   TeamSlots* slots_ = nullptr;
   Task* task_ = nullptr;
   Given given_ = Given::nothing;
+  FloatingPointMode mode_ = FloatingPointMode::of_this_thread();  ///< At the call's start.
   Outcome outcome_ = Outcome::done;
   CallLog* log_ = nullptr;
   IdleTasks* idle_ = nullptr;

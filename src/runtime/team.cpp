@@ -10,11 +10,6 @@ namespace {
 /// A team that is made for a call or two is spared the agreement, and the contests.
 constexpr std::uint64_t calls_before_slots = 8;
 
-/// Loading libfabric takes up to 0.45 s, and saves some 1.5 us a message or a tenth of a long one's
-/// time. A team changes over once it has forgone about as much.
-constexpr std::uint64_t calls_that_repay_fabric = 100'000;
-constexpr std::uint64_t bytes_that_repay_fabric = std::uint64_t{2} << 30;
-
 std::uint64_t mix(std::uint64_t first, std::uint64_t second) {
   std::uint64_t bits = (first + 1) * 0x9e3779b97f4a7c15 + second;
   bits = (bits ^ bits >> 32) * 0xd1342543de82ef95;
@@ -58,9 +53,7 @@ class ConditionTask final : public Task {
 
 }  // namespace
 
-Lineage Lineage::child(std::uint64_t nth) const {
-  return {id == 0 ? 0 : mix(id, nth) | 1, network};
-}
+Lineage Lineage::child(std::uint64_t nth) const { return {id == 0 ? 0 : mix(id, nth) | 1}; }
 
 std::shared_ptr<const Reach> Team::reach_of(const Context& context, std::vector<int> job_ranks) {
   Reach reach{
@@ -88,24 +81,11 @@ Team::Team(Context& context, std::shared_ptr<const Reach> reach, Lineage lineage
   assert(lineage.id != 0);
   // The parts of a split have one lineage, but their calls must not be compared.
   channel_.number.team = mix(lineage.id, static_cast<std::uint64_t>(reach_->job_rank(0))) | 1;
-  connect(lineage.network);
-  may_join_fabric_ =
-      context.may_join_fabric() && channel_.wire != nullptr && lineage.network.wire == Wire::mpi;
-}
-
-void Team::connect(Network network) {
-  lineage_.network = network;
-  if (size() == 1 ||
-      std::ranges::find(reach_->neighbours, Reach::remote) == reach_->neighbours.end()) {
-    network = {};
+  if (size() > 1 &&
+      std::ranges::find(reach_->neighbours, Reach::remote) != reach_->neighbours.end()) {
+    channel_.wire = context.network().transport;
   }
-  channel_.wire = network.transport;
-  contests_.clear();
-  const std::shared_ptr<Planner> before =
-      std::exchange(planner_, context_.planner_for(reach_->job_ranks, network.wire));
-  if (before && before->forced() != planner_->forced()) {
-    force(before->forced());
-  }
+  planner_ = context_.planner_for(reach_->job_ranks, wire());
 }
 
 void Team::force(const Forced& forced) {
@@ -114,14 +94,7 @@ void Team::force(const Forced& forced) {
     all[index] = forced[index] ? forced[index] : all[index];
   }
   contests_.clear();
-  planner_ =
-      std::make_shared<Planner>(context_, planner_->layout(),
-                                channel_.wire != nullptr ? lineage_.network.wire : Wire::none, all);
-}
-
-void Team::join_fabric(Bootstrap& members) {
-  wants_fabric_ = may_join_fabric_ = false;
-  connect(context_.join_fabric(members));
+  planner_ = std::make_shared<Planner>(context_, planner_->layout(), wire(), all);
 }
 
 void Team::plan(PlannedCall& planned) const {
@@ -261,11 +234,6 @@ void Team::after_meeting(const PlannedCall& planned) {
   if (planned.flags != nullptr && ++calls_without_slots_ >= calls_before_slots &&
       (std::has_single_bit(calls_without_slots_) || calls_without_slots_ % 1024 == 0)) {
     agree_on_slots();
-  }
-  if (may_join_fabric_ && !planned.demand.is_internal) {
-    bytes_met_ += planned.call.bytes;
-    wants_fabric_ = channel_.number.sequence >= calls_that_repay_fabric ||
-                    bytes_met_ >= bytes_that_repay_fabric;
   }
 }
 

@@ -10,7 +10,6 @@ namespace tutti {
 /// What a team's members all know of it without asking each other.
 struct Lineage {
   std::uint64_t id = 0;  ///< 0 if they have yet to agree on one.
-  Network network;
 
   /// Of the `nth` team that all members make from this one.
   [[nodiscard]] Lineage child(std::uint64_t nth) const;
@@ -64,7 +63,8 @@ class Team {
   }
   /// All members do so in the same call. The void plans lead their next meeting to `after_call`.
   void ask_for_meeting() { is_meeting_asked_ = are_plans_void_ = true; }
-  /// After each blocking call that has had to find its contest, if not after all.
+  [[nodiscard]] bool is_meeting_asked() const { return is_meeting_asked_; }
+  /// After each blocking call, unless no meeting is asked for.
   void after_call(const Call& call) {
     if (is_meeting_asked_ && is_meeting(call)) [[unlikely]] {
       hold_ballots();
@@ -111,11 +111,8 @@ class Team {
   void void_plans() { are_plans_void_ = true; }
   bool take_void_plans() { return are_plans_void_ && std::exchange(are_plans_void_, false); }
 
-  /// These void the team's planned calls. Forcing is on top of TUTTI_ALGORITHM.
+  /// It voids the team's planned calls. Forcing is on top of TUTTI_ALGORITHM.
   void force(const Forced& forced);
-  /// True on all members after the same call, in which all have heard from all.
-  [[nodiscard]] bool wants_fabric() const { return wants_fabric_; }
-  void join_fabric(Bootstrap& members);
 
  private:
   void advance(std::uint64_t digest) { channel_.advance(digest); }
@@ -136,7 +133,9 @@ class Team {
   Outcome wait_for(const PlannedCall& planned, Task& started);
   void after_meeting(const PlannedCall& planned);
   void agree_on_slots();
-  void connect(Network network);
+  [[nodiscard]] Wire wire() const {
+    return channel_.wire != nullptr ? context_.network().wire : Wire::none;
+  }
 
   Context& context_;
   Channel channel_;
@@ -155,9 +154,6 @@ class Team {
   Lateness lateness_;
   // All members count these alike.
   std::uint64_t calls_without_slots_ = 0;
-  std::uint64_t bytes_met_ = 0;
-  bool may_join_fabric_ = false;
-  bool wants_fabric_ = false;
   bool are_plans_void_ = false;
   bool is_meeting_asked_ = false;
 };

@@ -60,7 +60,6 @@ void read_text(Settings& settings, std::string_view text) {
 }
 
 void read_provider(Settings& settings, std::string_view text) {
-  settings.has_provider_from_start = true;
   settings.provider = same_name(text, "auto") ? "" : text;
 }
 
@@ -295,8 +294,7 @@ Variables steering_settings(const Settings& settings) {
       {"TUTTI_DISABLE", digit(settings.disable)},
       {"TUTTI_HOST_BUFFERS", digit(settings.host_buffers)},
       {"TUTTI_LEARN", settings.learn_file.empty() ? "" : "FILE"},
-      {"TUTTI_PROVIDER",
-       settings.has_provider_from_start && settings.provider.empty() ? "auto" : settings.provider},
+      {"TUTTI_PROVIDER", settings.provider},
       {"TUTTI_RACE", settings.races == Races::often ? "often" : digit(settings.races == Races::on)},
       {"TUTTI_REPRODUCIBLE", digit(settings.reproducible)},
       {"TUTTI_TIMEOUT", fmt::to_string(settings.timeout_seconds)},

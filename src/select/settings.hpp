@@ -48,7 +48,6 @@ struct Settings {
   Forced forced;
   TransportSetting transport = TransportSetting::automatic;
   std::string provider;
-  bool has_provider_from_start = false;  ///< One was named, or `auto` for the usual one.
   std::string interface;
   Topology topology;
   std::string report_file;  ///< "-" for the summary.

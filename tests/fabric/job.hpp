@@ -35,11 +35,9 @@ class MpiGroup final : public tutti::Bootstrap {
 
   [[nodiscard]] std::span<const int> members() const override { return members_; }
   [[nodiscard]] int own_index() const override { return own_index_; }
-  [[nodiscard]] int exchanges() const { return exchanges_; }
 
   void all_gather(const void* own, void* all, std::size_t bytes,
                   const std::function<void()>& while_waiting) override {
-    ++exchanges_;
     const int count = static_cast<int>(bytes);
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Iallgather(own, count, MPI_BYTE, all, count, MPI_BYTE, comm_, &request);
@@ -59,7 +57,6 @@ class MpiGroup final : public tutti::Bootstrap {
   MPI_Comm comm_;
   std::vector<int> members_;
   int own_index_ = 0;
-  int exchanges_ = 0;
 };
 
 /// The messages that one thread has started, with their bytes checked as they arrive.

@@ -11,7 +11,7 @@ scenarios = executable('scenarios', 'scenarios.cpp', '../../interpose/mpi/native
   dependencies: [fabric, libfabric_headers, open_mpi['c'], open_mpi['abi']])
 scenario_job = ['--timeout', '100', '2', '2', 'none', files('small-sockets'), scenarios]
 foreach name : ['sender-leaves', 'full-socket', 'unexpected', 'host-progress', 'refusals',
-                'early-close', 'all-connect', 'threads', 'later-joins', 'sizes-differ',
+                'early-close', 'all-connect', 'sizes-differ',
                 'runs-ahead', 'children', 'strangers', 'held-sends']
   test('fabric ' + name, hosts, args: scenario_job + ['auto', name], kwargs: on_hosts)
 endforeach
@@ -26,8 +26,7 @@ test('native wire', hosts, kwargs: on_hosts,
 
 program = executable('program', 'program.c', dependencies: [open_mpi['c'], threads])
 foreach name : ['pending_send', 'threads', 'one_host', 'dead_end', 'no_libfabric', 'one_rank_fails',
-                'bad_settings', 'faster_nic', 'placements', 'link_speed', 'scratch', 'cut_link',
-                'unasked']
+                'bad_settings', 'faster_nic', 'placements', 'link_speed', 'scratch', 'cut_link']
   test('fabric preloaded ' + name, find_program('preloaded.sh'), kwargs: on_hosts,
     args: [hosts.full_path(), libtutti, program, name], depends: open_mpi['backend'])
 endforeach

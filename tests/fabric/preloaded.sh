@@ -11,10 +11,6 @@ folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 export TUTTI_REPORT=$folder/report.json TUTTI_ALGORITHM=allreduce=ring
 export ON_RANK_1=:
-# A table that tells the transports apart has libfabric opened in Init, and leaves the rest to Tutti.
-export TUTTI_TABLE=$folder/table.toml
-printf 'version = 1\n[[rule]]\ncollective = "exscan"\ntransport = "fabric"\nalgorithm = "host"\n' \
-  >"$TUTTI_TABLE"
 rate=none mode=()
 
 fail() {
@@ -47,18 +43,6 @@ expect_one_warning() {
 pending_send() {
   mode=(pending)
   expect fabric 'on link0' 2 1
-}
-
-# A short job never pays for libfabric. A busy communicator goes over to it, with those made from it.
-unasked() {
-  unset TUTTI_TABLE
-  expect mpi '"ring"' 2 1
-  ! grep --quiet libfabric "$TUTTI_REPORT" || fail "a short job looked at libfabric"
-  mode=(long)
-  launch 2 1 || fail "the job ended with status $?"
-  jq --exit-status 'def calls(wire): [.calls[] | select(.transport == wire) | .count] | add;
-    calls("mpi") > 2 * 90000 and calls("fabric") >= 2 * 114' "$TUTTI_REPORT" >/dev/null ||
-    fail "the calls did not change their transport near the 100,000th"
 }
 
 threads() {

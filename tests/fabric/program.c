@@ -1,6 +1,6 @@
 /* A plain MPI program that checks its collectives' results.
  *
- *   program [pending | threads | bits | long | cut COMMAND | scratch SMALL_MIB LARGE_MIB] */
+ *   program [pending | threads | bits | cut COMMAND | scratch SMALL_MIB LARGE_MIB] */
 #include <mpi.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -88,20 +88,6 @@ static void print_bits_of_float_sums(void) {
   }
 }
 
-/* Enough calls to repay the loading of libfabric, on one communicator of three. */
-static void sum_for_long(void) {
-  MPI_Comm older;
-  MPI_Comm younger;
-  MPI_Comm_dup(MPI_COMM_WORLD, &older);
-  for (int call = 0; call < 100100; ++call) {
-    sum(MPI_COMM_WORLD, 1);
-  }
-  MPI_Comm_dup(MPI_COMM_WORLD, &younger);
-  sum_all_sizes(older);
-  sum_all_sizes(MPI_COMM_WORLD);
-  sum_all_sizes(younger);
-}
-
 /* The last rank cuts its link between two sums. */
 static void sum_over_a_cut_link(const char* cut) {
   sum(MPI_COMM_WORLD, 100);
@@ -157,8 +143,6 @@ int main(int count, char** arguments) {
     sum_around_pending_send();
   } else if (strcmp(mode, "bits") == 0) {
     print_bits_of_float_sums();
-  } else if (strcmp(mode, "long") == 0) {
-    sum_for_long();
   } else if (strcmp(mode, "cut") == 0 && count == 3) {
     sum_over_a_cut_link(arguments[2]);
   } else if (strcmp(mode, "scratch") == 0 && count == 4) {

@@ -32,14 +32,13 @@ constexpr std::uint64_t job_key = 0x0123456789abcdef;
 
 /// A fresh use of libfabric, in which the first rank and the last but one have not yet connected.
 struct Job {
-  Job(const std::string& provider, bool is_threaded)
+  explicit Job(const std::string& provider)
       : provider(provider),
         fabric({.own_rank = rank,
                 .job_size = size,
                 .job_key = job_key,
                 .provider = provider,
-                .is_forced = true,
-                .is_threaded = is_threaded}) {
+                .is_forced = true}) {
     if (provider == "native") {
       MPI_Comm_dup(MPI_COMM_WORLD, &native_comm);
       native = tutti::mpi::open_native_transport(native_comm, job_key);
@@ -297,42 +296,6 @@ void exchange_with_all(Job& job, tutti::Transport& transport, std::uint32_t tag,
 
 void all_connect_at_once(Job& job) { exchange_with_all(job, job.join(job.world), 1, 40); }
 
-/// Even ranks begin with one communicator, and odd ones with the other.
-void threads_in_opposite_order(Job& job) {
-  std::array<MPI_Comm, 2> comms{};
-  std::deque<MpiGroup> groups;
-  for (MPI_Comm& comm : comms) {
-    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    groups.emplace_back(comm);
-  }
-  const auto work = [&](std::uint32_t index) {
-    std::this_thread::sleep_for(static_cast<int>(index) == job.rank % 2 ? 0ms : 50ms);
-    exchange_with_all(job, job.join(groups[index]), index, 20);
-  };
-  std::thread other(work, 1);
-  work(0);
-  other.join();
-  for (MPI_Comm& comm : comms) {
-    MPI_Comm_free(&comm);
-  }
-}
-
-void later_joins_are_cheap(Job& job) {
-  MPI_Comm half_comm = MPI_COMM_NULL;
-  MPI_Comm_split(MPI_COMM_WORLD, job.rank % 2, 0, &half_comm);
-  MpiGroup half(half_comm);
-  const auto exchanges_to_join = [&] {
-    const int before = half.exchanges();
-    job.join(half);
-    return half.exchanges() - before;
-  };
-  exchanges_to_join();
-  require(exchanges_to_join() == 1, "ranks that have met join in one exchange");
-  exchange_with_all(job, job.join(job.world), 1, 3);
-  require(exchanges_to_join() == 0, "no exchange is needed once the whole job has joined");
-  MPI_Comm_free(&half_comm);
-}
-
 int descriptors_of_a_child() {
   return WEXITSTATUS(std::system("exit $(ls /proc/self/fd | wc -l)"));  // NOLINT(cert-env33-c)
 }
@@ -471,9 +434,7 @@ const std::map<std::string, void (*)(Job&)> scenarios{
     {"held-sends", thread_moves_held_sends},
     {"strangers", strangers_are_not_heard},
     {"early-close", sender_closes_first},
-    {"all-connect", all_connect_at_once},
-    {"threads", threads_in_opposite_order},
-    {"later-joins", later_joins_are_cheap}};
+    {"all-connect", all_connect_at_once}};
 
 }  // namespace
 
@@ -485,7 +446,7 @@ int main(int count, char** arguments) {
   MPI_Init_thread(&count, &arguments, MPI_THREAD_MULTIPLE, &thread_level);
   for (const std::string& name : std::span(words).subspan(1)) {
     try {
-      Job job(words.at(0) == "auto" ? "" : words.at(0), name == "threads");
+      Job job(words.at(0) == "auto" ? "" : words.at(0));
       const double start = MPI_Wtime();
       scenarios.at(name)(job);
       job.close();

@@ -22,6 +22,12 @@ inline constexpr std::array collectives_with_edges = {
 /// neighbours. Any number picks one.
 MPI_Comm with_topology(MPI_Comm comm, std::uint64_t kind);
 
+inline int class_of(int code) {
+  int error_class = MPI_SUCCESS;
+  MPI_Error_class(code, &error_class);
+  return error_class;
+}
+
 struct Call {
   Collective collective;
   /// Items in the vector or in a block. A v-form's blocks vary from none to twice as many.

@@ -1,7 +1,7 @@
 suite_sources = files('buffer.cpp', 'call.cpp', 'datatypes.cpp', 'edges.cpp', 'faults.cpp',
   'flights.cpp', 'forced.cpp', 'handles.cpp', 'harness.cpp', 'mistakes.cpp',
   'predefined_items.cpp', 'progress.cpp', 'random_program.cpp',
-  'reductions.cpp', 'sizes.cpp', 'user_items.cpp')
+  'reductions.cpp', 'sizes.cpp', 'together.cpp', 'user_items.cpp')
 
 # Each is a function of its script, with arguments.
 mpi_cases = {
@@ -12,6 +12,7 @@ mpi_cases = {
                     'every_algorithm_over auto 2', 'random_program 2 2', 'random_races 2 2 1'],
     'flights': ['within_a_host 2', 'over fabric 2', 'without_hook'],
     'mistakes': ['forgiven 2', 'passes 2 eager leaked_communicators constructors'],
+    'together': ['on 2', 'reads_refused_later 2'],
   },
   'openmpi': {
     'collectives': [
@@ -29,6 +30,8 @@ mpi_cases = {
                  'late 3 1', 'late 2x2 100000', 'passes 2 eager leaked_communicators', 'flooded 2',
                  'passes 4 eager constructors', 'passes 7 eager', 'passes 3x3 eager',
                  'passes 2x1 constructors', 'flooded 2x1'],
+    'together': ['on 2', 'on 4', 'on 2x2', 'reads_refused_later 4', 'over_ofi', 'graphs',
+                 'long_items_in_races'],
     'settings': ['crowding', 'misspelt', 'tables', 'forcing', 'disabling', 'differing', 'verifying',
                  'timing_out', 'reproducing', 'reproducing_across_hosts'],
     'survival': ['shared_memory_denied', 'few_descriptors', 'tiny_dev_shm', 'direct_reads_denied',

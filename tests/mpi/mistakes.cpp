@@ -12,12 +12,6 @@ using enum Collective;
 
 constexpr int untouched = -1;
 
-int class_of(int code) {
-  int error_class = MPI_SUCCESS;
-  MPI_Error_class(code, &error_class);
-  return error_class;
-}
-
 MPI_Comm forgiving_copy() {
   MPI_Comm comm{};
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);

@@ -11,25 +11,14 @@ struct Fabric::State {
 
   FabricOptions options;
   fabric::Rails rails;
-  /// The whole job's result, if no rank has threads. As a join holds up each member until all have
-  /// come, all ranks then see it before the same later joins, which need no exchange.
-  std::optional<Joined> settled;
 };
 
 Fabric::Fabric(FabricOptions options) : state_(std::make_unique<State>(std::move(options))) {}
 
 Fabric::~Fabric() = default;
 
-Fabric::Joined Fabric::join(Bootstrap& group) {
-  if (state_->settled) {
-    return *state_->settled;
-  }
-  fabric::Negotiation negotiation(state_->rails, group, state_->options);
-  Joined joined = negotiation.run();
-  if (std::ssize(group.members()) == state_->options.job_size && !negotiation.has_threads()) {
-    state_->settled = joined;
-  }
-  return joined;
+Fabric::Joined Fabric::join(Bootstrap& job) {
+  return fabric::Negotiation(state_->rails, job, state_->options).run();
 }
 
 void Fabric::close(Bootstrap& job) {
@@ -38,7 +27,6 @@ void Fabric::close(Bootstrap& job) {
     state_->rails.drain();
     sched_yield();
   });
-  state_->settled.reset();
   state_->rails.close();
 }
 

@@ -14,7 +14,6 @@ struct FabricOptions {
   std::string provider;       ///< Empty: the best for TCP that all ranks have.
   std::string interface;      ///< Empty: the best over which all ranks reach each other.
   bool is_forced = false;     ///< The user asked for libfabric, so TCP will do under a faster NIC.
-  bool is_threaded = false;   ///< Several threads may call at once.
   bool is_one_host = false;   ///< The whole job runs on one host.
 };
 
@@ -23,23 +22,23 @@ struct FabricOptions {
 /// environment meanwhile.
 void prepare_fabric_environment();
 
-/// The process's use of libfabric. Nothing is loaded until the first `join`, and beside a fast NIC
+/// The process's use of libfabric. Nothing is loaded until `join`, and beside a fast NIC
 /// not even then, unless the options name a provider or force TCP.
 class Fabric {
  public:
   struct Joined {
     Transport* transport = nullptr;  ///< Null on every member alike, or on none.
     std::string detail;              ///< The provider and interface, or why there is no transport.
+    bool is_failure = false;  ///< It was tried in vain, as against passed over for a faster NIC.
   };
 
   explicit Fabric(FabricOptions options);
   ~Fabric();
 
-  /// Collective: agrees on a provider and interface, and exchanges addresses. Threads may join
-  /// different groups at once.
-  Joined join(Bootstrap& group);
+  /// Collective over the job, once: agrees on a provider and interface, and exchanges addresses.
+  Joined join(Bootstrap& job);
 
-  /// Collective over the whole job, whether or not this rank ever joined.
+  /// Collective over the job.
   void close(Bootstrap& job);
 
  private:

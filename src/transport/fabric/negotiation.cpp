@@ -5,16 +5,14 @@
 
 #include <stdexcept>
 
+#include "transport/fabric/machine.hpp"
+
 namespace tutti::fabric {
 namespace {
 
 // A dead end delays the job by this long. Either outlasts a lost SYN, which is sent again in 1 s.
 constexpr std::chrono::seconds patience{2};
 constexpr std::chrono::seconds last_patience{8};
-
-Fabric::Joined joined_by(Rail& rail) {
-  return {.transport = &rail.transport(), .detail = rail.description()};
-}
 
 }  // namespace
 
@@ -58,28 +56,14 @@ std::string Negotiation::text_from(std::size_t member, const std::string& own_te
   return all_gather(group_, own)[member].data();
 }
 
-Rail* Negotiation::confirmed_rail() {
-  struct Record {
-    std::uint64_t key;
-    std::uint64_t is_threaded;
-  };
-  const Record own{rails_.confirmed_for(group_.members()), options_.is_threaded};
-  bool is_common = own.key != 0;
-  for (const Record& record : all_gather(group_, own)) {
-    is_common = is_common && record.key == own.key;
-    has_threads_ = has_threads_ || record.is_threaded != 0;
-  }
-  return is_common ? &rails_.open(own.key) : nullptr;
-}
-
 std::vector<Menu::Item> Negotiation::common_routes() {
-  const auto menus = on_all<Menu>([this] { return rails_.menu(); });
+  const auto menus = on_all<Menu>([this] { return rails_.explore(); });
   return menus ? common_items(*menus) : std::vector<Menu::Item>();
 }
 
 std::string Negotiation::faster_nic() {
   std::array<char, 32> own{};
-  rails_.fast_nic().copy(own.data(), own.size() - 1);
+  fast_nic().copy(own.data(), own.size() - 1);
   for (const auto& name : all_gather(group_, own)) {
     if (name.front() != '\0') {
       return name.data();
@@ -109,9 +93,6 @@ Negotiation::Outcome Negotiation::attempt(std::uint64_t key, bool is_last_interf
 }
 
 Fabric::Joined Negotiation::run() {
-  if (Rail* rail = confirmed_rail()) {
-    return joined_by(*rail);
-  }
   // The native MPI knows how to use such a NIC, and TCP would be slower.
   if (const std::string nic = options_.is_forced || !options_.provider.empty() ? "" : faster_nic();
       !nic.empty()) {
@@ -127,17 +108,16 @@ Fabric::Joined Negotiation::run() {
     const Outcome outcome = attempt(route.key, std::ranges::all_of(routes, shares_interface));
     if (outcome == Outcome::works) {
       Rail& rail = rails_.open(route.key);
-      rail.confirm(group_.members());
-      return joined_by(rail);
+      return {.transport = &rail.transport(), .detail = rail.description()};
     }
     routes.erase(routes.begin());
     if (outcome == Outcome::dead_end) {
-      rails_.give_up(route.key);
       std::erase_if(routes, shares_interface);
     }
   }
   return {.detail = obstacle_.empty() ? "the ranks have no working provider and interface in common"
-                                      : obstacle_};
+                                      : obstacle_,
+          .is_failure = true};
 }
 
 }  // namespace tutti::fabric

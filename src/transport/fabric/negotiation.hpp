@@ -7,7 +7,7 @@
 
 namespace tutti::fabric {
 
-/// One group's search for a rail. Every branch rests on gathered records, so all members take the
+/// The job's search for a rail. Every branch rests on gathered records, so all members take the
 /// same steps and come to the same end.
 class Negotiation {
  public:
@@ -17,13 +17,9 @@ class Negotiation {
   /// Collective.
   Fabric::Joined run();
 
-  /// After `run`: whether any member's threads may call at once.
-  [[nodiscard]] bool has_threads() const { return has_threads_; }
-
  private:
   enum class Outcome : std::uint8_t { works, cannot_open, dead_end };
 
-  Rail* confirmed_rail();
   std::vector<Menu::Item> common_routes();
   std::string faster_nic();
   Outcome attempt(std::uint64_t key, bool is_last_interface);
@@ -35,7 +31,6 @@ class Negotiation {
   Rails& rails_;
   Bootstrap& group_;
   const FabricOptions& options_;
-  bool has_threads_ = false;
   std::string obstacle_;  ///< The first that was met.
 };
 

@@ -13,9 +13,8 @@ namespace tutti::fabric {
 
 Rail::Rail(Endpoint* endpoint, const FabricOptions& options)
     : endpoint_(*endpoint),
-      // Even without threads of the program's, Tutti's own may move calls while a team joins.
       protocol_(std::unique_ptr<network::Wire>(endpoint),
-                {options.own_rank, options.job_size, options.job_key, true}),
+                {options.own_rank, options.job_size, options.job_key}),
       own_rank_(options.own_rank) {}
 
 Rail::Rail(const Library& library, const Offer& offer, const fi_info& description,
@@ -31,7 +30,7 @@ Rail::Rail(const Library& library, const Offer& offer, const fi_info& descriptio
 void Rail::meet(std::span<const int> members, std::span<const Card> cards) {
   for (std::size_t index = 0; index < members.size(); ++index) {
     if (members[index] != own_rank_) {
-      protocol_.exclusively([&] { endpoint_.insert(members[index], cards[index].name); });
+      endpoint_.insert(members[index], cards[index].name);
     }
   }
 }
@@ -67,16 +66,6 @@ void Rail::drain() noexcept {
   } catch (const std::exception&) {
     return;  // The protocol remembers it.
   }
-}
-
-void Rail::confirm(std::span<const int> members) {
-  const std::lock_guard lock(mutex_);
-  confirmed_.insert(members.begin(), members.end());
-}
-
-bool Rail::is_confirmed(std::span<const int> members) {
-  const std::lock_guard lock(mutex_);
-  return std::ranges::all_of(members, [this](int rank) { return confirmed_.contains(rank); });
 }
 
 }  // namespace tutti::fabric

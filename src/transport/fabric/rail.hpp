@@ -3,7 +3,6 @@
 #include <chrono>
 #include <span>
 #include <string>
-#include <unordered_set>
 
 #include "transport/fabric/endpoint.hpp"
 #include "transport/fabric/fabric.hpp"
@@ -12,7 +11,6 @@
 namespace tutti::fabric {
 
 /// An open route: its endpoint, the protocol over it, and the ranks that it knows.
-/// Any thread may call.
 class Rail {
  public:
   /// What peers need to reach a rail.
@@ -37,10 +35,6 @@ class Rail {
   /// is left for the transport's next user to find.
   void drain() noexcept;
 
-  /// Records that the members, which have all met, agreed to use this rail.
-  void confirm(std::span<const int> members);
-  [[nodiscard]] bool is_confirmed(std::span<const int> members);
-
  private:
   Rail(Endpoint* endpoint, const FabricOptions& options);
 
@@ -49,8 +43,6 @@ class Rail {
   int own_rank_;
   Card card_;
   std::string description_;
-  std::mutex mutex_;
-  std::unordered_set<int> confirmed_;
 };
 
 }  // namespace tutti::fabric

@@ -23,8 +23,7 @@ Protocol::Protocol(std::unique_ptr<Wire> wire, const Job& job)
       // For the peers that run dry, as a rank of a large job sends most of its bytes to a few.
       spare_credits_(shared_window_bytes / 2),
       // Only those who know the key can name a direct receive.
-      next_label_(job.key),
-      is_threaded_(job.is_threaded) {}
+      next_label_(job.key) {}
 
 Protocol::Peer& Protocol::peer_at(int rank) {
   const auto [place, is_new] = peers_.try_emplace(rank);
@@ -35,23 +34,18 @@ Protocol::Peer& Protocol::peer_at(int rank) {
 }
 
 void Protocol::greet(int rank) {
-  exclusively([&] { channels_.send(store_.make(rank, {.kind = Kind::greeting})); });
+  unless_failed([&] { channels_.send(store_.make(rank, {.kind = Kind::greeting})); });
 }
 
 bool Protocol::have_greetings_passed(int to, int from) {
-  return exclusively([&] { return channels_.has_greeted(to) && channels_.is_greeted_by(from); });
+  return unless_failed([&] { return channels_.has_greeted(to) && channels_.is_greeted_by(from); });
 }
 
 void Protocol::stop_greeting(int rank) {
-  exclusively([&] { channels_.withdraw_greetings(rank); });
+  unless_failed([&] { channels_.withdraw_greetings(rank); });
 }
 
 bool Protocol::progress() {
-  std::unique_lock lock(mutex_, std::defer_lock);
-  // A thread that polls would otherwise starve one that has a message to start.
-  if (is_threaded_ && (waiting_threads_.load(std::memory_order_relaxed) > 0 || !lock.try_lock())) {
-    return false;
-  }
   return unless_failed([this] { return channels_.poll(*this); });
 }
 
@@ -83,7 +77,7 @@ Frame Protocol::with_credits(Peer& peer, Frame frame) {
 
 void Protocol::send(Transfer& transfer) {
   reset(transfer);
-  exclusively([&] { start_send(transfer); });
+  unless_failed([&] { start_send(transfer); });
 }
 
 void Protocol::start_send(Transfer& transfer) {
@@ -123,7 +117,7 @@ void Protocol::take_grant(const Frame& grant) {
 
 void Protocol::receive(Transfer& transfer) {
   reset(transfer);
-  exclusively([&] {
+  unless_failed([&] {
     Peer& peer = peer_at(transfer.peer);
     Operation& receive = store_.make_for(transfer, {.header = transfer.header});
     const auto has_tag = [tag = transfer.header.tag](const Operation& message) {
@@ -140,7 +134,7 @@ void Protocol::receive(Transfer& transfer) {
 }
 
 void Protocol::cancel(Transfer& receive) {
-  exclusively([&] {
+  unless_failed([&] {
     const auto is_it = [&receive](const Operation& one) { return one.transfer == &receive; };
     if (Operation* waiting = peer_at(receive.peer).receives.take_if(is_it)) {
       store_.withdraw(*waiting);
@@ -149,11 +143,6 @@ void Protocol::cancel(Transfer& receive) {
 }
 
 void Protocol::visit_unexpected(const std::function<void(int peer, const Header&)>& visit) {
-  // What `visit` throws is no failure of the wire.
-  std::unique_lock lock(mutex_, std::defer_lock);
-  if (is_threaded_) {
-    lock.lock();
-  }
   for (auto peer = peers_.begin(); unexpected_count_ > 0 && peer != peers_.end(); ++peer) {
     peer->second.unexpected.for_each(
         [&](const Operation& message) { visit(message.peer, message.frame.header); });

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <atomic>
 #include <exception>
 #include <memory>
-#include <mutex>
 #include <unordered_map>
 
 #include "transport/network/channels.hpp"
@@ -33,7 +31,6 @@ class Protocol final : public Transport, private Channels::Recipient {
     int own_rank = 0;
     int size = 1;
     std::uint64_t key = 0;
-    bool is_threaded = false;  ///< Several threads may call at once.
   };
 
   Protocol(std::unique_ptr<Wire> wire, const Job& job);
@@ -42,19 +39,6 @@ class Protocol final : public Transport, private Channels::Recipient {
   void greet(int rank);
   [[nodiscard]] bool have_greetings_passed(int to, int from);
   void stop_greeting(int rank);
-
-  /// Runs `action` while no other thread uses the wire. A failure ends all use of the wire, whose
-  /// open operations may then point at memory that is gone.
-  template <typename Action>
-  auto exclusively(Action&& action) {
-    std::unique_lock lock(mutex_, std::defer_lock);
-    if (is_threaded_ && !lock.try_lock()) {
-      ++waiting_threads_;
-      lock.lock();
-      --waiting_threads_;
-    }
-    return unless_failed(action);
-  }
 
   void send(Transfer& transfer) override;
   void receive(Transfer& transfer) override;
@@ -73,6 +57,8 @@ class Protocol final : public Transport, private Channels::Recipient {
     OperationQueue unexpected;
   };
 
+  /// A failure ends all use of the wire, whose open operations may then point at memory that is
+  /// gone.
   template <typename Action>
   auto unless_failed(Action&& action) {
     if (failure_) {
@@ -107,9 +93,6 @@ class Protocol final : public Transport, private Channels::Recipient {
   std::uint32_t first_window_;
   std::uint32_t spare_credits_;
   std::uint64_t next_label_;
-  bool is_threaded_;
-  std::mutex mutex_;
-  std::atomic<int> waiting_threads_{0};
   std::exception_ptr failure_;
 };
 

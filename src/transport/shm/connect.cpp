@@ -90,16 +90,17 @@ std::shared_ptr<Arena> map_arena(int descriptor) {
   return {static_cast<Arena*>(address), [](Arena* arena) { munmap(arena, sizeof(Arena)); }};
 }
 
-void read_from_process(pid_t process, const void* address, void* into, std::size_t bytes) {
+bool read_from_process(pid_t process, const void* address, void* into, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes;) {
     const iovec local{static_cast<std::byte*>(into) + done, bytes - done};
     const iovec remote{static_cast<std::byte*>(const_cast<void*>(address)) + done, bytes - done};
     const ssize_t copied = process_vm_readv(process, &local, 1, &remote, 1, 0);
     if (copied <= 0) {
-      fail("process_vm_readv");
+      return false;
     }
     done += static_cast<std::size_t>(copied);
   }
+  return true;
 }
 
 }  // namespace
@@ -141,8 +142,10 @@ std::unique_ptr<SharedMemory> SharedMemory::connect(Bootstrap& job, const std::v
       fail("finding a neighbour's", ESRCH);
     }
     std::uint64_t seen = 0;
-    failure_of([&] { read_from_process(theirs.process, theirs.identity, &seen, sizeof seen); });
-    attachment.can_read_peers = attachment.can_read_peers && seen == identity_of(rank);
+    attachment.can_read_peers =
+        attachment.can_read_peers &&
+        read_from_process(theirs.process, theirs.identity, &seen, sizeof seen) &&
+        seen == identity_of(rank);
   };
   for (std::size_t index = 0; index < peers.size() && own_failure.empty(); ++index) {
     own_failure = failure_of([&] { attach(peers[index], on_host[index]); });
@@ -161,11 +164,17 @@ std::unique_ptr<SharedMemory> SharedMemory::connect(Bootstrap& job, const std::v
                                         std::ranges::all_of(all, &Attachment::can_read_peers));
 }
 
-void SharedMemory::read_loan(const Message& message, std::size_t offset, std::size_t bytes,
-                             std::byte* into) const {
-  const std::byte* address = nullptr;
-  std::memcpy(&address, message.data, sizeof address);
-  read_from_process(neighbour(message.sender).peer.process, address + offset, into, bytes);
+bool SharedMemory::read_loan(const Message& message, std::size_t offset, std::size_t bytes,
+                             std::byte* into) {
+  const std::byte* lent = reinterpret_cast<const Loan*>(message.data)->data;
+  if (read_from_process(neighbour(message.sender).peer.process, lent + offset, into, bytes)) {
+    return true;
+  }
+  if (errno == ESRCH) {
+    fail("reading the memory of a rank that has ended");
+  }
+  refuse_loan(message);
+  return false;
 }
 
 }  // namespace tutti

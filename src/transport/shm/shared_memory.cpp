@@ -23,6 +23,7 @@ std::vector<Arena*> arenas_of(const std::vector<SharedMemory::Peer>& peers) {
 SharedMemory::SharedMemory(std::vector<Peer> peers, int own_index, bool can_read_peers)
     : own_index_(own_index),
       can_read_peers_(can_read_peers),
+      can_lend_(can_read_peers),
       crates_(arenas_of(peers), own_index),
       pool_(*peers[static_cast<std::size_t>(own_index)].arena),
       slots_(*peers[static_cast<std::size_t>(own_index)].arena) {
@@ -45,8 +46,8 @@ int SharedMemory::index_of(int job_rank) const {
              : -1;
 }
 
-std::byte* SharedMemory::make_room(Outbox& outbox, std::size_t bytes, std::size_t readers,
-                                   bool may_use_crate, Payload& payload) {
+std::byte* SharedMemory::make_room(Outbox& outbox, const Header& header, std::size_t bytes,
+                                   std::size_t readers, bool may_use_crate, Payload& payload) {
   if (may_use_crate && readers == 1 && bytes <= Crate::capacity) {
     if (const std::optional<CrateNumber> crate = crates_.take()) {
       payload = Payload{Carrier::crate, *crate, bytes};
@@ -61,24 +62,50 @@ std::byte* SharedMemory::make_room(Outbox& outbox, std::size_t bytes, std::size_
   // Either way is slower, but needs nothing of any rank except the readers.
   std::byte* room =
       outbox.copies.emplace_back(std::make_unique_for_overwrite<std::byte[]>(bytes)).get();
-  const std::optional<Payload> loan = can_read_peers_ && bytes > short_message_bytes
-                                          ? lend(outbox, room, bytes, readers)
-                                          : std::nullopt;
+  const std::optional<Payload> loan =
+      bytes > short_message_bytes ? lend(outbox, header, room, bytes, readers) : std::nullopt;
   payload = loan.value_or(Payload{Carrier::stream, reinterpret_cast<std::uintptr_t>(room), bytes});
   return room;
 }
 
-std::optional<Payload> SharedMemory::lend(Outbox& outbox, const std::byte* data, std::size_t bytes,
+std::optional<Payload> SharedMemory::lend(Outbox& outbox, const Header& header,
+                                          const std::byte* data, std::size_t bytes,
                                           std::size_t readers) {
   // The lender counts as a reader, so that the pool leaves the count alone until it has seen it.
   // Thus no wait for the pool may count it either.
-  std::byte* room = pool_.allocate({}, sizeof data, readers + 1);
+  std::byte* room = can_lend_ ? pool_.allocate({}, sizeof(Loan), readers + 1) : nullptr;
   if (room == nullptr) {
     return std::nullopt;
   }
-  std::memcpy(room, &data, sizeof data);
-  outbox.loans.push_back(room);
+  outbox.loans.push_back(new (room) Loan{data, bytes, header, {}});
   return Payload{Carrier::loan, static_cast<std::uint64_t>(room - own().pool.data()), bytes};
+}
+
+void SharedMemory::refuse_loan(const Message& message) {
+  auto& loan = *reinterpret_cast<Loan*>(const_cast<std::byte*>(message.data));
+  const auto own = static_cast<std::size_t>(own_index_);
+  loan.refused_readers[own / 64].fetch_or(std::uint64_t{1} << own % 64, std::memory_order_relaxed);
+  release(message);
+}
+
+bool SharedMemory::settle(Outbox& outbox, Loan& loan) {
+  std::atomic<std::uint64_t>& readers = Pool::readers_of(reinterpret_cast<std::byte*>(&loan));
+  // Pairs with each reader's release, which follows its refusal.
+  const bool is_lender_alone = readers.load(std::memory_order_acquire) == 1;
+  for (std::size_t first = 0; first < neighbours_.size(); first += 64) {
+    std::atomic<std::uint64_t>& word = loan.refused_readers[first / 64];
+    for (std::uint64_t refused = word.load(std::memory_order_relaxed) != 0 ? word.exchange(0) : 0;
+         refused != 0; refused &= refused - 1) {
+      can_lend_ = false;
+      post_later(outbox, neighbours_[first + static_cast<std::size_t>(std::countr_zero(refused))],
+                 loan.header,
+                 {Carrier::stream, reinterpret_cast<std::uintptr_t>(loan.data), loan.bytes});
+    }
+  }
+  if (is_lender_alone) {
+    readers.store(0, std::memory_order_relaxed);
+  }
+  return is_lender_alone;
 }
 
 std::byte* SharedMemory::post_later(Outbox& outbox, Neighbour& to, const Header& header,
@@ -128,11 +155,7 @@ bool SharedMemory::try_to_clear(Outbox& outbox) {
     }
     return to->backlog.empty();
   });
-  std::erase_if(outbox.loans, [](const std::byte* loan) {
-    std::uint64_t lender_alone = 1;
-    return Pool::readers_of(loan).load(std::memory_order_relaxed) == lender_alone &&
-           Pool::readers_of(loan).compare_exchange_strong(lender_alone, 0);
-  });
+  std::erase_if(outbox.loans, [&](Loan* loan) { return settle(outbox, *loan); });
   if (outbox.unposted != 0 || !outbox.loans.empty()) {
     return false;
   }
@@ -193,10 +216,10 @@ void SharedMemory::spill(int sender) {
          mailbox.carrier(mailbox.head()) < Carrier::stream) {
     const Message message = message_at(sender, mailbox.head());
     Spilled copy{*message.header, std::vector<std::byte>(message.bytes)};
-    if (message.carrier == Carrier::loan) {
-      read_loan(message, 0, message.bytes, copy.bytes.data());
-    } else {
+    if (message.carrier != Carrier::loan) {
       std::copy_n(message.data, message.bytes, copy.bytes.data());
+    } else if (!read_loan(message, 0, message.bytes, copy.bytes.data())) {
+      continue;
     }
     [[maybe_unused]] const bool is_new =
         from.spilled.emplace(message.header->tag, std::move(copy)).second;

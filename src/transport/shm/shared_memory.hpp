@@ -19,13 +19,23 @@
 
 namespace tutti {
 
+/// In the pool: bytes that readers copy straight from the lender's private memory. The system may
+/// come to refuse that at any time. A reader then says so here, and gets the bytes as a stream.
+struct Loan {
+  const std::byte* data;
+  std::size_t bytes;
+  Header header;
+  std::array<std::atomic<std::uint64_t>, Arena::most_neighbours / 64>
+      refused_readers;  ///< One bit each.
+};
+
 /// What a task has sent that still needs it: it may not end, or move, before `is_clear`.
 struct Outbox {
   CallNumber call;
   std::size_t unposted = 0;
   std::vector<std::unique_ptr<std::byte[]>>
       copies;  ///< Of messages for which the pool had no room.
-  std::vector<const std::byte*> loans;
+  std::vector<Loan*> loans;
 };
 
 /// Where the bytes lie of a message that does not fit its descriptor.
@@ -103,7 +113,7 @@ class SharedMemory {
         neighbour(reader_at(0)).mailbox.prepare_to_post();
       }
       Payload payload;
-      fill(make_room(outbox, bytes, count, may_use_crate, payload));
+      fill(make_room(outbox, header, bytes, count, may_use_crate, payload));
       for (std::size_t nth = 0; nth < count; ++nth) {
         Mailbox& mailbox = neighbour(reader_at(nth)).mailbox;
         if (may_use_baton && mailbox.has_baton() && payload.carrier != Carrier::stream) {
@@ -125,9 +135,11 @@ class SharedMemory {
       }
     }
   }
-  /// Has readers copy straight from `data`; none if the pool is full.
-  std::optional<Payload> lend(Outbox& outbox, const std::byte* data, std::size_t bytes,
-                              std::size_t readers);
+  /// False once a reader has been refused one of this rank's loans.
+  [[nodiscard]] bool can_lend() const { return can_lend_; }
+  /// Has readers copy straight from `data`; none if they may not, or the pool is full.
+  std::optional<Payload> lend(Outbox& outbox, const Header& header, const std::byte* data,
+                              std::size_t bytes, std::size_t readers);
 
   void post(Outbox& outbox, int reader, const Header& header, const Payload& payload) {
     Neighbour& to = neighbour(reader);
@@ -162,8 +174,9 @@ class SharedMemory {
     }
     return search(sender, tag);
   }
-  void read_loan(const Message& message, std::size_t offset, std::size_t bytes,
-                 std::byte* into) const;
+  /// False if the system refuses. The message is then released, and comes again in another way.
+  [[nodiscard]] bool read_loan(const Message& message, std::size_t offset, std::size_t bytes,
+                               std::byte* into);
   /// Ends the reading. The caller may keep a message's crate for itself.
   void release(const Message& message, bool keeps_crate = false) {
     Neighbour& from = neighbour(message.sender);
@@ -213,13 +226,16 @@ class SharedMemory {
     return neighbours_[static_cast<std::size_t>(index)];
   }
 
-  std::byte* make_room(Outbox& outbox, std::size_t bytes, std::size_t readers, bool may_use_crate,
-                       Payload& payload);
+  std::byte* make_room(Outbox& outbox, const Header& header, std::size_t bytes, std::size_t readers,
+                       bool may_use_crate, Payload& payload);
   /// Returns where a short message's bytes go.
   std::byte* post_later(Outbox& outbox, Neighbour& to, const Header& header,
                         const Payload& payload);
   bool try_post(Mailbox& mailbox, Unposted& message);
   bool try_to_clear(Outbox& outbox);
+  /// True once no reader needs it.
+  bool settle(Outbox& outbox, Loan& loan);
+  void refuse_loan(const Message& message);
 
   [[nodiscard]] Message message_at(int sender, std::uint64_t position) const {
     return message_in(neighbour(sender).mailbox.at(position), sender, position);
@@ -252,6 +268,7 @@ class SharedMemory {
 
   int own_index_;
   bool can_read_peers_;
+  bool can_lend_;
   CrateStock crates_;
   Pool pool_;
   SlotTable slots_;

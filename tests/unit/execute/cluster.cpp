@@ -188,7 +188,7 @@ void expect(bool holds, std::string_view otherwise) {
 std::unique_ptr<Team> Rank::team(std::uint64_t id) const {
   const std::span<const int> all = native.members();
   return std::make_unique<Team>(context, Team::reach_of(context, {all.begin(), all.end()}),
-                                Lineage{1, context.first_network()}.child(id));
+                                Lineage{1}.child(id));
 }
 
 bool can_read_processes() { return process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) == 0; }

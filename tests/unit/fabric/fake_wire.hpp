@@ -4,7 +4,6 @@
 #include <deque>
 #include <list>
 #include <map>
-#include <mutex>
 #include <random>
 #include <stdexcept>
 #include <vector>
@@ -76,7 +75,6 @@ class FakeNetwork {
 
     bool send(int to, Tag tag, std::span<const std::byte> head, std::span<const std::byte> body,
               Context& context) override {
-      const std::lock_guard lock(network_.mutex_);
       const bool is_offered = tag.lane == Lane::offered;
       if (tag.label >= (is_offered ? limits().offer_labels : Tag::label_mask + 1) ||
           head.size() > piece_bytes || (!body.empty() && !limits().can_gather)) {
@@ -98,7 +96,6 @@ class FakeNetwork {
     }
 
     bool receive(int peer, Tag tag, std::span<std::byte> buffer, Context& context) override {
-      const std::lock_guard lock(network_.mutex_);
       if (receives_.size() == least_receives) {
         throw std::logic_error("too many receives are open");
       }
@@ -110,7 +107,6 @@ class FakeNetwork {
     }
 
     std::span<const Completion> poll() override {
-      const std::lock_guard lock(network_.mutex_);
       for (auto& [ends, stream] : network_.streams_) {
         if (ends.first == own_) {
           fill_socket(stream);
@@ -186,7 +182,6 @@ class FakeNetwork {
   bool one_in(unsigned chances) { return random_() % chances == 0; }
 
   bool takes_offers_;
-  std::mutex mutex_;
   std::minstd_rand random_;
   std::map<std::pair<int, int>, Stream> streams_;
 };

@@ -1,7 +1,5 @@
 #include "transport/network/protocol.hpp"
 
-#include <thread>
-
 #include "fake_wire.hpp"
 #include "message.hpp"
 #include "unit_test.hpp"
@@ -24,13 +22,11 @@ class Ranks {
     int count = 2;
     int job_size = 4;
     unsigned seed = 1;
-    bool is_threaded = false;
   };
 
   explicit Ranks(const Shape& shape) : network(shape.seed, takes_offers) {
     for (int rank = 0; rank < shape.count; ++rank) {
-      protocols_.emplace_back(network.wire_of(rank),
-                              Protocol::Job{rank, shape.job_size, job_key, shape.is_threaded});
+      protocols_.emplace_back(network.wire_of(rank), Protocol::Job{rank, shape.job_size, job_key});
     }
   }
 
@@ -320,31 +316,6 @@ void random_traffic_arrives(void**) {
   }
 }
 
-void threads_share_a_transport(void**) {
-  Ranks ranks({.is_threaded = true});
-  std::atomic<int> intact = 0;
-  const auto exchange = [&](int rank, std::uint32_t tag) {
-    Protocol& protocol = ranks[rank];
-    for (std::size_t round = 0; round < 20; ++round) {
-      const std::size_t bytes = round % 5 == 0 ? long_bytes : round;
-      Message incoming(1 - rank, tag, bytes, bytes, round + tag);
-      Message outgoing(1 - rank, tag, bytes, bytes, round + tag);
-      incoming.receive_over(protocol);
-      outgoing.send_over(protocol);
-      while (!incoming.is_done() || !outgoing.is_done()) {
-        protocol.progress();
-        std::this_thread::yield();
-      }
-      intact += incoming.is_intact() ? 1 : 0;
-    }
-  };
-  {
-    const std::array threads{std::jthread(exchange, 0, 1), std::jthread(exchange, 0, 2),
-                             std::jthread(exchange, 1, 1), std::jthread(exchange, 1, 2)};
-  }
-  assert_int_equal(intact, 80);
-}
-
 void a_failure_names_the_peer_and_lasts(void**) {
   Ranks ranks({});
   ranks.network.do_sends_fail = true;
@@ -379,12 +350,8 @@ int main() {
                               cmocka_unit_test(an_absent_sender_holds_up_nobody),
                               cmocka_unit_test(a_busy_pair_in_a_huge_job_earns_credits),
                               cmocka_unit_test(random_traffic_arrives),
-                              cmocka_unit_test(threads_share_a_transport),
                               cmocka_unit_test(a_failure_names_the_peer_and_lasts),
                               cmocka_unit_test(a_failed_greeting_harms_nothing)};
-#ifdef __SANITIZE_THREAD__
-  cmocka_set_test_filter("threads_*");
-#endif
   const int failures = cmocka_run_group_tests_name("like libfabric", tests, nullptr, nullptr);
   takes_offers = true;
   return failures + cmocka_run_group_tests_name("like the native MPI", tests, nullptr, nullptr);
