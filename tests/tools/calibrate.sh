@@ -45,6 +45,32 @@ one_host() {
   expect_lines 1 'cannot write .*absent.*No such file' "$log"
 }
 
+# refuses TEXT COMPLAINT
+refuses() {
+  printf '%b' "$1" | tee "$scratch/before" > "$table"
+  fails -n 2 "$calibrate" -o "$table" --budget 1
+  expect_lines 1 "my table.toml$2.*left as it is" "$log"
+  expect_lines 0 '^Calibrating' "$log"
+  cmp "$table" "$scratch/before"
+}
+
+sparing_a_table() {
+  refuses 'version = 1\n[[rule]]\ncollective = "allgather"\nalgorithm = "rign"\n' ':4: .*rign'
+  refuses 'version = 1\n[[rule\n' ':2'
+  refuses 'version = 1\nmachine.mpi = "MPICH 1.0"\n' ' is for MPICH 1.0'
+
+  # The mistake is made once the calibration has looked at the file.
+  rm "$table"
+  { launch -n 2 "$calibrate" -o "$table" --budget 2 2>&1 || echo 'It failed.'; } | while read -r line; do
+    [[ $line != Calibrating* ]] || echo 'no table' > "$table"
+    echo "$line"
+  done > "$log"
+  expect_lines 1 '^no table$' "$table"
+  expect_lines 1 '^It failed' "$log"
+  expect_lines 1 'my table.toml:1.*on the standard output instead' "$log"
+  expect_lines 1 '^version = 1$' "$log"
+}
+
 across_hosts() {
   "$hosts" --probe
   "$hosts" --timeout 60 2 2 none "$calibrate" -o "$table" --budget 2 > "$log" 2>&1

@@ -11,7 +11,7 @@ if program_family['launcher'].found()
               shared_module('idle', 'idle_collectives.c')],
     suite: ['mpi', 'tools'], is_parallel: false, timeout: 180)
 
-  foreach case : ['one_host'] + (program_mpi_family == 'openmpi' ? ['across_hosts'] : [])
+  foreach case : ['one_host', 'sparing_a_table'] + (program_mpi_family == 'openmpi' ? ['across_hosts'] : [])
     test('calibrate ' + case, find_program('calibrate.sh'),
       args: [tutti_calibrate.full_path(), tutti_bench.full_path(), tutti_command, case],
       env: {'FAMILY': program_mpi_family, 'LAUNCHER': program_family['launcher'].full_path()},

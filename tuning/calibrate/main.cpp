@@ -108,21 +108,22 @@ void add_results(const Setting& setting, const std::vector<Series>& all_series, 
   table.origin.model_error = model_error(setting, all_series);
 }
 
-Table old_table(const std::string& path, const std::string& mpi_version, bool may_warn) {
+void check_output(const std::string& path, const std::string& mpi_version) {
+  check_writable(path);
   try {
-    return table_to_extend(path, mpi_version);
+    table_to_extend(path, mpi_version);
   } catch (const InputError& error) {
-    if (may_warn) {
-      warn(fmt::format("{}. It will be replaced, not merged into", error.what()));
-    }
-    return built_in_table();
+    throw InputError{
+        fmt::format("{}. The file is left as it is: mend it, or give -o another", error.what())};
   }
 }
 
-/// Minutes of measuring are not lost to a full disk.
-void save(const Table& table, const std::string& path) {
-  const std::string text = format_table(table);
+/// The file is read afresh, since other jobs may have added to it. Minutes of measuring are not
+/// lost to a full disk, or to a file that has been spoilt meanwhile.
+void merge_into(const std::string& path, const Table& table) {
+  std::string text = format_table(table);
   try {
+    text = format_table(merged(table_to_extend(path, table.origin.host_mpi), table));
     write_file(path, text);
   } catch (const InputError& error) {
     bench::say(text);
@@ -145,10 +146,7 @@ int run(const std::vector<std::string>& arguments) {
     throw InputError{"one rank has no links to measure; start it with mpirun -n 2 or more"};
   }
   const std::string mpi_version = bench::describe_run(true, false).host_mpi;
-  bench::on_first_rank([&] {
-    check_writable(options->output);
-    old_table(options->output, mpi_version, true);
-  });
+  bench::on_first_rank([&] { check_output(options->output, mpi_version); });
   std::vector<std::string> already_told;
   const Settings settings = parse_settings(tutti_variables(environ), already_told);
   const Job job{settings};
@@ -170,10 +168,7 @@ int run(const std::vector<std::string>& arguments) {
   } else {
     follow_heats();
   }
-  // Other jobs may have added to the file since the start.
-  bench::on_first_rank([&] {
-    save(merged(old_table(options->output, mpi_version, false), table), options->output);
-  });
+  bench::on_first_rank([&] { merge_into(options->output, table); });
   return 0;
 }
 
