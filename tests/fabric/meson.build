@@ -1,10 +1,21 @@
-# scripts/hosts launches Open MPI, and exits 77 where it cannot make namespaces.
+# scripts/hosts exits 77 where it cannot make namespaces.
+on_hosts = {'suite': ['mpi', 'fabric'], 'is_parallel': false, 'timeout': 120}
+
+if 'mpich' in suite_jobs
+  quick_disconnect = shared_module('quick-disconnect', 'quick_disconnect.c',
+    c_args: '-fvisibility=default')
+  foreach case : ['blocking_over mpi', 'blocking_over fabric', 'in_flight']
+    test('mpich across hosts ' + case, find_program('mpich.sh'), args: case.split(),
+      env: suite_jobs['mpich']['env'] + {'QUICK_DISCONNECT': quick_disconnect.full_path()},
+      depends: [suite_jobs['mpich']['depends'], quick_disconnect], kwargs: on_hosts)
+  endforeach
+endif
+
 if 'openmpi' not in mpi_families
   subdir_done()
 endif
 hosts = find_program('../../scripts/hosts')
 open_mpi = mpi_families['openmpi']
-on_hosts = {'suite': ['mpi', 'fabric'], 'is_parallel': false, 'timeout': 120}
 
 scenarios = executable('scenarios', 'scenarios.cpp', '../../interpose/mpi/native_wire.cpp',
   include_directories: ['..', '../../interpose'],

@@ -21,6 +21,7 @@ skip() {
 # on_hosts [OPTION VALUE...] NETWORK RANKS-PER-HOST [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]
 on_hosts() {
   local options=()
+  [[ $FAMILY == openmpi ]] || options=(--launcher "$LAUNCHER")
   while [[ $1 == --* ]]; do
     options+=("$1" "$2")
     shift 2

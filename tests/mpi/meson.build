@@ -38,11 +38,13 @@ mpi_cases = {
 }
 mpi_cases += {'standard': mpi_cases['mpich']}
 
+# What other folders need to run the suite under each MPI.
+suite_jobs = {}
 foreach family, mpi : mpi_families
   if not mpi['launcher'].found()
     continue
   endif
-  programs = [libtutti, mpi['backend'], tutti_command,
+  programs = [libtutti, mpi['backend'],
     executable('suite-' + family, suite_sources, pie: true, include_directories: public_headers,
       dependencies: [mpi['c'], algorithms, dl, threads])]
   if family == 'openmpi'
@@ -51,6 +53,8 @@ foreach family, mpi : mpi_families
   endif
   environment = {'LIBRARY': libtutti.full_path(), 'PROGRAMS': meson.current_build_dir(),
                  'FAMILY': family, 'LAUNCHER': mpi['launcher'].full_path()}
+  suite_jobs += {family: {'env': environment, 'depends': programs}}
+  programs += tutti_command
   foreach script, cases : mpi_cases[family]
     foreach case : cases
       test(family + ' ' + case, find_program(script + '.sh'), args: case.split(), env: environment,
