@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # What the scripts share: the packages that they need, and configuring a build folder.
 set -euo pipefail
+script=$(realpath --canonicalize-missing "$0")
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # Open MPI refuses root, which is who a container often runs as.
@@ -13,6 +14,17 @@ open_mpi_packages=(openmpi-bin libopenmpi-dev)
 test_packages=("${build_packages[@]}" "${open_mpi_packages[@]}" mpich libmpich-dev gfortran
   libcmocka-dev libsimgrid-dev iproute2 jq slurmctld slurmd slurm-client)
 lint_packages=(clang-format clang-tidy shellcheck mypy)
+
+die() {
+  echo "${script##*/}: $*" >&2
+  exit 1
+}
+
+# Prints the comment at the top of the script.
+usage() {
+  sed -n '2,/^# shellcheck /{/shellcheck/!s/^# \{0,1\}//p}' "$script" >&2
+  exit 2
+}
 
 is_installed() {
   [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2> /dev/null) == installed* ]]
@@ -64,4 +76,11 @@ configure() {
 # The build that scripts/test runs and scripts/lint reads.
 configure_tests() {
   configure "$@" -Dtests=true -Dwerror=true
+}
+
+# build_tests FOLDER [TARGET...]
+build_tests() {
+  install_packages "${test_packages[@]}"
+  configure_tests "$1"
+  ninja -C "$@"
 }
