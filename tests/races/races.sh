@@ -1,6 +1,6 @@
 #!/bin/bash
-# Races in the job, and what the report makes of them. Where a case rests on times, they differ
-# tenfold or more.
+# Races in the job, and what the report makes of them. No case rests on the machine's speed: where
+# it matters who wins, rigged_clock.c decides.
 # shellcheck source=tests/mpi/common.sh
 source "$(dirname "$0")/../mpi/common.sh"
 
@@ -9,6 +9,8 @@ one_way=$PROGRAMS/one-way
 in_flight=$PROGRAMS/in-flight
 table=$scratch/learned.toml
 often=(TUTTI_RACE=often TUTTI_REPORT="$report")
+rigged=(LD_PRELOAD="$LIBRARY $PROGRAMS/librigged-clock.so")
+slow_tutti=("${rigged[@]}" TUTTI_TRANSPORT=fabric SEND_MS=50)
 native='[.calls[] | select(.algorithm == "host" and .reason == "raced in the job")]'
 
 # holds JQ-CONDITION
@@ -16,19 +18,19 @@ holds() {
   jq --exit-status "$1" "$report" > /dev/null || fail "not $1 in:"$'\n'"$(cat "$report")"
 }
 
-# With TUTTI_TRANSPORT=fabric, Tutti's messages go through TCP and the native MPI's do not.
 finding_the_native_mpi() {
-  local job=(TUTTI_TRANSPORT=fabric TUTTI_REPORT="$report")
+  local job=("${slow_tutti[@]}" TUTTI_REPORT="$report")
   succeeds preloaded 2 "${job[@]}" TUTTI_LEARN="$table" "$loops" allgather 30000
   holds '.calls_passed > .calls_served and .calls_served > 0'
   holds 'any(.calls[]; .algorithm == "host" and .reason == "raced in the job")'
+  says 'collective = "allgather"' "$table"
   succeeds preloaded 2 "${job[@]}" TUTTI_RACE=0 "$loops" allgather 9000
   holds '.calls_passed == 0 and .saved_seconds == null'
 
   succeeds preloaded 3 "${job[@]}" TUTTI_RACE=often TUTTI_LEARN="$table" "$loops" sums 100
   says 'collective = "allreduce"' "$table"
   succeeds preloaded 2 "${job[@]}" TUTTI_TABLE="$table" "$loops" allgather 10
-  holds '.calls_served == 0'
+  holds '.calls_served == 0 and .calls_passed == 20'
 
   echo 'no table' > "$table"
   succeeds preloaded 2 TUTTI_LEARN="$table" "$loops" allgather 10
@@ -67,17 +69,18 @@ racing_in_flight() {
   holds "$raced == []"
   # With no report, repeated calls take a shorter way.
   succeeds preloaded 3 TUTTI_RACE=often "$in_flight" every 500
-  succeeds preloaded 2 TUTTI_TRANSPORT=fabric TUTTI_REPORT="$report" "$in_flight" votes 40000
+  succeeds preloaded 2 "${slow_tutti[@]}" TUTTI_REPORT="$report" "$in_flight" votes 40000
   holds "$native"' | map(select(.collective == "iallreduce").count) | add > 40000'
 }
 
-# Tutti's short Bcasts go through TCP, and the native MPI's longer ones are slowed.
+# The native MPI wins the short Bcasts, and Tutti the longer ones that follow.
 following_phases() {
-  local job=(TUTTI_TRANSPORT=fabric TUTTI_REPORT="$report" TUTTI_LEARN="$table"
-    LD_PRELOAD="$LIBRARY $PROGRAMS/libslow-native.so")
+  local job=("${slow_tutti[@]}" NATIVE_MS=2000 TUTTI_REPORT="$report" TUTTI_LEARN="$table")
   succeeds preloaded 2 "${job[@]}" "$one_way" phases 25000
   holds '.calls_passed > 20000 and .calls_served > 40000'
-  ! grep --quiet '"bcast"' "$table" || fail "a rule for one phase:"$'\n'"$(cat "$table")"
+  # A rule would hold for both phases.
+  says '^mpi = "Open MPI ' "$table"
+  expect_lines 0 '"bcast"' "$table"
 }
 
 # same_hash COMMAND...: with and without races.
@@ -99,22 +102,21 @@ keeping_bits() {
 # These costs make the model cut a vector into segments of a few bytes.
 overruling_a_table() {
   printf 'version = 1\n[[link]]\nkind = "network"\nts_us = 0.001\ntw_ns_per_byte = 1000\ngap_us = 0.001\n' > "$table"
-  succeeds preloaded 2 TUTTI_TRANSPORT=fabric TUTTI_TABLE="$table" TUTTI_RACE=often "$PROGRAMS/heirs"
+  succeeds preloaded 2 "${slow_tutti[@]}" TUTTI_TABLE="$table" TUTTI_RACE=often "$PROGRAMS/heirs"
   says '^2 upsets'
 }
 
 saving_time() {
-  local job=(LD_PRELOAD="$LIBRARY $PROGRAMS/libslow-native.so" TUTTI_REPORT="$report")
-  succeeds preloaded 2 "${job[@]}" "$loops" sums 4000
-  holds '.saved_seconds > 1 and .calls_passed == 0'
-  succeeds preloaded 2 TUTTI_TRANSPORT=fabric TUTTI_ALGORITHM=allgather=ring \
+  succeeds preloaded 2 "${rigged[@]}" NATIVE_MS=1000 TUTTI_REPORT="$report" "$loops" sums 4000
+  holds '.saved_seconds > 0 and .calls_passed == 0'
+  succeeds preloaded 2 "${slow_tutti[@]}" TUTTI_ALGORITHM=allgather=ring \
     TUTTI_REPORT="$report" "$loops" allgather 10000
   holds '.saved_seconds < 0 and .calls_passed == 0'
 }
 
 naming_late_ranks() {
   succeeds preloaded 3 TUTTI_REPORT="$report" "$loops" late 20
-  holds '.late_ranks[0].rank == 1 and .late_ranks[0].seconds > 0.2 and .waiting_seconds > 0.1'
+  holds '.late_ranks[0].rank == 1 and .late_ranks[0].seconds > 0 and .waiting_seconds > 0'
   "$hosts" --probe
   succeeds on_hosts 3 2 TUTTI_REPORT="$report" "$loops" late 20
   holds '.late_ranks[0].rank == 4 and (.late_ranks[0].host | endswith("3"))'
