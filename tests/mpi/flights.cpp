@@ -351,6 +351,7 @@ TEST_CASE(a_few_forms, when_named) {
     perform({.collective = scan, .item = &composed_maps(), .form = form});
     perform({.collective = neighbor_allgather, .comm = line, .form = form});
     perform({.collective = alltoallw, .count = 5, .form = form});
+    allow_passed(4);  // The script says which.
   }
 }
 

@@ -34,6 +34,7 @@ TEST_CASE(inside_comm_free, always) {
   const auto on_delete = [](MPI_Comm comm, int, void*, void*) -> int {
     perform({Collective::allgather, 3, 0, comm});
     perform({Collective::barrier, 0, 0, comm});
+    allow_passed(2);
     return MPI_SUCCESS;
   };
   int key = 0;
@@ -222,6 +223,7 @@ TEST_CASE(constructors, when_named) {
   MPI_Comm unseen = made["unseen"] = split_unseen();
   MPI_Comm_split(unseen, 0, 0, &made["split of an unseen one"]);
   perform({Collective::bcast, 2, 0, unseen});
+  expect_passed(1);
   require(!was_served(), "ranks met in the first Bcast of an unseen communicator");
   perform({Collective::allreduce, 2, 0, unseen});
   require(was_served(), "the first sum on an unseen communicator was passed on");
@@ -263,6 +265,7 @@ TEST_CASE(intercommunicator, always) {
   require(!was_served() && value == (is_high ? rank_in() : cut), "Bcast is wrong");
   MPI_Barrier(both);
   require(!was_served(), "Barrier was served");
+  expect_passed(3);
   MPI_Comm merged{};
   MPI_Intercomm_merge(both, is_high ? 0 : 1, &merged);
   perform_each(11, 0, merged);
@@ -304,6 +307,7 @@ TEST_CASE(invalid_arguments, always) {
   MPI_Type_contiguous(1, MPI_DOUBLE, &uncommitted);
   expect_class(MPI_Bcast(from, 1, uncommitted, 0, comm), MPI_ERR_TYPE, "an uncommitted datatype");
   MPI_Type_free(&uncommitted);
+  expect_passed(8);
   perform_each(2, 1, comm);
   MPI_Comm_free(&comm);
 }

@@ -1,17 +1,22 @@
-//   suite [--threads] [--all-served | --on-host | --anywhere] [CASE...] [-CASE...]
-//   [--NAME=VALUE...]
+//   suite [--threads] [--passed=N | --on-host | --anywhere] [CASE...] [-CASE...] [--NAME=VALUE...]
 //
-// Without a CASE it runs all that need no naming. Tutti must serve calls in each; with --all-served
-// every one, with --on-host none, and with --anywhere either will do.
+// Without a CASE it runs all that need no naming. Tutti must serve every call that a case does not
+// declare, but for N in each that the job's settings give to the native MPI. With --on-host it must
+// serve none, and with --anywhere either will do.
 #include "harness.hpp"
 
 #include <tutti.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 // The program is not linked with Tutti: these come from the preloaded library.
 #pragma weak tutti_calls_served
@@ -28,6 +33,9 @@ const char* current_case = "start";
 std::vector<std::string> arguments;
 int world_rank = 0;
 bool has_run_at_finalize = false;
+/// How many of the current case's calls go to the native MPI.
+std::atomic<std::uint64_t> least_passed;
+std::atomic<std::uint64_t> most_passed;
 
 bool has_argument(const std::string& text) { return std::ranges::count(arguments, text) > 0; }
 
@@ -47,19 +55,30 @@ std::vector<const Case*> chosen_cases() {
   return cases;
 }
 
+void check_service(std::uint64_t served, std::uint64_t passed) {
+  require(served == 0 || !has_argument("--on-host"), "Tutti served calls that it should pass on");
+  if (!expects_service()) {
+    return;
+  }
+  require(served > 0, "Tutti served no call");
+  if (passed < least_passed || passed > most_passed) {
+    fail(fmt::format("Tutti passed {} of {} calls on, but the case declares {} to {}", passed,
+                     served + passed, least_passed.load(), most_passed.load()));
+  }
+}
+
 void run(const Case& chosen) {
   current_case = chosen.name;
+  least_passed = most_passed = static_cast<std::uint64_t>(number_option("passed", 0));
   const std::uint64_t served_before = tutti_calls_served();
   const std::uint64_t passed_before = tutti_calls_passed();
   const double start = PMPI_Wtime();
   chosen.body();
-  std::uint64_t served = tutti_calls_served() - served_before;
-  const std::uint64_t calls = served + tutti_calls_passed() - passed_before;
-  require(served == 0 || !has_argument("--on-host"), "Tutti served calls that it should pass on");
-  require(served > 0 || !expects_service(), "Tutti served no call");
-  require(served == calls || !has_argument("--all-served"), "Tutti passed calls on");
+  const std::uint64_t served = tutti_calls_served() - served_before;
+  const std::uint64_t passed = tutti_calls_passed() - passed_before;
+  check_service(served, passed);
   PMPI_Barrier(MPI_COMM_WORLD);
-  say(fmt::format("ok {}: {} of {} calls served, {:.2f} s", chosen.name, served, calls,
+  say(fmt::format("ok {}: {} of {} calls served, {:.2f} s", chosen.name, served, served + passed,
                   PMPI_Wtime() - start));
 }
 
@@ -73,6 +92,14 @@ void run_at_finalize(const Case& chosen) {
   int key = 0;
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr);
   MPI_Comm_set_attr(MPI_COMM_SELF, key, const_cast<Case*>(&chosen));
+}
+
+/// Not at exit, since both Tutti and the native MPI let go of their lifelong objects in Finalize.
+void check_for_leaks() {
+#ifdef __SANITIZE_ADDRESS__
+  current_case = "end";
+  require(__lsan_do_recoverable_leak_check() == 0, "memory has leaked");
+#endif
 }
 
 void initialize(int argc, char** argv) {
@@ -153,6 +180,13 @@ std::string last_algorithm() { return tutti_last_algorithm(); }
 std::string last_parameters() { return tutti_last_parameters(); }
 bool expects_service() { return !has_argument("--on-host") && !has_argument("--anywhere"); }
 
+void expect_passed(std::uint64_t calls) {
+  least_passed += calls;
+  most_passed += calls;
+}
+
+void allow_passed(std::uint64_t calls) { most_passed += calls; }
+
 }  // namespace suite
 
 int main(int argc, char** argv) {
@@ -168,6 +202,7 @@ int main(int argc, char** argv) {
       run(*chosen);
     }
   }
+  check_for_leaks();
   MPI_Finalize();
   return last == cases.end() || has_run_at_finalize ? EXIT_SUCCESS : EXIT_FAILURE;
 }

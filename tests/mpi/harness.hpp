@@ -65,7 +65,13 @@ std::string last_algorithm();
 std::string last_parameters();
 /// Whether Tutti ran this thread's last collective itself.
 inline bool was_served() { return !last_algorithm().empty() && last_algorithm() != "host"; }
-/// Whether the run expects that of most calls; not so with `--on-host` or `--anywhere`.
+/// Whether the run expects that of all calls but those declared below; not so with `--on-host` or
+/// `--anywhere`.
 bool expects_service();
+/// Declares that so many more of this rank's calls in the current case go to the native MPI. Any
+/// thread may do so, before or after the calls.
+void expect_passed(std::uint64_t calls);
+/// The same for calls that may go either way, such as those in a race.
+void allow_passed(std::uint64_t calls);
 
 }  // namespace suite

@@ -95,6 +95,8 @@ struct Misfit {
     // A receiver's label is that of its own size.
     const bool may_be_mislabelled =
         !is_native && follows_root(collective) && rank_in() != 0 && room >= native_from;
+    expect_passed(is_native ? 1 : 0);
+    allow_passed(may_be_mislabelled ? 1 : 0);
     const bool is_truncated = room < sent && blocks_received() > 0;
     if ((was_served() == is_native && !may_be_mislabelled) ||
         error_class != (is_truncated ? MPI_ERR_TRUNCATE : MPI_SUCCESS) ||
@@ -191,6 +193,7 @@ TEST_CASE(aliased_root, when_named) {
       const int native = sum_into(PMPI_Reduce, ones);
       require(native != MPI_SUCCESS && sum_into(MPI_Reduce, ones) == native,
               "aliased buffers did not get the host's error");
+      expect_passed(1);
     }
     if (rank_in() != 0 || repeats) {
       require(sum_into(MPI_Reduce, sums) == MPI_SUCCESS && was_served(), "a right call failed");
@@ -221,6 +224,7 @@ TEST_CASE(aliased_everywhere, when_named) {
                 reducing(PMPI_Scan) == reducing(MPI_Scan) &&
                 gathering(PMPI_Allgather) == gathering(MPI_Allgather),
             "aliased buffers did not get the host's verdict");
+    allow_passed(3);
     perform_each(2, 0, comm);
   }
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);

@@ -84,6 +84,8 @@ TEST_CASE(polling_for_a_message, always) {
     }
     nap(rank_in() == 0 ? 50 : 0);
     MPI_Bcast(&has_arrived, 1, MPI_INT, last_rank(), MPI_COMM_WORLD);
+    constexpr int calls_before_a_race = 256;
+    allow_passed(rounds < calls_before_a_race ? 0 : 1);
   }
   MPI_Wait(&request, MPI_STATUS_IGNORE);
   MPI_Type_free(&strided);

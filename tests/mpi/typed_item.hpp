@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <type_traits>
 
 #include "items.hpp"
 
@@ -29,7 +30,12 @@ Item typed_item() {
             const T folded = fold(load<T>(left), load<T>(right));
             std::memcpy(left, &folded, sizeof folded);
           },
-      .equal = [](const void* left, const void* right) { return load<T>(left) == load<T>(right); },
+      .equal =
+          [](const void* left, const void* right) {
+            // What fills an untouched buffer is no valid bool.
+            using Value = std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>;
+            return load<Value>(left) == load<Value>(right);
+          },
       .fields = {{0, sizeof(T)}}};
 }
 
