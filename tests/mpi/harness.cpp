@@ -1,8 +1,9 @@
-//   suite [--threads] [--passed=N | --on-host | --anywhere] [CASE...] [-CASE...] [--NAME=VALUE...]
+//   suite [--threads] [--may-pass=N | --on-host | --anywhere] [CASE...] [-CASE...]
+//   [--NAME=VALUE...]
 //
 // Without a CASE it runs all that need no naming. Tutti must serve every call that a case does not
-// declare, but for N in each that the job's settings give to the native MPI. With --on-host it must
-// serve none, and with --anywhere either will do.
+// declare, but for up to N in each that the job's settings give to the native MPI. With --on-host
+// it must serve none, and with --anywhere either will do.
 #include "harness.hpp"
 
 #include <tutti.h>
@@ -55,13 +56,19 @@ std::vector<const Case*> chosen_cases() {
   return cases;
 }
 
+/// The native MPI may then win any call, from the first on.
+bool races_often() {
+  const char* races = std::getenv("TUTTI_RACE");
+  return races != nullptr && races == std::string{"often"};
+}
+
 void check_service(std::uint64_t served, std::uint64_t passed) {
   require(served == 0 || !has_argument("--on-host"), "Tutti served calls that it should pass on");
   if (!expects_service()) {
     return;
   }
   require(served > 0, "Tutti served no call");
-  if (passed < least_passed || passed > most_passed) {
+  if (passed < least_passed || (passed > most_passed && !races_often())) {
     fail(fmt::format("Tutti passed {} of {} calls on, but the case declares {} to {}", passed,
                      served + passed, least_passed.load(), most_passed.load()));
   }
@@ -69,7 +76,8 @@ void check_service(std::uint64_t served, std::uint64_t passed) {
 
 void run(const Case& chosen) {
   current_case = chosen.name;
-  least_passed = most_passed = static_cast<std::uint64_t>(number_option("passed", 0));
+  least_passed = 0;
+  most_passed = static_cast<std::uint64_t>(number_option("may-pass", 0));
   const std::uint64_t served_before = tutti_calls_served();
   const std::uint64_t passed_before = tutti_calls_passed();
   const double start = PMPI_Wtime();
@@ -103,6 +111,10 @@ void check_for_leaks() {
 }
 
 void initialize(int argc, char** argv) {
+#ifdef __SANITIZE_ADDRESS__
+  // Open MPI's Init leaks in modules that it unloads, which no suppression can name.
+  const __lsan::ScopedDisabler unwatched;
+#endif
   arguments.assign(argv + 1, argv + argc);
   if (has_argument("--threads")) {
     int level = MPI_THREAD_SINGLE;

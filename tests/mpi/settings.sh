@@ -31,7 +31,7 @@ tables() {
 
 forcing() {
   succeeds preloaded 3 TUTTI_ALGORITHM='allreduce=ring-add, Bcast=HOST' TUTTI_REPORT="$report" \
-    "$suite" smoke same_bits
+    "$suite" --may-pass=2 smoke same_bits
   says_once 'allreduce=ring-add cannot serve'
   says '"algorithm": "ring-add"' "$report"
   says '"algorithm": "ring-gather"' "$report"

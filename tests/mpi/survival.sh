@@ -13,8 +13,9 @@ shared_memory_denied() {
     succeeds mocked $fault "$suite" --on-host smoke
     says_once 'without shared memory: rank 1 '
   done
-  # What the host gets wrong is still served, by messages.
-  succeeds mocked no-memfd "$suite" special_floats negative_lower_bound_commutes
+  # What the host gets wrong is still served, by messages. The 80 others reduce nothing.
+  succeeds mocked no-memfd "$suite" special_floats
+  succeeds mocked no-memfd "$suite" --may-pass=80 negative_lower_bound_commutes
 }
 
 few_descriptors() {
