@@ -17,6 +17,6 @@ foreach area : unit_areas
   subdir('unit' / area)
 endforeach
 
-foreach area : ['mpi', 'fabric', 'interpose', 'tools', 'races']
+foreach area : ['mpi', 'fabric', 'interpose', 'tools', 'races', 'sanitized']
   subdir(area)
 endforeach

@@ -221,8 +221,9 @@ MPI_Datatype expected_type = MPI_DATATYPE_NULL;
 
 void add_ints(void* left, void* right, int* count, MPI_Datatype* type) {
   require(*type == expected_type, "an op was given another handle");
-  std::transform(static_cast<int*>(left), static_cast<int*>(left) + *count,
-                 static_cast<int*>(right), static_cast<int*>(right), std::plus{});
+  // Unsigned, since the sums overflow.
+  std::transform(static_cast<unsigned*>(left), static_cast<unsigned*>(left) + *count,
+                 static_cast<unsigned*>(right), static_cast<unsigned*>(right), std::plus{});
 }
 
 /// New handles take the freed ones' places, if those are really gone.
