@@ -12,7 +12,7 @@ over() {
   grep '^ok' "$log"
   # shellcheck disable=SC2016 # The variable is jq's.
   jq --exit-status --arg wire "$1" \
-    '.hosts == 2 and ([.calls[].transport] - ["", "shared"] | unique) == [$wire]' "$report" > /dev/null ||
+    '.hosts == 2 and ([.calls[].transport] - ["host", "shared"] | unique) == [$wire]' "$report" > /dev/null ||
     fail "not two hosts that talk over $1 alone:"$'\n'"$(cat "$report")"
 }
 
