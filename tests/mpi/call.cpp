@@ -303,6 +303,10 @@ Pending::Pending(const Call& call)
   if (call.form != CallForm::persistent) {
     refill();
   }
+  invoke();
+}
+
+void Pending::invoke() {
   if (performance_->invoke(&request) != MPI_SUCCESS) {
     performance_->complain("it returned an error");
   }
@@ -323,6 +327,11 @@ void Pending::refill() { performance_->fill(); }
 void Pending::start() {
   refill();
   require(MPI_Start(&request) == MPI_SUCCESS, "a start returned an error");
+}
+
+void Pending::repeat() {
+  refill();
+  invoke();
 }
 
 void Pending::check() {

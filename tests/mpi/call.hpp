@@ -60,6 +60,8 @@ class Pending {
   void refill();
   /// Both of those.
   void start();
+  /// Makes a call that is not persistent once more, with the same arguments and new inputs.
+  void repeat();
   /// Once it is complete.
   void check();
   /// Waits, and checks.
@@ -68,6 +70,8 @@ class Pending {
   MPI_Request request = MPI_REQUEST_NULL;
 
  private:
+  void invoke();
+
   std::unique_ptr<Performance> performance_;
 };
 

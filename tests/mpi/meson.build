@@ -1,7 +1,8 @@
 suite_sources = files('buffer.cpp', 'call.cpp', 'datatypes.cpp', 'edges.cpp', 'faults.cpp',
   'flights.cpp', 'forced.cpp', 'handles.cpp', 'harness.cpp', 'mistakes.cpp',
-  'predefined_items.cpp', 'progress.cpp', 'random_program.cpp',
+  'predefined_items.cpp', 'progress.cpp',
   'reductions.cpp', 'sizes.cpp', 'user_items.cpp')
+subdir('random')
 
 # Each is a function of its script, with arguments.
 mpi_cases = {
