@@ -1,6 +1,6 @@
-! Every collective through mpif.h, `use mpi` and `use mpi_f08`, with the two ranks in the same and in
-! different bindings. Each call must be served, and counted once. START picks how MPI is
-! started, or else the test of constructors.
+! Every collective in every form through mpif.h, `use mpi` and `use mpi_f08`, with the two ranks in
+! the same and in different bindings. Each call must be served, and counted once. START picks how MPI
+! is started, or else the test of constructors.
 module checks
   use, intrinsic :: iso_c_binding
   implicit none
@@ -62,6 +62,12 @@ contains
   end subroutine
 end module
 
+#ifdef PERSISTENT_IS_EXTENSION
+#define PERSISTENT(name) MPIX_/**/name/**/_init
+#else
+#define PERSISTENT(name) MPI_/**/name/**/_init
+#endif
+
 #define HANDLE(kind) integer
 #define USER_FUNCTION weigh
 
@@ -91,6 +97,9 @@ end subroutine
 subroutine with_use_mpi_f08()
   use checks
   use mpi_f08
+#ifdef PERSISTENT_IS_EXTENSION
+  use mpi_f08_ext
+#endif
   implicit none
 #include "fortran_calls.inc"
 contains
@@ -121,6 +130,14 @@ subroutine start_with_use_mpi(threaded)
   if (error /= MPI_SUCCESS) error stop 'MPI did not start'
 end subroutine
 
+subroutine finish_with_use_mpi()
+  use mpi
+  implicit none
+  integer :: error
+  call MPI_Finalize(error)
+  if (error /= MPI_SUCCESS) error stop 'MPI did not finish'
+end subroutine
+
 integer(c_int) function run() bind(c)
   use checks
   use mpi_f08
@@ -148,7 +165,11 @@ integer(c_int) function run() bind(c)
     end select
   end do
   if (.not. only_constructs) call with_what_only_f08_has()
-  call MPI_Finalize()
+  if (start == 'init' .or. start == 'init_thread') then
+    call finish_with_use_mpi()
+  else
+    call MPI_Finalize()
+  end if
   run = 0
 end function
 

@@ -1,68 +1,51 @@
 ! Each collective on two ranks, in the binding of the subroutine that includes this.
 HANDLE(MPI_Datatype) :: pair, absolute, pairs(2), integers(2)
-HANDLE(MPI_Comm) :: ring
+HANDLE(MPI_Comm) :: ring, graph
 HANDLE(MPI_Op) :: weighted
 HANDLE(MPI_Request) :: request, requests(2)
 logical :: is_done
 integer :: ones(2) = 1, twos(2) = 2, sources(2) = [8, 0], places(2) = [16, 4]
 integer(MPI_ADDRESS_KIND) :: address(1)
-integer :: own, e
-integer, parameter :: counts(2) = [1, 2], offsets(2) = [3, 0]
+integer(MPI_ADDRESS_KIND) :: from_byte(1) = 8, to_byte(1) = 16
+integer :: own, e, other_e, counts(2) = [1, 2], offsets(2) = [3, 0], halves(2) = [4, 0], owns(2)
 
 if (only_constructs) then
   call construct()
   return
 end if
 
-own = counts(rank + 1)
+own = 2 * counts(rank + 1)
+owns = own
 call MPI_Type_contiguous(2, MPI_INTEGER, pair, e)
 call MPI_Type_commit(pair, e)
+pairs = pair
+integers = MPI_INTEGER
+call MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, [1 - rank], ones, 1, [1 - rank], ones, &
+                                    MPI_INFO_NULL, .false., graph, e)
 e = -1
 
-call MPI_Barrier(MPI_COMM_WORLD, e)
-call expect(e, '00000000', '00000000')
-call MPI_Allreduce(in, out, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, e)
-call expect(e, '68000000', '68000000')
-call MPI_Reduce(in, out, 2, MPI_INTEGER, MPI_SUM, 1, MPI_COMM_WORLD, e)
-call expect(e, '00000000', '68000000')
-call MPI_Scan(in, out, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, e)
-call expect(e, '12000000', '68000000')
-call MPI_Exscan(in, out, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, e)
-if (rank == 0) out = 0
-call expect(e, '00000000', '12000000')
-call MPI_Reduce_scatter_block(in, out, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, e)
-call expect(e, '68000000', 'AC000000')
-call MPI_Reduce_scatter(in, out, counts, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, e)
-call expect(e, '60000000', '8A000000')
-call MPI_Allgather(in, 2, MPI_INTEGER, out, 1, pair, MPI_COMM_WORLD, e)
-call expect(e, '12560000', '12560000')
-call MPI_Alltoall(in, 2, MPI_INTEGER, out, 1, pair, MPI_COMM_WORLD, e)
-call expect(e, '12560000', '34780000')
-call MPI_Gather(in, 2, MPI_INTEGER, out, 1, pair, 1, MPI_COMM_WORLD, e)
-call expect(e, '00000000', '12560000')
-call MPI_Scatter(in, 2, MPI_INTEGER, out, 1, pair, 1, MPI_COMM_WORLD, e)
-call expect(e, '56000000', '78000000')
-call MPI_Allgatherv(in, 2 * own, MPI_INTEGER, out, counts, offsets, pair, MPI_COMM_WORLD, e)
-call expect(e, '56780012', '56780012')
-call MPI_Gatherv(in, 2 * own, MPI_INTEGER, out, counts, offsets, pair, 1, MPI_COMM_WORLD, e)
-call expect(e, '00000000', '56780012')
-call MPI_Scatterv(in, counts, offsets, pair, out, 2 * own, MPI_INTEGER, 1, MPI_COMM_WORLD, e)
-call expect(e, 'BC000000', '56780000')
-call MPI_Alltoallv(in, counts, offsets, pair, out, [2 * own, 2 * own], [4, 0], MPI_INTEGER, &
-                   MPI_COMM_WORLD, e)
-call expect(e, 'BC007800', '56781234')
+! The preprocessor is the traditional one, in which an empty comment joins two words.
+#define IN_FORM(name) MPI_/**/name
+#define LAST e
+#define COMPLETE continue
+#include "fortran_collectives.inc"
 
-call MPI_Ibarrier(MPI_COMM_WORLD, request, e)
-call MPI_Wait(request, MPI_STATUS_IGNORE, e)
-call expect(e, '00000000', '00000000')
+#define IN_FORM(name) MPI_I/**/name
+#define LAST request, e
+#define COMPLETE call MPI_Wait(request, MPI_STATUS_IGNORE, other_e)
+#include "fortran_collectives.inc"
+
+#define IN_FORM(name) PERSISTENT(name)
+#define LAST MPI_INFO_NULL, request, e
+#define COMPLETE call MPI_Start(request, other_e); call MPI_Wait(request, MPI_STATUS_IGNORE, other_e); call MPI_Request_free(request, other_e)
+#include "fortran_collectives.inc"
+
+call MPI_Comm_free(graph, e)
+
 out(1:2) = in(1:2)
 call MPI_Iallreduce(MPI_IN_PLACE, out, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, request, e)
 call MPI_Wait(request, MPI_STATUS_IGNORE, e)
 call expect(e, '68000000', '68000000')
-pairs = pair
-integers = MPI_INTEGER
-call MPI_Alltoallw(in, ones, sources, pairs, out, twos, places, integers, MPI_COMM_WORLD, e)
-call expect(e, '07803400', '05601200')
 call MPI_Ialltoallw(in, ones, sources, pairs, out, twos, places, integers, MPI_COMM_WORLD, requests(1), e)
 call MPI_Irecv(own, 1, MPI_INTEGER, MPI_PROC_NULL, 0, MPI_COMM_WORLD, requests(2), e)
 call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE, e)

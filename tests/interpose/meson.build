@@ -1,5 +1,7 @@
 # These stand for users' code, which is built with every symbol visible.
 visible = '-fvisibility=default'
+# A function is then bound when it is first called, which every_export.sh listens for.
+lazy = '-Wl,-z,lazy'
 places = {'LIBRARY': fs.parent(libtutti.full_path()) / 'libtutti.so',
           'PROGRAMS': meson.current_build_dir()}
 
@@ -30,8 +32,15 @@ foreach family, mpi : mpi_families
     executable('situations-' + family, 'situations.c', c_args: ['-D_GNU_SOURCE', visible],
       dependencies: [mpi['c'], dl], pie: true),
     executable('c-abi-' + family, 'c_abi_test.c', override_options: ['c_std=c99'],
-      include_directories: public_headers, link_with: libtutti, dependencies: [mpi['c'], unit_test]),
+      include_directories: public_headers, link_with: libtutti, link_args: lazy,
+      dependencies: [mpi['c'], unit_test]),
     shared_module('every-call-' + family, 'every_call.c', c_args: visible, dependencies: mpi['c']),
+    executable('every-call-' + family, 'every_call.c', c_args: '-Drun=main', link_args: lazy,
+      dependencies: mpi['c'], pie: true),
+    executable('every-handle-' + family, 'every_handle.c', link_args: lazy, dependencies: mpi['c'],
+      pie: true),
+    executable('every-handle-pmpi-' + family, 'every_handle.c', c_args: '-DBY_PMPI_NAMES',
+      link_args: lazy, dependencies: mpi['c'], pie: true),
     executable('constructors-' + family, 'constructors.c', dependencies: mpi['c'], pie: true),
     shared_module('recorder-' + family, 'recorder.cpp', '../../interpose/entry/construct.cpp',
       include_directories: include_directories('../../interpose', '../../src'),
@@ -45,14 +54,18 @@ foreach family, mpi : mpi_families
            'constructors', 'tool_first', 'disabled', 'progress_hook']
 
   if family != 'standard' and mpi['fortran'].found()
+    fortran_options = ['-ffree-line-length-none']
+    if not meson.get_compiler('c').has_function('MPI_Barrier_init', dependencies: mpi['c'])
+      fortran_options += '-DPERSISTENT_IS_EXTENSION'
+    endif
     # mpif.h has no interfaces, and gfortran objects to one routine taking buffers of several types.
     object = custom_target(input: 'fortran.F90', output: 'fortran-' + family + '.o',
-      depend_files: ['fortran_calls.inc', 'fortran_constructors.inc'],
+      depend_files: ['fortran_calls.inc', 'fortran_collectives.inc', 'fortran_constructors.inc'],
       command: [mpi['fortran'], '-c', '-fPIC', '-w', '-fallow-argument-mismatch', '-J@OUTDIR@',
-                '-Dchecks=checks_for_' + family, '@INPUT@', '-o', '@OUTPUT@'])
+                '-Dchecks=checks_for_' + family, fortran_options, '@INPUT@', '-o', '@OUTPUT@'])
     programs += [
       custom_target(input: object, output: 'fortran-' + family, depends: libtutti,
-        command: [mpi['fortran'], '@INPUT@', '-o', '@OUTPUT@',
+        command: [mpi['fortran'], '@INPUT@', '-o', '@OUTPUT@', lazy,
                   '-L' + fs.parent(places['LIBRARY']), '-ltutti'], build_by_default: true),
       custom_target(input: object, output: 'fortran-' + family + '.so',
         command: [mpi['fortran'], '-shared', '@INPUT@', '-o', '@OUTPUT@'], build_by_default: true),
@@ -66,6 +79,8 @@ foreach family, mpi : mpi_families
     test(family + ' ' + case, find_program('with_mpi.sh'), args: case,
       kwargs: job + {'suite': job['suite'] + [family]})
   endforeach
+  test(family + ' every_export', find_program('every_export.sh'),
+    kwargs: job + {'suite': job['suite'] + [family]})
   # They only wait for a deadline, so the two families do it together, after all other tests.
   test(family + ' partial_preload', find_program('partial_preload.sh'),
     kwargs: job + {'is_parallel': true, 'priority': -1})
