@@ -71,14 +71,31 @@ mesh_hybrid_on_64_ranks() {
   expect_lines "$(grep -c '"parameters"' "$report")" '"parameters": "levels=1' "$report"
 }
 
+# random_job RANKS SECONDS SEED [VARIABLE=VALUE...]: RANKS may be HOSTSxRANKS-PER-HOST.
+# The seed also picks the set-up, as a report and races each change the route that calls take.
+random_job() {
+  local start=(preloaded "$1") settings=() steady=0
+  [[ $1 != *x* ]] || start=(on_hosts "${1%x*}" "${1#*x}")
+  case $(($3 % 6)) in
+    0) settings=(TUTTI_RACE=0) ;;
+    1) ;;
+    2) settings=(TUTTI_REPORT="$report") ;;
+    3) steady=1 ;;
+    4) steady=1 settings=(TUTTI_RACE=often) ;;
+    5) steady=1 settings=(TUTTI_RACE=often TUTTI_REPORT="$report") ;;
+  esac
+  succeeds "${start[@]}" "${settings[@]}" "${@:4}" "$suite" random_program \
+    --steady=$steady --seconds="$2" --seed="$3"
+  grep -v '^tutti: the forced' "$log"
+}
+
 # random_program RANKS SECONDS [SEED [VARIABLE=VALUE...]]
 # A long run is many jobs with consecutive seeds, so that a failure is quick to repeat.
 random_program() {
   local left seed=${3:-1}
+  [[ $1 != *x* ]] || "$hosts" --probe
   for ((left = $2; left > 0; left -= 20, ++seed)); do
-    succeeds preloaded "$1" "${@:4}" "$suite" random_program \
-      --seconds=$((left < 20 ? left : 20)) --seed="$seed"
-    grep -v '^tutti: the forced' "$log"
+    random_job "$1" $((left < 20 ? left : 20)) "$seed" "${@:4}"
   done
 }
 

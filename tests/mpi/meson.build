@@ -10,7 +10,8 @@ mpi_cases = {
   # Its own MPI_Alltoall in place fails on padded pairs.
   'mpich': {
     'collectives': ['default 2 --threads', 'preferring_host 2 -padded_pairs',
-                    'every_algorithm_over auto 2', 'random_program 2 2', 'random_races 2 2 1'],
+                    'every_algorithm_over auto 2', 'random_program 2 2 6', 'random_program 2 2 2',
+                    'random_program 2 3 4', 'random_races 2 2 1'],
     'flights': ['within_a_host 2', 'over fabric 2', 'without_hook'],
     'mistakes': ['forgiven 2', 'passes 2 eager leaked_communicators constructors'],
   },
@@ -20,8 +21,10 @@ mpi_cases = {
       'over_mpi 3 --funneled threads_that_block',
       'over_mpi 3 --threads', 'preferring_host 3', 'watched 2 --threads', 'across_hosts 2 2',
       'every_algorithm', 'every_algorithm_over mpi 3', 'every_algorithm_over fabric 4',
-      'mesh_hybrid_on_64_ranks', 'random_program 2 2', 'random_program 5 3 3', 'random_program 4 2 2 TUTTI_TRANSPORT=mpi',
-      'random_races 3 4 4'],
+      'mesh_hybrid_on_64_ranks', 'random_program 2 2 6', 'random_program 5 3 1',
+      'random_program 3 2 2', 'random_program 2 4 3', 'random_program 3 4 4',
+      'random_program 4 2 12 TUTTI_TRANSPORT=mpi', 'random_program 2x2 3 7',
+      'random_program 2x2 4 5', 'random_races 3 4 4'],
     'flights': ['within_a_host 1', 'within_a_host 2', 'within_a_host 5', 'over fabric 2',
                 'across_hosts', 'named', 'mistaken', 'verified 3', 'found_out'],
     'mistakes': ['forgiven 2', 'forgiven 3', 'forgiven 5', 'forgiven 2x2 --only=alltoallv',

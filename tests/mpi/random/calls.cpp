@@ -1,5 +1,6 @@
 #include "calls.hpp"
 
+#include <cstdlib>
 #include <utility>
 
 #include "algorithms/catalogue.hpp"
@@ -19,13 +20,28 @@ const Item& any_item(Dice& dice) {
                         : predefined_items()[dice.below(predefined_items().size())];
 }
 
+bool has_races() {
+  static const char* const setting = std::getenv("TUTTI_RACE");
+  return setting == nullptr || std::string_view{setting} != "0";
+}
+
+/// Only Open MPI lets Tutti run a program's op while its rank is in another function.
+bool goes_to_native_mpi([[maybe_unused]] const Call& call) {
+#ifdef OPEN_MPI
+  return false;
+#else
+  return call.form != CallForm::blocking && reduces(call.collective) &&
+         !call.item->name.starts_with("MPI_");
+#endif
+}
+
+}  // namespace
+
 bool has_topology(MPI_Comm comm) {
   int kind = MPI_UNDEFINED;
   MPI_Topo_test(comm, &kind);
   return kind != MPI_UNDEFINED;
 }
-
-}  // namespace
 
 Call any_call(Dice dice, MPI_Comm comm, std::size_t count_bits) {
   Call call{
@@ -43,12 +59,10 @@ Call any_call(Dice dice, MPI_Comm comm, std::size_t count_bits) {
   if (has_edges(call.collective) && !has_topology(comm)) {
     call.collective = Collective::alltoallw;
   }
-#ifndef OPEN_MPI
-  // A program's op in flight goes to the native MPI, and MPICH gets some with holes wrong.
-  if (reduces(call.collective) && call.item->origin != 0) {
+  // MPICH gets some reductions wrong if data lies before the buffer's pointer.
+  if (goes_to_native_mpi(call) && call.item->origin != 0) {
     call.form = CallForm::blocking;
   }
-#endif
   return call;
 }
 
@@ -76,8 +90,9 @@ std::string any_choice(Dice dice, Collective collective) {
                                       parameters.empty() ? "" : ":", parameters);
 }
 
-CollectiveOperation::CollectiveOperation(const Call& call) : pending_(call) {
-  is_collective = true;
+CollectiveOperation::CollectiveOperation(const Call& call)
+    : pending_(call), may_be_passed_(goes_to_native_mpi(call) || has_races()) {
+  kind = Kind::collective;
   is_persistent = call.form == CallForm::persistent;
   take_request();
 }
@@ -96,6 +111,7 @@ void CollectiveOperation::check(const MPI_Status* /*status*/) {
 void CollectiveOperation::take_request() {
   request = std::exchange(pending_.request, MPI_REQUEST_NULL);
   is_served = was_served();
+  allow_passed(may_be_passed_ ? 1 : 0);
 }
 
 }  // namespace suite

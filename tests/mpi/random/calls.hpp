@@ -6,6 +6,8 @@
 
 namespace suite {
 
+bool has_topology(MPI_Comm comm);
+
 /// Any collective in any form, with fewer than 2 ^ `count_bits` items in a block.
 Call any_call(Dice dice, MPI_Comm comm, std::size_t count_bits);
 
@@ -26,6 +28,7 @@ class CollectiveOperation final : public Operation {
   void take_request();
 
   Pending pending_;
+  bool may_be_passed_;
 };
 
 }  // namespace suite

@@ -1,6 +1,6 @@
 #include "constructors.hpp"
 
-#include "../call.hpp"
+#include "calls.hpp"
 #include "messages.hpp"
 
 namespace suite {
@@ -76,8 +76,11 @@ MPI_Comm by_create(Dice dice, MPI_Comm parent, Operations& /*in_flight*/) {
   return made;
 }
 
-MPI_Comm by_create_group(Dice dice, MPI_Comm parent, Operations& /*in_flight*/) {
+MPI_Comm by_create_group(Dice dice, MPI_Comm parent, [[maybe_unused]] Operations& in_flight) {
 #ifdef OPEN_MPI
+  if (has_topology(parent)) {  // It would pass that on, though the ranks differ.
+    return by_create(dice, parent, in_flight);
+  }
   PMPI_Barrier(parent);  // Its messages would match a slower rank's wildcard receive.
 #endif
   MPI_Comm made = MPI_COMM_NULL;

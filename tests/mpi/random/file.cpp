@@ -55,6 +55,7 @@ std::unique_ptr<Operation> StripedFile::start_access(Dice dice) {
   MPI_File_sync(file_);
   if (!written_.empty() && dice.one_in(2)) {
     auto read = std::make_unique<Read>(written_);
+    read->kind = Operation::Kind::file_access;
     (is_collective ? MPI_File_iread_at_all : MPI_File_iread_at)(file_, 0, read->received.data(),
                                                                 static_cast<int>(written_.size()),
                                                                 MPI_INT, &read->request);
@@ -63,6 +64,7 @@ std::unique_ptr<Operation> StripedFile::start_access(Dice dice) {
   written_.resize(stripe_length * (1 + dice.below(16)));
   std::iota(written_.begin(), written_.end(), dice.own().int_below(1 << 30));
   auto write = std::make_unique<Operation>();
+  write->kind = Operation::Kind::file_access;
   (is_collective ? MPI_File_iwrite_at_all : MPI_File_iwrite_at)(
       file_, 0, written_.data(), static_cast<int>(written_.size()), MPI_INT, &write->request);
   return write;

@@ -25,14 +25,25 @@ Call short_call(Dice dice, MPI_Comm comm) {
           .comm = comm};
 }
 
+/// So that messages go in pieces, which may end within an item that has to be unpacked.
+void lengthen(Call& call, Dice dice) {
+  call.count = 100 + dice.int_below(3000);
+  if (dice.one_in(2) && !reduces(call.collective)) {
+    call.item = &predefined_item("MPI_SUM of MPI_C_LONG_DOUBLE_COMPLEX");
+    call.mixes_forms = true;
+  }
+}
+
 }  // namespace
 
-Loop::Loop(Dice dice, MPI_Comm comm, std::size_t count_bits) : own_(dice.own()) {
+Loop::Loop(Dice dice, MPI_Comm comm, bool has_long_calls) : own_(dice.own()) {
   // A long body has more calls than a communicator remembers.
   for (std::size_t left = 1 + dice.below(dice.one_in(8) ? 24 : 3); left > 0; --left) {
     const bool is_short = dice.one_in(2);
-    Call call =
-        is_short ? short_call(dice.shared(), comm) : any_call(dice.shared(), comm, count_bits);
+    Call call = is_short ? short_call(dice.shared(), comm) : any_call(dice.shared(), comm, 6);
+    if (has_long_calls && !is_short) {
+      lengthen(call, dice.shared());
+    }
     const bool varies = dice.one_in(8) && call.mixes_forms;
     if (dice.one_in(2)) {  // The same arguments in both forms.
       Call twin = call;

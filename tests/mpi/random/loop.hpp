@@ -7,7 +7,7 @@ namespace suite {
 
 class Loop {
  public:
-  Loop(Dice dice, MPI_Comm comm, std::size_t count_bits);
+  Loop(Dice dice, MPI_Comm comm, bool has_long_calls);
 
   /// The same on all communicators.
   [[nodiscard]] std::size_t calls_in_body() const { return body_.size(); }

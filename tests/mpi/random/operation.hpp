@@ -12,6 +12,8 @@ namespace suite {
 
 class Operation {
  public:
+  enum class Kind : std::uint8_t { collective, file_access, other };
+
   Operation() = default;
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
@@ -27,8 +29,8 @@ class Operation {
   virtual void check(const MPI_Status* /*status*/) {}
 
   MPI_Request request = MPI_REQUEST_NULL;
+  Kind kind = Kind::other;
   bool is_persistent = false;
-  bool is_collective = false;
   bool is_served = false;  ///< By Tutti.
 };
 

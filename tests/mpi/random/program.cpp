@@ -6,6 +6,9 @@
 //   --without=STEP  Leaves out a kind of step, or a constructor, to narrow a failure down.
 //   --trace=1       Prints each step.
 //
+// Under TUTTI_RACE=0 Tutti must serve every call that it can. Otherwise it must still serve those
+// that no race can take: float sums, and a communicator's first.
+//
 // All ranks take the same steps, each on its own communicator of that place in `comms_`. A rank
 // waits only for what was started in this step or before, so any order of completion is legal.
 #include <cfenv>
@@ -167,7 +170,7 @@ class RandomProgram {
     for (std::size_t left = 1 + dice.below(12); left > 0; --left) {
       start_all(operations, dice.own());
       if (dice.one_in(3)) {
-        perform(any_call(dice.shared(), comm, 10));
+        launch(std::make_unique<CollectiveOperation>(any_call(dice.shared(), comm, 10)));
       }
       complete_all(operations, dice.own());
     }
@@ -223,8 +226,8 @@ class RandomProgram {
 
   /// Slots come after 8 calls, the log wraps after 768, and races take from hundreds to thousands.
   void loop(Dice dice, MPI_Comm& comm) {
-    const bool has_long_calls = dice.one_in(4);
-    Loop loop{dice.shared(), comm, has_long_calls ? 13U : 6U};
+    const bool has_long_calls = dice.one_in(3);
+    Loop loop{dice.shared(), comm, has_long_calls};
     const std::size_t calls = std::size_t{is_steady_ ? 512U : 32U}
                               << dice.below(has_long_calls ? 3 : 8);
     for (std::size_t made = 0, unclocked = 0; made < calls; made += loop.calls_in_body()) {

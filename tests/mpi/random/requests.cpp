@@ -10,6 +10,17 @@ namespace {
 
 void require_success(int error) { require(error == MPI_SUCCESS, "a request function failed"); }
 
+/// MPICH takes its own persistent collectives to be active for ever, and its MPI_Testall reports
+/// an error for them.
+bool is_mishandled_natively([[maybe_unused]] const Operation* operation) {
+#ifdef OPEN_MPI
+  return false;
+#else
+  return operation != nullptr && operation->is_persistent &&
+         operation->kind == Operation::Kind::collective && !operation->is_served;
+#endif
+}
+
 /// The program's array: operations among null handles. A persistent one stays in it when complete.
 class RequestArray {
  public:
@@ -22,6 +33,12 @@ class RequestArray {
       active_.push_back(operation.get());
       handles_.push_back(operation->request);
     }
+#ifndef OPEN_MPI
+    // MPICH's MPI_Testall without statuses takes all requests to be of the kinds of the last 64.
+    const auto is_served = [](const auto& operation) { return operation->is_served; };
+    wants_statuses_ =
+        wants_statuses_ || (size() > 64 && std::ranges::none_of(operations, is_served));
+#endif
     statuses_.resize(handles_.size());
     indices_.resize(handles_.size());
   }
@@ -45,6 +62,13 @@ class RequestArray {
 
   void get_status() {
     const int index = first_active();
+#ifndef OPEN_MPI
+    // MPICH does not move a file's request in this function.
+    if (active_[static_cast<std::size_t>(index)]->kind == Operation::Kind::file_access) {
+      test();
+      return;
+    }
+#endif
     int is_done = 0;
     require_success(MPI_Request_get_status(*handle(index), &is_done, status()));
     if (is_done != 0) {
@@ -58,6 +82,10 @@ class RequestArray {
   }
 
   void test_all() {
+    if (std::ranges::any_of(active_, is_mishandled_natively)) {
+      test_some();
+      return;
+    }
     int are_done = 0;
     require_success(MPI_Testall(size(), handles_.data(), &are_done, statuses()));
     if (are_done != 0) {
@@ -124,12 +152,9 @@ class RequestArray {
     require(*handle(index) == (operation->is_persistent ? operation->request : MPI_REQUEST_NULL),
             "a handle is wrong once it is complete");
     operation->request = *handle(index);
-#ifndef OPEN_MPI
-    // MPICH takes its own persistent collectives to be active for ever.
-    if (operation->is_collective && !operation->is_served) {
+    if (is_mishandled_natively(operation)) {
       *handle(index) = MPI_REQUEST_NULL;
     }
-#endif
     operation->check(wants_statuses_ ? &statuses_[status_index] : nullptr);
   }
 

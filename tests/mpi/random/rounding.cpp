@@ -20,7 +20,7 @@ class RoundedSum final : public Operation {
         input_(1 + static_cast<std::size_t>(dice_.of_up_to_bits(16))),
         output_(input_.size()),
         expected_(input_.size()) {
-    is_collective = true;
+    kind = Kind::collective;
     is_persistent = form == CallForm::persistent;
     if (!is_persistent) {
       fill();
