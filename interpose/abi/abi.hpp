@@ -35,7 +35,6 @@ struct Reduction {
   Collective collective;
   MPI_Datatype type;
   std::optional<Operation> operation;  ///< None for a program's own op.
-  bool has_derived_type = false;
   int root = 0;
   std::size_t bytes = 0;
 };

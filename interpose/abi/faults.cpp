@@ -44,19 +44,20 @@ bool is_open_mpi_4() {
 }  // namespace
 
 std::string_view known_fault(const Reduction& reduction) {
-  if (!reduction.operation && reduction.has_derived_type) {
+  // Whether the type is a derived one is not sure to be the same on all ranks.
+  if (!reduction.operation) {
     return "some host MPIs corrupt memory when a program's op reduces a derived type";
   }
   const std::string_view fault = fault_of_release(reduction);
-  return fault.empty() && reduction.operation
-             ? fault_of_operation(*reduction.operation, reduction.type)
-             : fault;
+  return fault.empty() ? fault_of_operation(*reduction.operation, reduction.type) : fault;
 }
 
-/// Open MPI 4 crashes where a message is cut within an item of over 16 bytes that its receiver has
-/// to unpack. Each of its ranks also picks Allgatherv's algorithm by the size of its own type.
+/// Open MPI 4 crashes, and MPICH 4.0 gives wrong data, where a message is cut within an item of
+/// over 16 bytes that only one side has to pack. Each rank of Open MPI 4 also picks Allgatherv's
+/// algorithm by the size of its own type.
 bool fails_on_mixed_types(Collective collective) {
-  return is_open_mpi_4() && !reduces(collective) && collective != Collective::barrier;
+  static const bool is_faulty = is_open_mpi_4() || is_release("MPICH Version: 4.0");
+  return is_faulty && !reduces(collective) && collective != Collective::barrier;
 }
 
 /// Open MPI 4 takes an Alltoallw in flight to have a type for each neighbour, and reads past the

@@ -241,9 +241,6 @@ struct Completion<wrapper, is_pmpi> {
 };
 
 tutti_function bind_completion(tutti_completion call, bool is_pmpi, tutti_function next) {
-  if (call == tutti_completion_Testall && is_pmpi) {
-    completion::native_test_all = reinterpret_cast<decltype(completion::native_test_all)>(next);
-  }
 #define BIND(Name, arity)                                           \
   case tutti_completion_##Name:                                     \
     return is_pmpi ? Completion<completion::Name, true>::bind(next) \

@@ -94,21 +94,19 @@ class Mixed {
 
   template <typename Native>
   [[gnu::noinline]] int wait_all(Native native, MPI_Status* statuses) {
-    while (has_natives_ && !have_all_landed()) {
-      int flag = 0;
-      if (const int error = native_test_all(count_, requests_, &flag, statuses);
-          error != MPI_SUCCESS) {
-        return error;
-      }
+    // The native ones come first, as some move only while they are waited for. Ours move meanwhile,
+    // as within any other function of MPI.
+    if (has_natives_) {
       look(false);
     }
+    const int error = needs_native_for(statuses) ? call(native, statuses) : MPI_SUCCESS;
     for (const Ours& each : ours_) {
       wait_for(*each.flight);
       if (statuses != MPI_STATUSES_IGNORE) {
         statuses[each.index].MPI_ERROR = MPI_SUCCESS;
       }
     }
-    return deliver_all(needs_native_for(statuses) ? call(native, statuses) : MPI_SUCCESS, statuses);
+    return deliver_all(error, statuses);
   }
 
   template <typename Native>
@@ -120,7 +118,13 @@ class Mixed {
       return has_natives_ ? native(count_, requests_, flag, statuses) : MPI_SUCCESS;
     }
     *flag = 1;
-    const int error = needs_native_for(statuses) ? call(native, flag, statuses) : MPI_SUCCESS;
+    // Without statuses, MPICH takes a long array that ends in nulls to hold only sends and
+    // receives.
+    std::pmr::vector<MPI_Status> unwanted{
+        statuses == MPI_STATUSES_IGNORE && has_natives_ ? natives_.size() : 0, &room_};
+    const int error = needs_native_for(statuses)
+                          ? call(native, flag, unwanted.empty() ? statuses : unwanted.data())
+                          : MPI_SUCCESS;
     return *flag != 0 ? deliver_all(error, statuses) : error;
   }
 

@@ -6,9 +6,6 @@
 
 namespace tutti::mpi::completion {
 
-/// The native MPI's own. The name PMPI_Testall would lead back to Tutti.
-inline int (*native_test_all)(int, MPI_Request*, int*, MPI_Status*) = nullptr;
-
 /// A function that takes the next one of its kind, and then that one's parameters.
 template <typename... Parameters>
 using Wrapper = int(int (*next)(Parameters...), Parameters...);

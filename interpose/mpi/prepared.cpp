@@ -205,9 +205,8 @@ bool Prepared::prepare_reduction(const Arguments& arguments, const Context& cont
         commutes_ != 0 ? CallKind::Reduction::commutative : CallKind::Reduction::non_commutative;
     demand.order = commutes_ != 0 ? Order::same_bits : Order::rank;
   }
-  demand.native_objection =
-      abi::known_fault({call.collective, arguments.receive.type, demand.operation,
-                        has_derived_type_, call.root, call.bytes});
+  demand.native_objection = abi::known_fault(
+      {call.collective, arguments.receive.type, demand.operation, call.root, call.bytes});
   // A race calls no user's op, and an MPI may break ties among NaNs or signed zeros another way.
   demand.may_race_native =
       demand.operation && demand.operation->element < Element::pair_float32_int32;

@@ -44,7 +44,7 @@ foreach family, mpi : mpi_families
     executable('constructors-' + family, 'constructors.c', dependencies: mpi['c'], pie: true),
     shared_module('recorder-' + family, 'recorder.cpp', '../../interpose/entry/construct.cpp',
       include_directories: include_directories('../../interpose', '../../src'),
-      dependencies: mpi['c'].partial_dependency(compile_args: true)),
+      dependencies: [mpi['abi'], mpi['c'].partial_dependency(compile_args: true)]),
     executable('progress-hook-' + family, 'progress_hook.cpp', dependencies: [mpi['abi'], mpi['c']]),
     shared_module('starter-' + family, 'profiler.c', c_args: [visible, '-DNO_COLLECTIVES'],
       dependencies: mpi['c']),

@@ -16,6 +16,7 @@ if get_option('b_sanitize') == 'address,undefined' and 'openmpi' in suite_jobs
                     'every_algorithm_over auto 2', 'random_program 3 5', 'random_races 3 5 1'],
     'flights': ['within_a_host 3', 'over fabric 2', 'verified 2'],
     'mistakes': ['forgiven 2', 'passes 2 eager constructors'],
+    'together': ['on 2', 'reads_refused_later 3'],
   }
   foreach case : ['racing_one_way', 'racing_in_flight', 'following_phases', 'saving_time']
     test('sanitized races ' + case, find_program('../races/races.sh'), args: case,
@@ -29,6 +30,7 @@ elif get_option('b_sanitize') == 'thread' and 'mpich' in suite_jobs
   sanitized_cases = {
     'collectives': ['random_program 2 5', 'random_races 2 5 1'],
     'flights': ['over auto 2', 'over fabric 2'],
+    'together': ['on 2'],
   }
 else
   subdir_done()
