@@ -98,8 +98,7 @@ struct tutti_entry {
   enum tutti_call call;
   enum tutti_form form;
   enum tutti_binding binding;
-  tutti_function next;      /* What the caller would have reached without Tutti. */
-  tutti_function next_in_c; /* The same, or its counterpart in C if the binding is Fortran's. */
+  tutti_function next; /* What the caller would have reached without Tutti. */
 };
 
 /* A call of a constructor. Each argument is an int or a pointer, and has a word of its own. */

@@ -51,7 +51,7 @@ struct Worst {
 class Survey {
  public:
   void visit(const Problem& problem) {
-    const Appraiser appraiser{problem, {.table = &built_in_table(), .wire = Wire::fabric}};
+    const Appraiser appraiser{problem, {.table = &built_in_table(), .wire = WireKind::fabric}};
     const std::vector<Candidate> ranking = appraiser.ranking();
     for (const Candidate& entry : ranking) {
       for (const Candidate& variant : appraiser.variants({entry.pick.algorithm})) {

@@ -131,7 +131,7 @@ void print_rate(Collective collective, OpKind op, const Layout& layout, const Ta
 void compare_rates(Table table) {
   // The bounds are for links that are slower than the hosts' loops.
   for (LinkEntry& link : table.links) {
-    link.model.pieces.back().tw *= link.kind == Link::network ? 10 : 1;
+    link.model.lines.back().tw *= link.kind == Link::network ? 10 : 1;
     link.is_built_in = false;
   }
   const Layout layout = Layout::uniform(64, 1);

@@ -17,21 +17,18 @@
 
 namespace tutti::mpi::abi {
 
-/// Has the native MPI call `hook` whenever it makes progress, whichever function a rank is blocked
-/// in. False if it has no way to. The hook may run on any thread that is within MPI, and under the
-/// MPI's locks, so it must not wait, and as a rule not call MPI. There is one at a time. Undo it by
-/// the callbacks of Finalize or, under MPICH, before Finalize, which waits for that.
+/// Has the native MPI call `hook` whenever it makes progress. False if it has no way to. The hook
+/// may run on any thread that is within MPI, and must not wait. It may start and test messages and
+/// apply ops. There is one at a time. Undo it by the callbacks of Finalize.
 [[nodiscard]] bool register_progress_hook(void (*hook)());
 void unregister_progress_hook();
-/// Whether there is sure to be a hook, and it may start and test messages and apply ops.
-bool may_call_from_progress_hook();
-/// Whether that holds, and no function blocks without running it. All ranks get the same answer.
+/// Whether no function of MPI blocks without running it. All ranks get the same answer.
 bool runs_progress_hook_in_every_wait();
 /// Says whether a test that finds nothing may give up the processor; returns whether it might.
 bool set_yielding(bool yields);
 
 /// What the ranks of a reduction all know of it.
-struct Reduction {
+struct ReductionCall {
   Collective collective;
   MPI_Datatype type;
   std::optional<Operation> operation;  ///< None for a program's own op.
@@ -40,10 +37,10 @@ struct Reduction {
 };
 
 /// Why the native MPI must not be trusted with the reduction, as a literal; empty if it can be.
-std::string_view known_fault(const Reduction& reduction);
+std::string_view known_fault(const ReductionCall& reduction);
 
 /// The part of `known_fault` that only some releases with this ABI have.
-std::string_view fault_of_release(const Reduction& reduction);
+std::string_view fault_of_release(const ReductionCall& reduction);
 
 /// Whether such a call, in any form, can fail where ranks describe one signature by different
 /// types. No rank knows the others' types, so that holds for all of the collective's calls.

@@ -43,7 +43,7 @@ bool is_open_mpi_4() {
 
 }  // namespace
 
-std::string_view known_fault(const Reduction& reduction) {
+std::string_view known_fault(const ReductionCall& reduction) {
   // Whether the type is a derived one is not sure to be the same on all ranks.
   if (!reduction.operation) {
     return "some host MPIs corrupt memory when a program's op reduces a derived type";

@@ -1,18 +1,11 @@
 // MPICH's ABI, which Intel MPI, MVAPICH and Cray's MPI share. Its handles are ints, with the same
 // values in Fortran, whose bindings call the C MPI_ functions.
-#include <dlfcn.h>
-
-#include <atomic>
-
 #include "abi/abi.hpp"
 
 namespace tutti::mpi::abi {
 namespace {
 
 // The ABI fixes these, but the headers of older releases lack them.
-constexpr int null_stream = 0x3c000000;
-constexpr int async_goes_on = 0;
-constexpr int async_is_done = 1;
 constexpr MPI_Datatype real2 = 0x4c000226;
 constexpr MPI_Datatype c_float16 = 0x4c000246;
 constexpr MPI_Datatype c_bfloat16 = 0x4c00024c;
@@ -21,42 +14,14 @@ constexpr MPI_Datatype logical2 = 0x4c000248;
 constexpr MPI_Datatype logical4 = 0x4c000449;
 constexpr MPI_Datatype logical8 = 0x4c00084a;
 
-std::atomic<void (*)()> progress_hook;
-/// A poll function can only end itself, so it outlives its hook until it next runs.
-std::atomic<bool> is_polled;
-
-int poll_hook(void* /*thing*/) {
-  if (const auto hook = progress_hook.load()) {
-    hook();
-    return async_goes_on;
-  }
-  is_polled = false;
-  // Another thread may have registered a hook meanwhile, and found us still polled.
-  return progress_hook != nullptr && !is_polled.exchange(true) ? async_goes_on : async_is_done;
-}
-
 }  // namespace
 
-bool register_progress_hook(void (*hook)()) {
-  static const auto start = reinterpret_cast<int (*)(int (*)(void*), void*, int)>(
-      dlsym(RTLD_DEFAULT, "PMPIX_Async_start"));
-  if (start == nullptr) {
-    return false;
-  }
-  progress_hook = hook;
-  if (!is_polled.exchange(true) && start(poll_hook, nullptr, null_stream) != MPI_SUCCESS) {
-    is_polled = false;
-    return false;
-  }
-  return true;
-}
-
-void unregister_progress_hook() { progress_hook = nullptr; }
-bool may_call_from_progress_hook() { return false; }
+bool register_progress_hook(void (* /*hook*/)()) { return false; }
+void unregister_progress_hook() {}
 bool runs_progress_hook_in_every_wait() { return false; }
 bool set_yielding(bool /*yields*/) { return false; }
 
-std::string_view fault_of_release(const Reduction& reduction) {
+std::string_view fault_of_release(const ReductionCall& reduction) {
   static const bool is_version_4_0 = is_release("MPICH Version: 4.0");
   if (is_version_4_0 && reduction.collective == Collective::reduce && reduction.root != 0 &&
       reduction.bytes > 2048) {

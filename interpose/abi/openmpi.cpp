@@ -75,16 +75,12 @@ void unregister_progress_hook() {
   }
 }
 
-/// Its own non-blocking collectives do just that.
-bool may_call_from_progress_hook() {
-  return dlsym(RTLD_DEFAULT, "opal_progress_register") != nullptr;
-}
-
 /// A send over a matching transport layer (ofi, psm2, portals4) waits in that layer's own loop.
 /// Open MPI ends a job whose ranks differ in whether they use one.
 bool runs_progress_hook_in_every_wait() {
   const auto* matching_layer = static_cast<void* const*>(dlsym(RTLD_DEFAULT, "ompi_mtl"));
-  return may_call_from_progress_hook() && (matching_layer == nullptr || *matching_layer == nullptr);
+  return dlsym(RTLD_DEFAULT, "opal_progress_register") != nullptr &&
+         (matching_layer == nullptr || *matching_layer == nullptr);
 }
 
 bool set_yielding(bool yields) {
@@ -93,7 +89,7 @@ bool set_yielding(bool yields) {
   return set != nullptr && set(yields);
 }
 
-std::string_view fault_of_release(const Reduction& /*reduction*/) { return {}; }
+std::string_view fault_of_release(const ReductionCall& /*reduction*/) { return {}; }
 
 std::optional<Kind> kind_of_optional(MPI_Datatype type) {
   using enum Kind;

@@ -5,11 +5,10 @@ namespace tutti::mpi::abi {
 
 bool register_progress_hook(void (* /*hook*/)()) { return false; }
 void unregister_progress_hook() {}
-bool may_call_from_progress_hook() { return false; }
 bool runs_progress_hook_in_every_wait() { return false; }
 bool set_yielding(bool /*yields*/) { return false; }
 
-std::string_view fault_of_release(const Reduction& /*reduction*/) { return {}; }
+std::string_view fault_of_release(const ReductionCall& /*reduction*/) { return {}; }
 
 std::optional<Kind> kind_of_optional(MPI_Datatype type) {
   if (is_among(type, {MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8})) {

@@ -4,24 +4,14 @@
 
 #include <array>
 #include <tuple>
-#include <type_traits>
 
 #include "abi/abi.hpp"
 #include "mpi/duplication.hpp"
-#include "mpi/serve.hpp"
+#include "mpi/handles.hpp"
+#include "mpi/session.hpp"
 
 namespace tutti::mpi {
 namespace {
-
-/// A handle is an int or a pointer, as the ABI has it.
-template <typename Handle>
-Handle handle_in(std::uintptr_t word) {
-  if constexpr (std::is_pointer_v<Handle>) {
-    return reinterpret_cast<Handle>(word);
-  } else {
-    return static_cast<Handle>(word);
-  }
-}
 
 /// One constructor may call another, and a tool's MPI_ name calls the PMPI_ one. A program's error
 /// handler may throw through all of them.
@@ -50,11 +40,11 @@ int call_next(const tutti_construction& call) {
 /// Runs the constructor on a new communicator with the parent's ranks and error handler.
 int call_on_fresh_parent(tutti_construction call) {
   MPI_Comm fresh = MPI_COMM_NULL;
-  if (const int error = PMPI_Comm_split(handle_in<MPI_Comm>(call.arguments[0]), 0, 0, &fresh);
+  if (const int error = PMPI_Comm_split(from_handle<MPI_Comm>(call.arguments[0]), 0, 0, &fresh);
       error != MPI_SUCCESS) {
     return error;
   }
-  call.arguments[0] = (std::uintptr_t)fresh;  // A pointer or an int.
+  call.arguments[0] = to_handle(fresh);
   const int error = call_next(call);
   PMPI_Comm_free(&fresh);
   return error;
@@ -63,7 +53,7 @@ int call_on_fresh_parent(tutti_construction call) {
 }  // namespace
 
 int construct(const tutti_construction* call) {
-  const auto parent = handle_in<MPI_Comm>(call->arguments[0]);
+  const auto parent = from_handle<MPI_Comm>(call->arguments[0]);
   const bool is_copy = call->making == tutti_making_copy;
   const Duplication duplication{is_copy ? parent : MPI_COMM_NULL};
   if (is_copy) {

@@ -12,10 +12,10 @@
 #include "entry/fortran.hpp"
 #include "entry/signatures.hpp"
 #include "mpi/completion.hpp"
-#include "mpi/flights.hpp"
-#include "mpi/repeat.hpp"
+#include "mpi/requests.hpp"
 #include "mpi/roll_call.hpp"
 #include "mpi/serve.hpp"
+#include "mpi/session.hpp"
 #include "runtime/floating_point.hpp"
 #include "select/settings.hpp"
 
@@ -30,53 +30,20 @@ auto last_of(Values... values) {
   return std::get<sizeof...(Values) - 1>(std::tuple{values...});
 }
 
-template <auto signature>
-struct Served;
+/// One copy for all of Fortran's entry points, which convert their handles in any case.
+[[gnu::noinline, gnu::flatten]] int serve_blocking(const Arguments& arguments, MPI_Comm comm,
+                                                   NativeCall call_native) {
+  return serve(arguments, comm, call_native);
+}
 
-template <typename... Parameters, Arguments (*signature)(Parameters...)>
-struct Served<signature> {
-  using Function = int (*)(Parameters...);
-  static inline std::atomic<Function> next;
-
-  [[gnu::flatten]] static int from_c(Parameters... values) noexcept {
-    return serve_repeated(signature(values...)) ? MPI_SUCCESS : serve_in_full(values...);
-  }
-
-  [[gnu::noinline, gnu::flatten]] static int serve_in_full(Parameters... values) noexcept {
-    auto pass_on = [=] { return next.load(std::memory_order_relaxed)(values...); };
-    return serve(signature(values...), PassOn::to(pass_on));
-  }
-
-  /// mpi_f08's `ierror` is optional.
-  static int from_fortran(Reference<Parameters>... references, int* ierror) noexcept {
-    const int error = from_c(fortran::to_c<Parameters>(references)...);
-    if (ierror != nullptr) {
-      *ierror = error;
-    }
-    return error;
-  }
-
-  template <tutti_binding binding>
-  static tutti_function bind(const tutti_entry& entry) {
-    next = reinterpret_cast<Function>(entry.next_in_c);
-    if constexpr (fortran::is_fortran(binding)) {
-      return reinterpret_cast<tutti_function>(from_fortran);
-    } else {
-      return reinterpret_cast<tutti_function>(from_c);
-    }
-  }
-};
-
-constexpr const char* wide_integers = "Fortran's integers are wider than C's";
-
-/// The entry points of all other calls. They pass a call on in the binding that it came in. `Last`
-/// are the arguments that the form adds: none, a request, or an info and a request.
+/// The entry points of a collective. They pass a call on in the binding that it came in. `Last` are
+/// the arguments that the form adds: none, a request, or an info and a request.
 template <auto signature, tutti_binding binding, typename... Last>
-struct General;
+struct EntryPoint;
 
-template <typename Described, typename... Parameters, Described (*signature)(Parameters...),
-          tutti_binding binding, typename... Last>
-struct General<signature, binding, Last...> {
+template <typename... Parameters, Arguments (*signature)(Parameters...), tutti_binding binding,
+          typename... Last>
+struct EntryPoint<signature, binding, Last...> {
   static constexpr auto form = static_cast<CallForm>(sizeof...(Last));
   static inline std::atomic<tutti_function> next;
 
@@ -86,43 +53,39 @@ struct General<signature, binding, Last...> {
   }
 
   [[gnu::flatten]] static int from_c(Parameters... values, Last... last) noexcept {
-    if constexpr (form == CallForm::nonblocking && std::is_same_v<Described, Arguments>) {
-      if (start_repeated(signature(values...), last...)) {
-        return MPI_SUCCESS;
-      }
-    }
-    return serve_in_full(values..., last...);
-  }
-
-  [[gnu::noinline]] static int serve_in_full(Parameters... values, Last... last) noexcept {
-    const auto pass_on = [=] { return call_next(values..., last...); };
+    const auto call_native = [=] { return call_next(values..., last...); };
+    Arguments arguments = signature(values...);
+    arguments.form = form;
     if constexpr (form == CallForm::blocking) {
-      return serve(signature(values...), PassOn::to(pass_on));
+      return serve(arguments, last_of(values...), NativeCall::to(call_native));
     } else {
-      return serve(signature(values...), form, last_of(last...), PassOn::to(pass_on));
+      return serve(arguments, last_of(values...), last_of(last...), NativeCall::to(call_native));
     }
   }
 
   static int from_fortran(Reference<Parameters>... references, Reference<Last>... last,
                           int* ierror) noexcept {
-    // It has room for a wide integer, and mpi_f08's own `ierror` is optional.
-    alignas(8) std::array<int, 2> ignored{};
-    int* error = ierror != nullptr ? ierror : ignored.data();
-    const auto pass_on = [=] { return call_next(references..., last..., error), *error; };
-    Described arguments = signature(fortran::to_c<Parameters>(references)...);
-    if constexpr (std::is_same_v<Described, EdgeArguments>) {
-      arguments.has_fortran_types = true;
-    }
+    // mpi_f08's `ierror` is optional.
+    int ignored = MPI_SUCCESS;
+    int* error = ierror != nullptr ? ierror : &ignored;
+    const auto call_native = [=] {
+      call_next(references..., last..., error);
+      return *error;
+    };
+    Arguments arguments = signature(fortran::to_c<Parameters>(references)...);
+    arguments.form = form;
+    arguments.send.has_fortran_types = arguments.receive.has_fortran_types = true;
+    const auto comm = fortran::to_c<MPI_Comm>(last_of(references...));
     if constexpr (form == CallForm::blocking) {
-      *error = serve(arguments, PassOn::to(pass_on));
+      *error = serve_blocking(arguments, comm, NativeCall::to(call_native));
     } else {
       MPI_Request request = MPI_REQUEST_NULL;
       int& handle = *static_cast<int*>(last_of(last...));
       const auto get_request = [&] {
-        request = pass_on() == MPI_SUCCESS ? abi::fortran::request(handle) : request;
+        request = call_native() == MPI_SUCCESS ? abi::fortran::request(handle) : request;
         return *error;
       };
-      *error = serve(arguments, form, &request, PassOn::to(get_request));
+      *error = serve(arguments, comm, &request, NativeCall::to(get_request));
       if (request != MPI_REQUEST_NULL) {
         handle = abi::fortran::handle_of(request);
       }
@@ -132,20 +95,18 @@ struct General<signature, binding, Last...> {
 
   static int from_wide_fortran(Reference<Parameters>... references, Reference<Last>... last,
                                int* ierror) noexcept {
-    const auto pass_on = [=] { return call_next(references..., last..., ierror); };
-    return pass_unserved(name_of(signature(Parameters{}...).collective, form), PassOn::to(pass_on),
-                         wide_integers);
+    const auto call_native = [=] { return call_next(references..., last..., ierror); };
+    return pass_unseen(name_of(signature(Parameters{}...).collective, form),
+                       NativeCall::to(call_native), "Fortran's integers are wider than C's");
   }
 
   static tutti_function bind(const tutti_entry& entry) {
     next = entry.next;
-    if constexpr (!fortran::is_fortran(binding)) {
-      return reinterpret_cast<tutti_function>(from_c);
-    } else if constexpr (form == CallForm::blocking && std::is_same_v<Described, Arguments>) {
-      return reinterpret_cast<tutti_function>(from_wide_fortran);
-    } else {
+    if constexpr (fortran::is_fortran(binding)) {
       return reinterpret_cast<tutti_function>(fortran::can_convert() ? from_fortran
                                                                      : from_wide_fortran);
+    } else {
+      return reinterpret_cast<tutti_function>(from_c);
     }
   }
 };
@@ -166,43 +127,30 @@ using Declaration =
     std::conditional_t<binding == tutti_binding_c_large, Declared<call, MPI_Count, MPI_Aint>,
                        Declared<call, int, int>>;
 
-template <tutti_call call, tutti_binding binding,
-          typename Signature = std::remove_const_t<decltype(Declaration<call, binding>::signature)>>
-struct Forms;
-
-template <tutti_call call, tutti_binding binding, typename Result, typename... Parameters>
-struct Forms<call, binding, Result (*)(Parameters...)> {
-  static constexpr auto signature = Declaration<call, binding>::signature;
-
-  static tutti_function bind(const tutti_entry& entry) {
-    if (entry.form == tutti_form_nonblocking) {
-      return General<signature, binding, MPI_Request*>::bind(entry);
-    }
-    if (entry.form == tutti_form_persistent) {
-      return General<signature, binding, MPI_Info, MPI_Request*>::bind(entry);
-    }
-    if constexpr (std::is_same_v<Result, EdgeArguments>) {
-      return General<signature, binding>::bind(entry);
-    } else if constexpr (fortran::is_fortran(binding)) {
-      return fortran::can_convert() ? Served<signature>::template bind<binding>(entry)
-                                    : General<signature, binding>::bind(entry);
-    } else {
-      return Served<signature>::template bind<binding>(entry);
-    }
+template <tutti_call call, tutti_binding binding>
+tutti_function bind_form(const tutti_entry& entry) {
+  constexpr auto signature = Declaration<call, binding>::signature;
+  switch (entry.form) {
+    case tutti_form_nonblocking:
+      return EntryPoint<signature, binding, MPI_Request*>::bind(entry);
+    case tutti_form_persistent:
+      return EntryPoint<signature, binding, MPI_Info, MPI_Request*>::bind(entry);
+    default:
+      return EntryPoint<signature, binding>::bind(entry);
   }
-};
+}
 
 template <tutti_call call>
 tutti_function bind_call(const tutti_entry& entry) {
   switch (entry.binding) {
     case tutti_binding_c:
-      return Forms<call, tutti_binding_c>::bind(entry);
+      return bind_form<call, tutti_binding_c>(entry);
     case tutti_binding_c_large:
-      return Forms<call, tutti_binding_c_large>::bind(entry);
+      return bind_form<call, tutti_binding_c_large>(entry);
     case tutti_binding_fortran:
-      return Forms<call, tutti_binding_fortran>::bind(entry);
+      return bind_form<call, tutti_binding_fortran>(entry);
     case tutti_binding_f08:
-      return Forms<call, tutti_binding_f08>::bind(entry);
+      return bind_form<call, tutti_binding_f08>(entry);
   }
   return nullptr;
 }
@@ -231,7 +179,7 @@ struct Completion<wrapper, is_pmpi> {
 
   static int enter(Parameters... values) {
     const Function native = next.load(std::memory_order_relaxed);
-    return Flights::are_in_use() ? wrapper(native, values...) : native(values...);
+    return Requests::are_in_use() ? wrapper(native, values...) : native(values...);
   }
 
   static tutti_function bind(tutti_function native) {
@@ -280,7 +228,7 @@ void enter_init() {
 }
 
 void leave_init(tutti_rival rival) {
-  const std::uint64_t begun = ticks();
+  const std::int64_t begun = real_system().now_nanoseconds();
   if (--init_depth == 0 && is_first_init && is_initialized() &&
       call_the_roll(is_disabled() ? tutti_rival{} : rival)) {
     start(begun);

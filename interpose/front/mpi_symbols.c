@@ -44,15 +44,12 @@ __attribute__((noinline)) static int report_missing(const char* symbol, int* for
 
 /* Where calls of a collective go from now on; null if the native MPI lacks it. */
 __attribute__((noinline)) static tutti_function bind_collective(const char* symbol,
-                                                                const char* c_symbol,
                                                                 enum tutti_call call,
                                                                 enum tutti_form form,
                                                                 enum tutti_binding binding) {
-  struct tutti_entry entry = {call, form, binding, (tutti_function)next_symbol(symbol), NULL};
+  struct tutti_entry entry = {call, form, binding, (tutti_function)next_symbol(symbol)};
   const struct tutti_back_end* back_end = entry.next != NULL ? load_back_end() : NULL;
-  entry.next_in_c = back_end != NULL ? (tutti_function)next_symbol(c_symbol) : NULL;
-  const tutti_function ours =
-      entry.next_in_c != NULL ? back_end->bind(&entry, symbol_beside) : NULL;
+  const tutti_function ours = back_end != NULL ? back_end->bind(&entry, symbol_beside) : NULL;
   return ours != NULL ? ours : entry.next;
 }
 
@@ -95,9 +92,8 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
   }                                                                                \
   EXPORT(symbol, is_collective)
 
-#define COLLECTIVE(symbol, c_symbol, call, form, binding, parameters, arguments, error)        \
-  BOUND(symbol,                                                                                \
-        bind_collective(#symbol, #c_symbol, call, tutti_form_##form, tutti_binding_##binding), \
+#define COLLECTIVE(symbol, call, form, binding, parameters, arguments, error)               \
+  BOUND(symbol, bind_collective(#symbol, call, tutti_form_##form, tutti_binding_##binding), \
         parameters, arguments, error, true)
 
 #define COMPLETION(symbol, call, is_pmpi, arity)                                                   \
@@ -154,13 +150,12 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
   X(UPPER, fortran, __VA_ARGS__)                \
   X(lower##_f08_, f08, __VA_ARGS__)
 
-#define C_COLLECTIVE(symbol, binding, call, form, arity)                                   \
-  COLLECTIVE(symbol, symbol, call, form, binding, (WORDS_##arity(word) MORE_##form(word)), \
+#define C_COLLECTIVE(symbol, binding, call, form, arity)                           \
+  COLLECTIVE(symbol, call, form, binding, (WORDS_##arity(word) MORE_##form(word)), \
              (WORDS_##arity() MORE_##form()), NULL)
 
-#define FORTRAN_COLLECTIVE(symbol, binding, c_symbol, call, form, arity) \
-  COLLECTIVE(symbol, c_symbol, call, form, binding,                      \
-             (WORDS_##arity(word) MORE_##form(word), int* ierror),       \
+#define FORTRAN_COLLECTIVE(symbol, binding, call, form, arity)                                  \
+  COLLECTIVE(symbol, call, form, binding, (WORDS_##arity(word) MORE_##form(word), int* ierror), \
              (WORDS_##arity() MORE_##form(), ierror), ierror)
 
 /* Barrier has no count, and so no large-count form. */
@@ -177,7 +172,7 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
 /* clang-format off */
 #define MPI_3_BINDINGS(lower, UPPER, Name, call, form, arity) \
   C_COLLECTIVE(Name, c, call, form, arity)                    \
-  FORTRAN_SPELLINGS(FORTRAN_COLLECTIVE, lower, UPPER, Name, call, form, arity)
+  FORTRAN_SPELLINGS(FORTRAN_COLLECTIVE, lower, UPPER, call, form, arity)
 
 #define ALL_BINDINGS(lower, UPPER, Name, call, form, arity)          \
   MPI_3_BINDINGS(mpi_##lower, MPI_##UPPER, MPI_##Name, call, form, arity) \

@@ -40,8 +40,8 @@ int error_for_aliasing(const Arguments& arguments) {
       // MPICH objects only if the counts are one array too.
       return PMPI_Alltoallv(
           both, &count, &start, MPI_INT, both,
-          arguments.send.counts.values == arguments.receive.counts.values ? &count : &other_count,
-          &start, MPI_INT, self);
+          arguments.send.counts == arguments.receive.counts ? &count : &other_count, &start,
+          MPI_INT, self);
     case gather:
       return PMPI_Gather(both, count, MPI_INT, both, count, MPI_INT, 0, self);
     case gatherv:

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mpi/serve.hpp"
+#include "runtime/prepare/arguments.hpp"
 
 namespace tutti::mpi {
 

@@ -3,21 +3,22 @@
 #include <memory_resource>
 #include <span>
 
-#include "mpi/flights.hpp"
+#include "mpi/held_ops.hpp"
+#include "mpi/process.hpp"
 
 namespace tutti::mpi::completion {
 namespace {
 
 constexpr const char* doing = "a call in flight";
 
-Flights& flights() { return *all_flights; }
-Engine& engine() { return flights().context().engine(); }
+Requests& all_requests() { return *process.requests; }
+Engine& engine() { return all_requests().context().engine(); }
 
-Flight* flight_at(const MPI_Request* request) {
-  return request != nullptr ? flights().find(*request) : nullptr;
+RequestHandle* own_at(const MPI_Request* request) {
+  return request != nullptr ? all_requests().find(*request) : nullptr;
 }
 
-bool is_ours(MPI_Request request) { return flights().find(request) != nullptr; }
+bool is_ours(MPI_Request request) { return all_requests().find(request) != nullptr; }
 
 bool has_ours(int count, const MPI_Request* requests) {
   return count > 0 && requests != nullptr && std::any_of(requests, requests + count, is_ours);
@@ -30,45 +31,38 @@ MPI_Status* status_at(MPI_Status* statuses, int index) {
 void clear(MPI_Status* status) {
   if (status != MPI_STATUS_IGNORE) {
     const int error = status->MPI_ERROR;
-    *status = flights().empty_status();
+    *status = all_requests().empty_status();
     status->MPI_ERROR = error;
   }
 }
 
-/// Tells the program of a flight that has landed, or is not active. With no `request`, the flight
+/// Tells the program of a call that is over, or is not active. With no `request`, the call
 /// stays as it is.
-int deliver(Flight& flight, MPI_Request* request, MPI_Status* status) {
+int deliver(RequestHandle& own, MPI_Request* request, MPI_Status* status) {
   clear(status);
-  if (request == nullptr || !flight.is_active()) {
+  if (request == nullptr || !own.is_active()) {
     return MPI_SUCCESS;
   }
-  const int error = flight.complete();
-  if (!flight.is_persistent()) {
+  const int error = own.complete();
+  if (!own.is_persistent()) {
     *request = MPI_REQUEST_NULL;
-    or_abort(doing, [&] { flights().give_back(flight); });
+    or_abort(doing, [&] { all_requests().give_back(own); });
   }
   return error;
 }
 
-void wait_for(Flight& flight) {
-  or_abort(doing, [&] { flight.wait(); });
+void wait_for(RequestHandle& own) {
+  or_abort(doing, [&] { own.wait(); });
 }
 
-/// A program may test nothing but our requests, while a peer needs its other messages.
-void look(bool drives_native, bool may_rest = false) {
-  or_abort(doing, [&] {
-    if (!engine().look(may_rest) && drives_native) {
-      flights().context().native().drive_host();
-    }
-  });
+bool test(RequestHandle& own) {
+  return or_abort(doing, [&] { return own.test(); });
 }
 
-bool test(Flight& flight) { return flight.has_landed() || (look(true), flight.has_landed()); }
-
-/// Before a native function: one step of what a hook would do within it. The thread does the rest.
+/// Before a native function: one round of what a hook would do within it. The thread does the rest.
 void stand_in_for_hook() {
-  if (!flights().is_hooked() && engine().has_flights()) {
-    or_abort(doing, [] { engine().step_in(); });
+  if (engine().has_flights() && !all_requests().context().native().moves_calls_in_flight) {
+    or_abort(doing, [] { engine().progress(Engine::Caller::native_hook); });
   }
 }
 
@@ -83,8 +77,8 @@ class Mixed {
         natives_(requests, requests + count, &room_) {
     ours_.reserve(natives_.size());
     for (int index = 0; index < count; ++index) {
-      if (Flight* flight = flights().find(requests[index])) {
-        ours_.push_back({index, flight});
+      if (RequestHandle* own = all_requests().find(requests[index])) {
+        ours_.push_back({index, own});
         natives_[static_cast<std::size_t>(index)] = MPI_REQUEST_NULL;
       } else {
         has_natives_ = has_natives_ || requests[index] != MPI_REQUEST_NULL;
@@ -97,11 +91,11 @@ class Mixed {
     // The native ones come first, as some move only while they are waited for. Ours move meanwhile,
     // as within any other function of MPI.
     if (has_natives_) {
-      look(false);
+      stand_in_for_hook();
     }
     const int error = needs_native_for(statuses) ? call(native, statuses) : MPI_SUCCESS;
     for (const Ours& each : ours_) {
-      wait_for(*each.flight);
+      wait_for(*each.own);
       if (statuses != MPI_STATUSES_IGNORE) {
         statuses[each.index].MPI_ERROR = MPI_SUCCESS;
       }
@@ -111,7 +105,7 @@ class Mixed {
 
   template <typename Native>
   int test_all(Native native, int* flag, MPI_Status* statuses) {
-    if (!have_all_landed() && (look(!has_natives_), !have_all_landed())) {
+    if (!std::ranges::all_of(ours_, [](const Ours& each) { return test(*each.own); })) {
       // Some native requests move only when they are tested. Ours are never complete to the native
       // MPI, so with them in the array it completes no other, unless that has failed.
       *flag = 0;
@@ -129,12 +123,12 @@ class Mixed {
   }
 
   template <typename Native>
-  int test_any(Native native, int* index, int* flag, MPI_Status* status, bool is_waiting) {
-    look_unless_any_landed(is_waiting);
-    if (const auto landed = std::ranges::find_if(ours_, is_news); landed != ours_.end()) {
-      *index = landed->index;
+  int test_any(Native native, int* index, int* flag, MPI_Status* status) {
+    move_unless_any_is_over();
+    if (const auto news = std::ranges::find_if(ours_, is_news); news != ours_.end()) {
+      *index = news->index;
       *flag = 1;
-      return deliver_at(*landed, status);
+      return deliver_at(*news, status);
     }
     *index = MPI_UNDEFINED;
     const int error =
@@ -146,8 +140,8 @@ class Mixed {
   }
 
   template <typename Native>
-  int test_some(Native native, int* done, int* indices, MPI_Status* statuses, bool is_waiting) {
-    look_unless_any_landed(is_waiting);
+  int test_some(Native native, int* done, int* indices, MPI_Status* statuses) {
+    move_unless_any_is_over();
     *done = MPI_UNDEFINED;
     int error = has_natives_ ? call(native, done, indices, statuses) : MPI_SUCCESS;
     if (*done == MPI_UNDEFINED && is_any_active()) {
@@ -166,25 +160,27 @@ class Mixed {
  private:
   struct Ours {
     int index;
-    Flight* flight;
+    RequestHandle* own;
   };
 
-  static bool is_news(const Ours& each) {
-    return each.flight->is_active() && each.flight->has_landed();
-  }
+  static bool is_news(const Ours& each) { return each.own->is_active() && each.own->is_over(); }
   [[nodiscard]] bool is_any_active() const {
-    return std::ranges::any_of(ours_, &Flight::is_active, &Ours::flight);
-  }
-  [[nodiscard]] bool have_all_landed() const {
-    return std::ranges::all_of(ours_, &Flight::has_landed, &Ours::flight);
+    return std::ranges::any_of(ours_, &RequestHandle::is_active, &Ours::own);
   }
   /// It also gives the null requests their statuses.
   [[nodiscard]] bool needs_native_for(const MPI_Status* statuses) const {
     return has_natives_ || (statuses != MPI_STATUSES_IGNORE && ours_.size() != natives_.size());
   }
-  void look_unless_any_landed(bool is_waiting) const {
+  void move_unless_any_is_over() const {
     if (std::ranges::none_of(ours_, is_news)) {
-      look(!has_natives_ && !is_waiting, !has_natives_ && is_waiting);
+      or_abort(doing, [&] {
+        // A round moves only a few calls, and a look at the whole array costs as much as a step of
+        // each.
+        for (std::size_t round = 1; round < ours_.size(); ++round) {
+          engine().progress(Engine::Caller::tester);
+        }
+        engine().test(nullptr);
+      });
     }
   }
 
@@ -203,7 +199,7 @@ class Mixed {
   }
 
   int deliver_at(const Ours& each, MPI_Status* status) {
-    return deliver(*each.flight, completes_ ? &requests_[each.index] : nullptr, status);
+    return deliver(*each.own, completes_ ? &requests_[each.index] : nullptr, status);
   }
 
   int deliver_all(int error, MPI_Status* statuses) {
@@ -242,11 +238,11 @@ bool is_ours_to_test(int count, const MPI_Request* requests, const int* result) 
   return (result != nullptr && has_ours(count, requests)) || (stand_in_for_hook(), false);
 }
 
-int start_flight(Flight& flight) {
-  if (!flight.is_persistent() || flight.is_active() || flights().has_ended()) {
+int start_own(RequestHandle& own) {
+  if (!own.is_persistent() || own.is_active() || all_requests().has_ended()) {
     return raise_error(MPI_COMM_WORLD, MPI_ERR_REQUEST);
   }
-  or_abort(doing, [&] { flights().start(flight); });
+  or_abort(doing, [&] { all_requests().start(own); });
   return MPI_SUCCESS;
 }
 
@@ -257,9 +253,9 @@ using NextAnyOrSome = int (*)(int, MPI_Request*, int*, int*, MPI_Status*);
 
 [[gnu::flatten]] int Wait(int (*next)(MPI_Request*, MPI_Status*), MPI_Request* request,
                           MPI_Status* status) {
-  if (Flight* flight = flight_at(request)) {
-    wait_for(*flight);
-    return deliver(*flight, request, status);
+  if (RequestHandle* own = own_at(request)) {
+    wait_for(*own);
+    return deliver(*own, request, status);
   }
   stand_in_for_hook();
   return next(request, status);
@@ -272,10 +268,9 @@ using NextAnyOrSome = int (*)(int, MPI_Request*, int*, int*, MPI_Status*);
       std::all_of(requests, requests + count, is_ours)) {
     int error = MPI_SUCCESS;
     for (MPI_Request& request : std::span{requests, requests + count}) {
-      Flight& flight = *flights().find(request);
-      wait_for(flight);
-      error =
-          deliver(flight, &request, MPI_STATUS_IGNORE) != MPI_SUCCESS ? MPI_ERR_IN_STATUS : error;
+      RequestHandle& own = *all_requests().find(request);
+      wait_for(own);
+      error = deliver(own, &request, MPI_STATUS_IGNORE) != MPI_SUCCESS ? MPI_ERR_IN_STATUS : error;
     }
     return error;
   }
@@ -294,7 +289,7 @@ int Waitany(NextAll next, int count, MPI_Request* requests, int* index, MPI_Stat
   Mixed mixed{count, requests, true};
   int error = MPI_SUCCESS;
   for (int flag = 0; flag == 0 && error == MPI_SUCCESS;) {
-    error = mixed.test_any(PMPI_Testany, index, &flag, status, true);
+    error = mixed.test_any(PMPI_Testany, index, &flag, status);
   }
   return error;
 }
@@ -308,7 +303,7 @@ int Waitsome(NextAnyOrSome next, int count, MPI_Request* requests, int* done, in
   Mixed mixed{count, requests, true};
   int error = MPI_SUCCESS;
   for (*done = 0; *done == 0 && error == MPI_SUCCESS;) {
-    error = mixed.test_some(PMPI_Testsome, done, indices, statuses, true);
+    error = mixed.test_some(PMPI_Testsome, done, indices, statuses);
   }
   return error;
 }
@@ -318,9 +313,9 @@ int Test(int (*next)(MPI_Request*, int*, MPI_Status*), MPI_Request* request, int
   if (!is_ours_to_test(1, request, flag)) {
     return next(request, flag, status);
   }
-  Flight& flight = *flight_at(request);
-  *flag = test(flight) ? 1 : 0;
-  return *flag != 0 ? deliver(flight, request, status) : MPI_SUCCESS;
+  RequestHandle& own = *own_at(request);
+  *flag = test(own) ? 1 : 0;
+  return *flag != 0 ? deliver(own, request, status) : MPI_SUCCESS;
 }
 
 int Request_get_status(int (*next)(MPI_Request, int*, MPI_Status*), MPI_Request request, int* flag,
@@ -328,9 +323,9 @@ int Request_get_status(int (*next)(MPI_Request, int*, MPI_Status*), MPI_Request 
   if (!is_ours_to_test(1, &request, flag)) {
     return next(request, flag, status);
   }
-  Flight& flight = *flight_at(&request);
-  *flag = test(flight) ? 1 : 0;
-  return *flag != 0 ? deliver(flight, nullptr, status) : MPI_SUCCESS;
+  RequestHandle& own = *own_at(&request);
+  *flag = test(own) ? 1 : 0;
+  return *flag != 0 ? deliver(own, nullptr, status) : MPI_SUCCESS;
 }
 
 int Testall(NextAll next, int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
@@ -349,34 +344,34 @@ int Request_get_status_all(NextAll next, int count, MPI_Request* requests, int* 
 int Testany(NextAnyOrSome next, int count, MPI_Request* requests, int* index, int* flag,
             MPI_Status* status) {
   return is_ours_to_test(count, requests, flag)
-             ? Mixed{count, requests, true}.test_any(next, index, flag, status, false)
+             ? Mixed{count, requests, true}.test_any(next, index, flag, status)
              : next(count, requests, index, flag, status);
 }
 
 int Request_get_status_any(NextAnyOrSome next, int count, MPI_Request* requests, int* index,
                            int* flag, MPI_Status* status) {
   return is_ours_to_test(count, requests, flag)
-             ? Mixed{count, requests, false}.test_any(next, index, flag, status, false)
+             ? Mixed{count, requests, false}.test_any(next, index, flag, status)
              : next(count, requests, index, flag, status);
 }
 
 int Testsome(NextAnyOrSome next, int count, MPI_Request* requests, int* done, int* indices,
              MPI_Status* statuses) {
   return is_ours_to_test(count, requests, done)
-             ? Mixed{count, requests, true}.test_some(next, done, indices, statuses, false)
+             ? Mixed{count, requests, true}.test_some(next, done, indices, statuses)
              : next(count, requests, done, indices, statuses);
 }
 
 int Request_get_status_some(NextAnyOrSome next, int count, MPI_Request* requests, int* done,
                             int* indices, MPI_Status* statuses) {
   return is_ours_to_test(count, requests, done)
-             ? Mixed{count, requests, false}.test_some(next, done, indices, statuses, false)
+             ? Mixed{count, requests, false}.test_some(next, done, indices, statuses)
              : next(count, requests, done, indices, statuses);
 }
 
 [[gnu::flatten]] int Start(int (*next)(MPI_Request*), MPI_Request* request) {
-  Flight* flight = flight_at(request);
-  return flight != nullptr ? start_flight(*flight) : next(request);
+  RequestHandle* own = own_at(request);
+  return own != nullptr ? start_own(*own) : next(request);
 }
 
 int Startall(int (*next)(int, MPI_Request*), int count, MPI_Request* requests) {
@@ -385,19 +380,19 @@ int Startall(int (*next)(int, MPI_Request*), int count, MPI_Request* requests) {
   }
   int error = MPI_SUCCESS;
   for (int index = 0; index < count && error == MPI_SUCCESS; ++index) {
-    Flight* flight = flights().find(requests[index]);
-    error = flight != nullptr ? start_flight(*flight) : next(1, &requests[index]);
+    RequestHandle* own = all_requests().find(requests[index]);
+    error = own != nullptr ? start_own(*own) : next(1, &requests[index]);
   }
   return error;
 }
 
 int Request_free(int (*next)(MPI_Request*), MPI_Request* request) {
-  Flight* flight = flight_at(request);
-  if (flight == nullptr) {
+  RequestHandle* own = own_at(request);
+  if (own == nullptr) {
     return next(request);
   }
   *request = MPI_REQUEST_NULL;
-  or_abort(doing, [&] { flights().give_back(*flight); });
+  or_abort(doing, [&] { all_requests().give_back(*own); });
   return MPI_SUCCESS;
 }
 

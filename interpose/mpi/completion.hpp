@@ -1,5 +1,5 @@
 // The functions that take requests. Each has MPI's own parameters, after `next`: the function that
-// the caller would have reached without Tutti. They are only called while `Flights::are_in_use`.
+// the caller would have reached without Tutti. They are only called while `Requests::are_in_use`.
 #pragma once
 
 #include <mpi.h>

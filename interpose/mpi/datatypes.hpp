@@ -2,21 +2,56 @@
 
 #include <mpi.h>
 
+#include <array>
+#include <atomic>
 #include <cstdint>
-#include <optional>
-#include <utility>
 
-#include "common/operation.hpp"
-#include "datatype/pieces.hpp"
-#include "datatype/type_map.hpp"
+#include "runtime/native_mpi.hpp"
 
 namespace tutti::mpi {
 
-struct Datatype {
-  TypeMap map;
-  bool is_predefined = false;
+struct KnownType : Datatype {
   int combiner = MPI_COMBINER_NAMED;
 };
+
+/// Predefined types are never freed, so a table that only grows finds them without a lock.
+class PredefinedTypes {
+ public:
+  using Entry = std::pair<const MPI_Datatype, KnownType>;
+
+  [[nodiscard]] const KnownType* find(MPI_Datatype type) const {
+    for (std::size_t probe = 0; probe < longest_search; ++probe) {
+      // Pairs with the exchange in `add`.
+      const Entry* entry = slots_[slot_of(type, probe)].load(std::memory_order_acquire);
+      if (entry == nullptr || entry->first == type) {
+        return entry == nullptr ? nullptr : &entry->second;
+      }
+    }
+    return nullptr;
+  }
+
+  /// An entry that finds no room is still found among the known types.
+  void add(const Entry& entry) {
+    for (std::size_t probe = 0; probe < longest_search; ++probe) {
+      const Entry* vacant = nullptr;
+      if (slots_[slot_of(entry.first, probe)].compare_exchange_strong(vacant, &entry)) {
+        return;
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t longest_search = 8;
+
+  static std::uint8_t slot_of(MPI_Datatype type, std::size_t probe) {
+    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    return static_cast<std::uint8_t>((std::hash<MPI_Datatype>{}(type)*golden_ratio >> 56) + probe);
+  }
+
+  std::array<std::atomic<const Entry*>, 256> slots_{};
+};
+
+inline constinit PredefinedTypes predefined_types;
 
 /// Once, after the host's Init, and once within its Finalize.
 void start_datatypes();
@@ -29,43 +64,14 @@ MPI_Comm quiet_self();
 /// Null if the host would reject the handle: a null or an uncommitted type. It raises no MPI error.
 /// The result lives as long as the type does, which another thread may free during a call that uses
 /// it: keep a copy of the map. Any thread may call.
-const Datatype* find_datatype(MPI_Datatype type);
+const KnownType* find_datatype(MPI_Datatype type);
 
-/// Restates a count of vectors that have no holes as one of their elements. It leaves any other,
-/// and any that is invalid, as it is.
-void unwrap_dense_vector(std::int64_t& count, MPI_Datatype& type);
-
-/// Looking into a derived type costs as much as a short call, and many a type serves only one. This
-/// packs a plain vector, which is what most such types are, and leaves others to the native MPI.
-/// It also serves the handle's next owner, if that has the same size and extent.
-class NativePacker final : public Packer {
- public:
-  /// False if the type is better looked into: it is known or invalid, or the data is long.
-  bool take(MPI_Datatype type, std::int64_t count);
-  void drop() { type_ = MPI_DATATYPE_NULL; }
-  [[nodiscard]] bool is_in_use() const { return type_ != MPI_DATATYPE_NULL; }
-  /// Whether `map` still holds for the handle.
-  [[nodiscard]] bool is_unchanged();
-  [[nodiscard]] TypeMap map() const { return {*this, size_, extent_}; }
-
-  void pack(const void* base, std::int64_t offset, std::int64_t bytes,
-            std::byte* packed) const override;
-  void unpack(void* base, std::int64_t offset, std::int64_t bytes,
-              const std::byte* packed) const override;
-
- private:
-  /// Returns the type's size and extent.
-  std::pair<std::int64_t, std::int64_t> look_at(MPI_Datatype type);
-  /// Whether `runs_` covers the range.
-  [[nodiscard]] bool has_runs_for(std::int64_t end) const {
-    return end <= runs_.count * runs_.bytes;
-  }
-
-  MPI_Datatype type_ = MPI_DATATYPE_NULL;
-  Piece runs_{};  ///< Empty unless it is a plain vector.
-  std::int64_t size_ = 0;
-  std::int64_t extent_ = 0;
-};
+/// Whether it is a predefined type that has been found before. It takes no lock.
+inline bool is_known_predefined(MPI_Datatype type) {
+  return predefined_types.find(type) != nullptr;
+}
+/// Whether `find_datatype` would accept it, but have to look into it first.
+bool is_new_and_valid(MPI_Datatype type);
 
 /// Rises whenever a derived type that `find_datatype` has seen is freed: while it stays the same,
 /// so does the meaning of their handles.

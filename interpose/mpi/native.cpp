@@ -16,7 +16,6 @@ namespace {
 
 constexpr int report_tag = 0;
 constexpr int unsent_tag = 1;
-constexpr int post_tag = 2;
 
 std::string library_version() {
   // Twice the room: the limit is the running MPI's, not that of the header that we were built with.
@@ -58,8 +57,8 @@ bool test(MPI_Request& request) {
   return is_done != 0;
 }
 
-void CommBootstrap::all_gather(const void* own, void* all, std::size_t bytes,
-                               const std::function<void()>& while_waiting) {
+void Job::all_gather(const void* own, void* all, std::size_t bytes,
+                     const std::function<void()>& while_waiting) {
   const auto count = static_cast<int>(bytes);
   if (!while_waiting) {
     return require_success(PMPI_Allgather(own, count, MPI_BYTE, all, count, MPI_BYTE, comm_),
@@ -90,27 +89,23 @@ Job::Job() {
   require_success(PMPI_Irecv(nullptr, 0, MPI_BYTE, (own_rank_ + 1) % size, unsent_tag, comm_,
                              &standing_receive_),
                   "MPI_Irecv");
-  post_ = std::make_unique<NativePost>(comm_, post_tag);
-  post = post_.get();
 }
 
 void Job::close() {
-  post_->close();
   PMPI_Cancel(&standing_receive_);
   PMPI_Wait(&standing_receive_, MPI_STATUS_IGNORE);
   PMPI_Comm_free(&comm_);
 }
 
 /// A probe does not drive every MPI's every network; a test of an open receive does.
-void Job::drive_host() {
+void Job::drive() {
   if (const std::unique_lock lock{driving_, std::try_to_lock}; lock) {
+    const bool would_yield = does_engine_yield && abi::set_yielding(false);
     test(standing_receive_);
+    if (would_yield) {
+      abi::set_yielding(true);
+    }
   }
-}
-
-void Job::all_gather(const void* own, void* all, std::size_t bytes,
-                     const std::function<void()>& while_waiting) {
-  CommBootstrap{*this, comm_, ranks_, own_rank_}.all_gather(own, all, bytes, while_waiting);
 }
 
 void Job::barrier(const std::function<void()>& while_waiting) {

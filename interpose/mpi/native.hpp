@@ -5,7 +5,7 @@
 
 #include <mutex>
 
-#include "mpi/native_post.hpp"
+#include "mpi/handles.hpp"
 #include "report/run_report.hpp"
 #include "runtime/native_mpi.hpp"
 
@@ -48,12 +48,16 @@ class Job final : public NativeMpi {
   [[nodiscard]] int own_index() const override { return own_rank_; }
   void all_gather(const void* own, void* all, std::size_t bytes,
                   const std::function<void()>& while_waiting) override;
-  void drive_host() override;
+  void drive() override;
+  Handles& handles() override { return handles_; }
   std::string broadcast(std::string text) override;
   std::vector<std::string> gather(const std::string& text) override;
   void barrier(const std::function<void()>& while_waiting) override;
   std::unique_ptr<Transport> open_transport(std::uint64_t job_key) override;
   [[noreturn]] void abort(std::string_view message) override { abort_job(message); }
+
+  /// The engine gives up the processor itself after each `drive`, so the native MPI should not.
+  bool does_engine_yield = false;
 
  private:
   MPI_Comm comm_ = MPI_COMM_NULL;
@@ -61,27 +65,7 @@ class Job final : public NativeMpi {
   int own_rank_ = 0;
   std::mutex driving_;
   MPI_Request standing_receive_ = MPI_REQUEST_NULL;
-  std::unique_ptr<NativePost> post_;
-};
-
-/// Set-up exchanges on one of the program's communicators.
-class CommBootstrap final : public Bootstrap {
- public:
-  CommBootstrap(NativeMpi& job, MPI_Comm comm, std::span<const int> members, int own_index)
-      : job_(job), comm_(comm), members_(members), own_index_(own_index) {}
-
-  [[nodiscard]] MPI_Comm comm() const { return comm_; }
-  [[nodiscard]] std::span<const int> members() const override { return members_; }
-  [[nodiscard]] int own_index() const override { return own_index_; }
-  void all_gather(const void* own, void* all, std::size_t bytes,
-                  const std::function<void()>& while_waiting) override;
-  void drive_host() override { job_.drive_host(); }
-
- private:
-  NativeMpi& job_;
-  MPI_Comm comm_;
-  std::span<const int> members_;
-  int own_index_;
+  NativeHandles handles_;
 };
 
 }  // namespace tutti::mpi

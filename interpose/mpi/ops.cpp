@@ -101,7 +101,7 @@ std::optional<Group> optional_group_of(MPI_Datatype type) {
   return kind ? std::optional{groups[static_cast<std::size_t>(*kind)]} : std::nullopt;
 }
 
-std::optional<Group> fortran_group_of(MPI_Datatype type, const Datatype& described) {
+std::optional<Group> fortran_group_of(MPI_Datatype type, const KnownType& described) {
   // A kind of 16 bytes is x87's format with some compilers and IEEE's with others, and
   // there are two formats of 2 bytes.
   const std::int64_t size = described.map.size();
@@ -194,7 +194,7 @@ bool is_predefined(MPI_Op op) {
 
 std::optional<Operation> find_operation(MPI_Op op, MPI_Datatype type) {
   const std::optional<Op> known = op_of(op);
-  const Datatype* described = known ? find_datatype(type) : nullptr;
+  const KnownType* described = known ? find_datatype(type) : nullptr;
   if (described == nullptr || !described->is_predefined) {
     return std::nullopt;
   }

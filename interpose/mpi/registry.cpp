@@ -12,8 +12,8 @@ namespace {
 constexpr std::string_view dying_name = "tutti: being freed";
 
 /// A communicator may first be seen inside MPI_Comm_free, and an attribute that is set that late is
-/// never deleted. Its shortcut would pass to the handle's next owner, so it gets one only once it
-/// has outlived any such clean-up.
+/// never deleted. Its place in the index would pass to the handle's next owner, so it gets one only
+/// once it has outlived any such clean-up.
 constexpr std::uint64_t lookups_in_any_clean_up = 100;
 
 bool is_dying(MPI_Comm comm) {
@@ -43,23 +43,23 @@ std::vector<int> job_ranks_of(MPI_Comm comm, const Job& job) {
 }  // namespace
 
 Registry::Registry(Context& context, Job& job) : context_(context), job_(job) {
-  std::ranges::for_each(shortcuts_, [this](auto& shortcut) { shortcut = &nothing_; });
+  std::ranges::for_each(index_, [this](auto& place) { place = &nothing_; });
   require_success(PMPI_Comm_create_keyval(on_dup, on_free, &key_, this), "MPI_Comm_create_keyval");
-  Entry& world = attach(MPI_COMM_WORLD, {context.agreed().job_key | 1});
+  Entry& world = attach(MPI_COMM_WORLD, context.agreed().job_key | 1);
   world.reach = Team::reach_of(context, {job.members().begin(), job.members().end()});
-  add_shortcut(MPI_COMM_WORLD, world);
+  add_to_index(MPI_COMM_WORLD, world);
 }
 
-Registry::Entry& Registry::new_entry(Lineage lineage) {
+Registry::Entry& Registry::new_entry(std::uint64_t id) {
   const std::lock_guard lock{mutex_};
   if (spare_entries_.empty()) {
     spare_entries_.push_back(&entries_.emplace_back());
   }
   Entry& entry = *spare_entries_.back();
   spare_entries_.pop_back();
-  entry.lineage = lineage;
+  entry.id = id;
   entry.reason = {};
-  entry.children = entry.lookups_before_shortcut = 0;
+  entry.children = entry.lookups_before_index = 0;
   return entry;
 }
 
@@ -74,34 +74,34 @@ Registry::Entry* Registry::entry_of(MPI_Comm comm) {
   return is_known != 0 ? entry : nullptr;
 }
 
-Registry::Entry& Registry::attach(MPI_Comm comm, Lineage lineage) {
-  Entry& entry = new_entry(lineage);
+Registry::Entry& Registry::attach(MPI_Comm comm, std::uint64_t id) {
+  Entry& entry = new_entry(id);
   require_success(PMPI_Comm_set_attr(comm, key_, &entry), "MPI_Comm_set_attr");
   return entry;
 }
 
 void Registry::enter(MPI_Comm parent, MPI_Comm made) {
   const bool has_parent = parent != MPI_COMM_NULL && parent != MPI_COMM_SELF;
-  Entry* above = has_parent ? shortcut_to(parent) : nullptr;
+  Entry* above = has_parent ? indexed(parent) : nullptr;
   above = has_parent && above == nullptr && !is_dying(parent) ? entry_of(parent) : above;
-  const Lineage lineage = above != nullptr ? above->next_child() : Lineage{};
+  const std::uint64_t id = above != nullptr ? above->next_child_id() : 0;
   if (made == MPI_COMM_NULL) {
     return;
   }
   // Some constructors make a duplicate.
   Entry* entry = entry_of(made);
   if (entry == nullptr) {
-    entry = &attach(made, lineage);
-    if (lineage.id == 0 && find_members(made, *entry)) {
+    entry = &attach(made, id);
+    if (id == 0 && find_members(made, *entry)) {
       agree_on_id(made, *entry);
     }
   }
-  add_shortcut(made, *entry);
+  add_to_index(made, *entry);
 }
 
-void Registry::add_shortcut(MPI_Comm comm, Entry& entry) {
+void Registry::add_to_index(MPI_Comm comm, Entry& entry) {
   entry.comm.store(comm, std::memory_order_release);
-  shortcuts_[shortcut_index(comm)].store(&entry, std::memory_order_release);
+  index_[place_in_index(comm)].store(&entry, std::memory_order_release);
 }
 
 bool Registry::find_members(MPI_Comm comm, Entry& entry) {
@@ -124,19 +124,20 @@ bool Registry::find_members(MPI_Comm comm, Entry& entry) {
 }
 
 void Registry::agree_on_id(MPI_Comm comm, Entry& entry) {
-  const Lineage own_line{~context_.agreed().job_key | 1};
-  entry.lineage = own_line.child(static_cast<std::uint64_t>(job_.own_index())).child(++ids_given_);
+  const std::uint64_t own_line =
+      Team::child_id(~context_.agreed().job_key, static_cast<std::uint64_t>(job_.own_index()));
+  entry.id = Team::child_id(own_line, ++ids_given_);
   if (entry.reach->size() > 1) {
-    require_success(PMPI_Bcast(&entry.lineage.id, 1, MPI_UINT64_T, 0, comm), "MPI_Bcast");
+    require_success(PMPI_Bcast(&entry.id, 1, MPI_UINT64_T, 0, comm), "MPI_Bcast");
   }
 }
 
-Communicator* Registry::find(MPI_Comm comm, bool may_wait, std::string_view& reason) {
+Communicator* Registry::look_up(MPI_Comm comm, bool may_wait, std::string_view& reason) {
   if (comm == MPI_COMM_NULL || comm == MPI_Comm{}) {
     reason = "invalid arguments";
     return nullptr;
   }
-  Entry* entry = shortcut_to(comm);
+  Entry* entry = indexed(comm);
   if (entry == nullptr && is_dying(comm)) {
     reason = "the communicator is being freed";
     return nullptr;
@@ -144,29 +145,28 @@ Communicator* Registry::find(MPI_Comm comm, bool may_wait, std::string_view& rea
   entry = entry != nullptr ? entry : entry_of(comm);
   if (entry == nullptr) {
     entry = &attach(comm, {});
-    entry->lookups_before_shortcut = lookups_in_any_clean_up;
+    entry->lookups_before_index = lookups_in_any_clean_up;
   }
   if (!find_members(comm, *entry)) {
     reason = entry->reason;
     return nullptr;
   }
-  if (entry->lineage.id == 0 && !may_wait && entry->reach->size() > 1) {
+  if (entry->id == 0 && !may_wait && entry->reach->size() > 1) {
     reason = "the communicator's making was not seen, and its ranks have not met in a call since";
     return nullptr;
   }
-  if (entry->lineage.id == 0) {
+  if (entry->id == 0) {
     agree_on_id(comm, *entry);
   }
-  if (!entry->view) {
-    entry->view = std::make_unique<Communicator>(context_, comm, entry->reach, entry->lineage);
-    entry->view->inherit(std::exchange(entry->legacy, {}));
+  if (!entry->communicator) {
+    entry->communicator = std::make_shared<Communicator>(context_, comm, entry->reach, entry->id);
   }
-  if (entry->lookups_before_shortcut > 0) {
-    --entry->lookups_before_shortcut;
+  if (entry->lookups_before_index > 0) {
+    --entry->lookups_before_index;
   } else {
-    add_shortcut(comm, *entry);
+    add_to_index(comm, *entry);
   }
-  return entry->view.get();
+  return entry->communicator.get();
 }
 
 int Registry::on_dup(MPI_Comm comm, int /*key*/, void* registry, void* parent, void* child,
@@ -177,7 +177,7 @@ int Registry::on_dup(MPI_Comm comm, int /*key*/, void* registry, void* parent, v
   }
   return or_abort("MPI_Comm_dup", [&] {
     Entry& original = *static_cast<Entry*>(parent);
-    Entry& copy = static_cast<Registry*>(registry)->new_entry(original.next_child());
+    Entry& copy = static_cast<Registry*>(registry)->new_entry(original.next_child_id());
     copy.reach = original.reach;
     *static_cast<Entry**>(child) = &copy;
     *is_copied = 1;
@@ -188,8 +188,8 @@ int Registry::on_dup(MPI_Comm comm, int /*key*/, void* registry, void* parent, v
 int Registry::on_free(MPI_Comm comm, int /*key*/, void* entry, void* registry) noexcept {
   Entry& dropped = *static_cast<Entry*>(entry);
   dropped.comm.store(MPI_COMM_NULL, std::memory_order_relaxed);
-  if (const std::unique_ptr<Communicator> view = std::move(dropped.view)) {
-    dropped.legacy = view->bequeath();
+  if (const std::shared_ptr<Communicator> communicator = std::move(dropped.communicator)) {
+    communicator->forget_handle();
   }
   dropped.reach.reset();
   if (comm != MPI_COMM_WORLD) {

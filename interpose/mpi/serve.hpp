@@ -1,94 +1,81 @@
-// What the entry points of every language binding ask of the back end. Nothing here throws.
+// What the entry points of every language binding ask of the back end. Each function returns an MPI
+// error code.
 #pragma once
 
 #include <mpi.h>
 
-#include <cstdint>
-
-#include "common/collective.hpp"
+#include "mpi/process.hpp"
+#include "mpi/staging.hpp"
 
 namespace tutti::mpi {
 
-/// An array of counts or displacements: of int, or of 64-bit integers in the large-count calls.
-struct Numbers {
-  const void* values = nullptr;
-  bool is_wide = false;
+/// Passes on a call whose arguments Tutti does not look at. Both texts last.
+int pass_unseen(std::string_view name, NativeCall call_native, std::string_view reason) noexcept;
+/// Makes a call on the native MPI, and adds it to the report's row unless that is null.
+int pass_on(NativeCall call_native, RowCounter* row, std::uint64_t bytes);
+/// Has the native MPI judge a call that the team could not bind.
+int pass_unknown(Team& team, const Arguments& arguments, NativeCall call_native);
+/// The native MPI's error for a call whose buffers are aliased, which has been raised; or else
+/// MPI_SUCCESS. As in MPI, a call that is refused does not count.
+int refuse_aliased(const Arguments& arguments, MPI_Comm comm);
 
-  std::int64_t operator[](int index) const {
-    return is_wide ? static_cast<const std::int64_t*>(values)[index]
-                   : static_cast<const int*>(values)[index];
+// The rarer ways of a blocking call.
+int serve_unknown(Communicator& communicator, const Arguments& arguments, NativeCall call_native);
+int stage_and_serve(Communicator& communicator, MPI_Comm comm, Arguments arguments,
+                    NativeCall call_native);
+Team::Result run_with_care(Communicator& communicator, const BoundCall& bound,
+                           NativeCall call_native);
+
+/// Compiled into each entry point, as `Team::bind` is. `staging` is null unless the arguments have
+/// been changed to its buffers.
+[[gnu::always_inline]] inline int serve_on(Communicator& communicator, MPI_Comm comm,
+                                           const Arguments& arguments, NativeCall call_native,
+                                           const Staging* staging) {
+  Team& team = communicator.team();
+  communicator.describe_for(arguments.collective);
+  const BoundCall* bound = team.bind(arguments);
+  if (bound == nullptr) [[unlikely]] {
+    return serve_unknown(communicator, Arguments{arguments}, call_native);
   }
-};
-
-/// The sending or the receiving arguments, as C would pass them.
-struct Data {
-  const void* buffer = nullptr;
-  std::int64_t count = 0;
-  MPI_Datatype type = MPI_DATATYPE_NULL;
-  Numbers counts;
-  Numbers displacements;
-};
-
-/// Where a call has one count and type, both sides get them; Bcast's buffer goes to both sides too.
-/// Reduce_scatter's counts are `receive.counts`.
-struct Arguments {
-  Collective collective;
-  MPI_Comm comm;
-  Data send;
-  Data receive;
-  MPI_Op op = MPI_OP_NULL;
-  int root = 0;
-};
-
-/// Of a collective that `has_edges`. Only the w-forms have these arrays, and their displacements
-/// are in bytes.
-struct EdgeArguments : Arguments {
-  const void* send_types = nullptr;
-  const void* receive_types = nullptr;
-  bool has_fortran_types = false;
-};
-
-/// Makes the caller's own call on the next library in line, and returns its error code.
-struct PassOn {
-  int (*call)(void* context);
-  void* context;
-
-  template <typename Call>
-  static PassOn to(const Call& call) {
-    return {[](void* kept) { return (*static_cast<Call*>(kept))(); }, const_cast<Call*>(&call)};
+  if (bound->is_aliased(arguments.collective, team.rank())) [[unlikely]] {
+    if (const int error = refuse_aliased(Arguments{arguments}, comm); error != MPI_SUCCESS) {
+      return error;
+    }
   }
-};
+  const Team::Result result = process.takes_care ? run_with_care(communicator, *bound, call_native)
+                                                 : team.run(*bound, call_native);
+  if (result.outcome == Outcome::native) {
+    count_passed();
+    return result.native_error;
+  }
+  last_label = result.label;
+  if (staging != nullptr) {
+    staging->deliver();
+  }
+  return result.outcome == Outcome::truncated ? raise_error(comm, MPI_ERR_TRUNCATE) : MPI_SUCCESS;
+}
 
-/// Runs the collective or passes it on, and counts it. Returns an MPI error code.
-int serve(const Arguments& arguments, PassOn pass_on) noexcept;
-int serve(const EdgeArguments& arguments, PassOn pass_on) noexcept;
-/// The same for the forms that give a request. `pass_on` too leaves its own in `*request`.
-int serve(const Arguments& arguments, CallForm form, MPI_Request* request, PassOn pass_on) noexcept;
-int serve(const EdgeArguments& arguments, CallForm form, MPI_Request* request,
-          PassOn pass_on) noexcept;
+/// Runs a blocking collective or passes it on.
+[[gnu::always_inline]] inline int serve(const Arguments& arguments, MPI_Comm comm,
+                                        NativeCall call_native) noexcept {
+  return or_abort("a collective", [&] {
+    const Collective collective = arguments.collective;
+    std::string_view reason;
+    // A reduction that went to the native MPI might come out with other bits.
+    Communicator* communicator =
+        find_communicator(comm, all_hear_from_all(collective) || reduces(collective), reason);
+    if (communicator == nullptr) [[unlikely]] {
+      return pass_unseen(name_of(collective), call_native, reason);
+    }
+    // A check compares the native MPI's result in the program's own buffer.
+    return Staging::may_apply(arguments) && !process.takes_care
+               ? stage_and_serve(*communicator, comm, arguments, call_native)
+               : serve_on(*communicator, comm, arguments, call_native, nullptr);
+  });
+}
 
-/// Counts a call that Tutti does not serve, and passes it on. Both texts last.
-int pass_unserved(std::string_view name, PassOn pass_on, std::string_view reason) noexcept;
-
-/// Once after each constructor that succeeded and is no duplication, unless it ran within another
-/// or within this function. Tutti's own PMPI_ calls count too, as do those before `start`. `made`
-/// may be MPI_COMM_NULL; `parent` is if not all ranks of an intracommunicator had to make the call.
-/// Comm_split and Comm_create may have an intercommunicator for a parent.
-void communicator_made(MPI_Comm parent, MPI_Comm made) noexcept;
-
-/// Just before and after the host's Init. `start` is collective, and follows the roll call. It
-/// never comes if Tutti cannot see the collectives, nor does `before_init` under TUTTI_DISABLE.
-/// The back end ends itself from within the host's Finalize.
-void before_init() noexcept;
-void start(std::uint64_t roll_call_ticks) noexcept;
-void note_loading(double seconds) noexcept;
-
-/// The functions of tutti.h.
-std::uint64_t calls_served() noexcept;
-std::uint64_t calls_passed() noexcept;
-const char* last_algorithm() noexcept;
-const char* last_parameters() noexcept;
-const char* last_transport() noexcept;
-int force_algorithm(MPI_Comm comm, const char* choices) noexcept;
+/// The same for the forms that give a request. `call_native` too leaves its own in `*request`.
+int serve(const Arguments& arguments, MPI_Comm comm, MPI_Request* request,
+          NativeCall call_native) noexcept;
 
 }  // namespace tutti::mpi

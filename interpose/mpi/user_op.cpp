@@ -45,8 +45,8 @@ void* base_for(const std::byte* address, std::int64_t displacement) {
 
 }  // namespace
 
-void HostUserOp::apply(std::byte* out, const std::byte* left, const std::byte* right,
-                       std::size_t element_count) {
+void NativeUserOp::apply(std::byte* out, const std::byte* left, const std::byte* right,
+                         std::size_t element_count) {
   const std::int64_t pitch = std::max(map_->size(), std::abs(map_->extent()));
   const auto batch = static_cast<std::size_t>(std::max<std::int64_t>(1, batch_span_bytes / pitch));
   // Packed copies are aligned as the program's own buffer only if its data starts at its base.
@@ -63,8 +63,8 @@ void HostUserOp::apply(std::byte* out, const std::byte* left, const std::byte* r
   }
 }
 
-void HostUserOp::apply_to_dense(std::byte* out, const std::byte* left, const std::byte* right,
-                                int count) const {
+void NativeUserOp::apply_to_dense(std::byte* out, const std::byte* left, const std::byte* right,
+                                  int count) const {
   // The function overwrites its right operand. The left one gets a copy too, as it may be a peer's
   // memory and nothing stops a function from using it as scratch.
   const std::int64_t bytes = count * map_->size();
@@ -76,8 +76,8 @@ void HostUserOp::apply_to_dense(std::byte* out, const std::byte* left, const std
   require_success(PMPI_Reduce_local(left_copy.data(), out, count, type_, op_), "MPI_Reduce_local");
 }
 
-void HostUserOp::apply_to_unpacked(std::byte* out, const std::byte* left, const std::byte* right,
-                                   int count) const {
+void NativeUserOp::apply_to_unpacked(std::byte* out, const std::byte* left, const std::byte* right,
+                                     int count) const {
   const std::int64_t last = (count - 1) * map_->extent();
   // Rounded down to a cache line, so that members keep their alignment. The extent's worth of
   // slack lets a function assign whole structures, padding and all.

@@ -7,10 +7,10 @@
 namespace tutti::mpi {
 
 /// Has the host MPI call the program's function, in whatever language that is written.
-class HostUserOp final : public UserOp {
+class NativeUserOp final : public UserOp {
  public:
-  HostUserOp() = default;
-  HostUserOp(MPI_Op op, MPI_Datatype type, const TypeMap& map) : op_(op), type_(type), map_(&map) {}
+  NativeUserOp(MPI_Op op, MPI_Datatype type, const TypeMap& map)
+      : op_(op), type_(type), map_(&map) {}
 
   void apply(std::byte* out, const std::byte* left, const std::byte* right,
              std::size_t element_count) override;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "mpi/communicator.hpp"
-#include "mpi/escort.hpp"
 
 namespace tutti::mpi {
 
@@ -20,9 +19,9 @@ class ArgumentCheck {
     Text size{};
   };
 
-  /// `planned` is null where the arguments are for the native MPI to judge.
-  ArgumentCheck(const Communicator& view, Collective collective, CallForm form,
-                const PlannedCall* planned);
+  /// `bound` is null where the arguments are for the native MPI to judge.
+  ArgumentCheck(Communicator& communicator, Collective collective, CallForm form,
+                const BoundCall* bound);
   ArgumentCheck(const ArgumentCheck&) = delete;
   ArgumentCheck& operator=(const ArgumentCheck&) = delete;
 
@@ -48,36 +47,36 @@ class ArgumentCheck {
   MPI_Request trading_ = MPI_REQUEST_NULL;
 };
 
-/// The same for a blocking call.
-void verify_arguments(Communicator& view, const Arguments& arguments, const PlannedCall* planned);
-
 /// Runs a blocking call, and compares the result with the native MPI's for the same input.
-Outcome run_and_verify(Communicator& view, const PlannedCall& planned, PassOn pass_on);
+Team::Result run_and_verify(Communicator& communicator, const BoundCall& bound,
+                            NativeCall call_native);
 
 /// Both checks for a call in flight, whose start must not wait. So the native MPI works on the
 /// program's buffers and Tutti on copies, at once. Tutti's result is then put in place.
-class FlightCheck final : public Escort {
+class FlightCheck {
  public:
-  FlightCheck(const Communicator& view, Collective collective, CallForm form,
-              const PlannedCall* planned);
-  ~FlightCheck() override;
+  FlightCheck(Communicator& communicator, Collective collective, CallForm form,
+              const BoundCall* bound);
+  ~FlightCheck();
 
-  /// For a call that Tutti serves: what it is to run. `pass_on` gives `*request`.
-  const PlannedCall& serve(Team& team, const PlannedCall& planned, PassOn pass_on,
-                           MPI_Request* request);
-
-  void start(bool is_wire_native) override;
-  bool is_over(bool has_landed) override;
+  /// For a call that Tutti serves, once it has been counted. False if the native MPI's result is no
+  /// reference; otherwise the caller makes the call there too.
+  bool move_to_copies(BoundCall& bound);
+  /// Before each start.
+  void start();
+  /// Whether the check's own messages have all come.
+  bool is_ready();
+  /// Once it is, and both calls are over.
+  void judge();
   /// The arguments' check is still open if the call was never started.
-  void close() override { arguments_.wait(); }
+  void close() { arguments_.wait(); }
 
  private:
   struct Copies;
 
+  Communicator& communicator_;
   ArgumentCheck arguments_;
   CallForm form_;
-  bool may_call_native_;
-  bool is_over_ = true;
   std::unique_ptr<Copies> copies_;
 };
 

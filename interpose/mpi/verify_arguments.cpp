@@ -16,38 +16,38 @@ void write(Statement::Text& text, fmt::format_string<Values...> format, Values&&
   fmt::format_to_n(text.data(), text.size() - 1, format, std::forward<Values>(values)...);
 }
 
-Statement state(Collective collective, CallForm form, const PlannedCall* planned) {
+Statement state(Collective collective, CallForm form, const BoundCall* bound) {
   Statement statement;
   write(statement.collective, "{}", function_name(collective, form));
-  write(statement.validity, "{} arguments", planned != nullptr ? "valid" : "invalid");
-  if (planned == nullptr) {
+  write(statement.validity, "{} arguments", bound != nullptr ? "valid" : "invalid");
+  if (bound == nullptr) {
     return statement;
   }
-  write(statement.root, "{}", planned->call.root);
-  write(statement.op, "{}", describe_reduction(planned->kind));
+  write(statement.root, "{}", bound->call.root);
+  write(statement.op, "{}", describe_reduction(bound->prepared->kind));
   if (!lacks_common_size(collective)) {
-    write(statement.size, "{} bytes", planned->call.bytes);
+    write(statement.size, "{} bytes", bound->call.bytes);
   }
   return statement;
 }
 
 }  // namespace
 
-ArgumentCheck::ArgumentCheck(const Communicator& view, Collective collective, CallForm form,
-                             const PlannedCall* planned)
-    : engine_(view.team().context().engine()),
-      reach_(view.team().reach()),
-      own_(state(collective, form, planned)) {
+ArgumentCheck::ArgumentCheck(Communicator& communicator, Collective collective, CallForm form,
+                             const BoundCall* bound)
+    : engine_(communicator.team().context().engine()),
+      reach_(communicator.team().reach()),
+      own_(state(collective, form, bound)) {
   if (reach_.size() == 1) {
     return;
   }
-  MPI_Comm comm = view.bootstrap().comm();
+  MPI_Comm comm = communicator.comm();
   statements_.resize(reach_.job_ranks.size());
   require_success(PMPI_Iallgather(&own_, sizeof own_, MPI_BYTE, statements_.data(), sizeof own_,
                                   MPI_BYTE, comm, &gathering_),
                   "MPI_Iallgather");
-  if (planned != nullptr && has_uneven_blocks(collective)) {
-    list_blocks(planned->call);
+  if (bound != nullptr && has_uneven_blocks(collective)) {
+    list_blocks(bound->call);
     require_success(PMPI_Ialltoall(sent_bytes_.data(), 1, MPI_UINT64_T, arriving_bytes_.data(), 1,
                                    MPI_UINT64_T, comm, &trading_),
                     "MPI_Ialltoall");
@@ -118,14 +118,8 @@ bool ArgumentCheck::has_passed() {
   return true;
 }
 
-void ArgumentCheck::wait() {
-  while (!has_passed()) {
-    engine_.look(true);
-  }
-}
-
-void verify_arguments(Communicator& view, const Arguments& arguments, const PlannedCall* planned) {
-  ArgumentCheck{view, arguments.collective, CallForm::blocking, planned}.wait();
+[[gnu::noinline]] void ArgumentCheck::wait() {
+  engine_.wait_until([this] { return has_passed(); });
 }
 
 }  // namespace tutti::mpi

@@ -8,47 +8,10 @@
 #include "abi/abi.hpp"
 #include "mpi/verify.hpp"
 #include "runtime/floating_point.hpp"
+#include "runtime/team/own_allreduce.hpp"
 
 namespace tutti::mpi {
 namespace {
-
-/// One of the program's buffers, packed.
-class Snapshot {
- public:
-  Snapshot(const UserBuffer& buffer, int block_count) : buffer_(buffer) {
-    for (int block = 0; block < block_count; ++block) {
-      starts_.push_back(std::ssize(bytes));
-      bytes.resize(bytes.size() + buffer.size(block));
-    }
-    take();
-  }
-
-  void take() { copy(buffer_, packed()); }
-  void restore() { copy(packed(), buffer_); }
-  [[nodiscard]] std::size_t start_of(int block) const {
-    return static_cast<std::size_t>(starts_[static_cast<std::size_t>(block)]);
-  }
-  /// To stand in for the program's.
-  [[nodiscard]] UserBuffer packed() {
-    return {.base = reinterpret_cast<std::intptr_t>(bytes.data()),
-            .stride = static_cast<std::int64_t>(buffer_.block_bytes),
-            .block_bytes = buffer_.block_bytes,
-            .offsets = buffer_.offsets != nullptr ? starts_.data() : nullptr,
-            .sizes = buffer_.sizes};
-  }
-
-  std::vector<std::byte> bytes;
-
- private:
-  void copy(const UserBuffer& from, const UserBuffer& to) const {
-    for (int block = 0; block < std::ssize(starts_); ++block) {
-      buffer_.size(block) != 0 ? copy_block(from, block, to, block) : void();
-    }
-  }
-
-  UserBuffer buffer_;
-  std::vector<std::int64_t> starts_;
-};
 
 /// One for each edge, or else just one.
 std::vector<Snapshot> snapshots_of(const Call& call, const Team& team, bool is_input) {
@@ -111,33 +74,33 @@ std::optional<Rounding> rounding_of(const std::optional<Operation>& operation) {
 
 /// Nothing bounds the rounding of a user's op or of 16-bit floats, and an MPI may break ties of
 /// pairs that hold NaN or signed zeros another way.
-bool native_is_a_reference(const PlannedCall& planned, const Team& team) {
-  const Demand& demand = planned.demand;
+bool native_is_a_reference(const BoundCall& bound, Communicator& communicator) {
+  const Demand& demand = bound.prepared->demand;
+  const Team& team = communicator.team();
   const bool is_unbounded =
       demand.operation && (demand.operation->element >= Element::pair_float32_int32 ||
                            (!is_exact(*demand.operation) && !rounding_of(demand.operation)));
-  // Open MPI hangs where one rank has a count of zero and another an empty type.
-  return team.size() > 1 && !planned.call.is_empty() && planned.call.reducer.user_op == nullptr &&
-         !is_unbounded && demand.native_objection.empty();
-}
-
-/// A grid's ranks all have twin neighbours if one has. Some MPIs swap their blocks, and then
-/// truncate one.
-bool may_swap_twins(const PlannedCall* planned, MPI_Comm comm) {
+  // A grid's ranks all have twin neighbours if one has. Some MPIs swap their blocks, and then
+  // truncate one.
   int topology = MPI_UNDEFINED;
-  return planned != nullptr && planned->vetoes_native &&
-         PMPI_Topo_test(comm, &topology) == MPI_SUCCESS && topology == MPI_CART;
+  const bool may_swap_twins = is_neighbourhood(demand.collective) && team.has_twin_neighbours() &&
+                              PMPI_Topo_test(communicator.comm(), &topology) == MPI_SUCCESS &&
+                              topology == MPI_CART;
+  // Open MPI hangs where one rank has a count of zero and another an empty type.
+  return team.size() > 1 && !bound.call.is_empty() && !is_unbounded && !may_swap_twins &&
+         demand.native_fault.empty();
 }
 
 /// A call's buffers before it is run, and how its two results are compared.
-struct Trial {
-  Trial(const PlannedCall& planned, const Team& team)
-      : planned(planned),
+struct Comparison {
+  Comparison(const BoundCall& bound, const Team& team)
+      : call(bound.call),
+        algorithm(bound.decision().label->algorithm),
         team(team),
-        inputs(snapshots_of(planned.call, team, true)),
-        outputs(snapshots_of(planned.call, team, false)),
-        rounding(rounding_of(planned.demand.operation)),
-        bounds(rounding ? inputs[0].bytes.size() / planned.call.reducer.element_bytes : 0) {}
+        inputs(snapshots_of(call, team, true)),
+        outputs(snapshots_of(call, team, false)),
+        rounding(rounding_of(bound.prepared->demand.operation)),
+        bounds(rounding ? inputs[0].bytes.size() / call.reducer.element_bytes : 0) {}
 
   /// No partial sum exceeds the summed magnitudes, and no partial product's exponent the summed
   /// ones. The caller sums them over the ranks.
@@ -152,15 +115,14 @@ struct Trial {
   /// The first element in which they differ by more than rounding can explain.
   [[nodiscard]] std::optional<std::size_t> first_difference(const Snapshot& ours,
                                                             const Snapshot& natives) const {
-    const std::size_t element_bytes = planned.call.reducer.element_bytes;
+    const std::size_t element_bytes = call.reducer.element_bytes;
     if (!rounding) {
       const auto differing = std::ranges::mismatch(ours.bytes, natives.bytes).in1;
       const auto place = static_cast<std::size_t>(differing - ours.bytes.begin());
       return place != ours.bytes.size() ? std::optional{place / element_bytes} : std::nullopt;
     }
     const std::size_t first =
-        inputs[0].start_of(sends_to_each(planned.call.collective) ? team.rank() : 0) /
-        element_bytes;
+        inputs[0].start_of(sends_to_each(call.collective) ? team.rank() : 0) / element_bytes;
     const long double tolerance = 8 * static_cast<long double>(team.size()) * rounding->epsilon;
     for (std::size_t index = 0; index < ours.bytes.size() / element_bytes * rounding->parts;
          ++index) {
@@ -179,7 +141,7 @@ struct Trial {
   void judge(std::string_view function, const std::vector<Snapshot>& ours,
              const std::vector<Snapshot>& natives) const {
     const DefaultFloatingPoint environment;
-    const std::span<const Edge> edges = planned.call.edges;
+    const std::span<const Edge> edges = call.edges;
     for (std::size_t index = 0; index < ours.size(); ++index) {
       // MPIs differ in how they match several blocks from one rank, and some are wrong.
       const bool has_twin = std::ranges::any_of(
@@ -188,7 +150,7 @@ struct Trial {
       if (has_twin || !element) {
         continue;
       }
-      const std::size_t bytes = planned.call.reducer.element_bytes;
+      const std::size_t bytes = call.reducer.element_bytes;
       const auto spelt = [&](const Snapshot& result) {
         const auto* first = reinterpret_cast<const unsigned char*>(&result.bytes[*element * bytes]);
         return fmt::format("{:02x}", fmt::join(first, first + bytes, " "));
@@ -196,7 +158,7 @@ struct Trial {
       abort_job(fmt::format(
           "TUTTI_VERIFY: {} by {} differs from the host MPI's result on rank {}, at byte {}{}: "
           "[{}] against [{}]",
-          function, planned.decision->label->algorithm, team.context().own_rank(), *element * bytes,
+          function, algorithm, team.context().own_rank(), *element * bytes,
           edges.empty()
               ? ""
               : fmt::format(" of the block from rank {}", team.reach().job_rank(edges[index].rank)),
@@ -204,7 +166,8 @@ struct Trial {
     }
   }
 
-  const PlannedCall& planned;
+  Call call;  ///< On the program's buffers.
+  const char* algorithm;
   const Team& team;
   std::vector<Snapshot> inputs;
   std::vector<Snapshot> outputs;
@@ -214,108 +177,102 @@ struct Trial {
 
 }  // namespace
 
-Outcome run_and_verify(Communicator& view, const PlannedCall& planned, PassOn pass_on) {
-  const Team& team = view.team();
-  if (planned.decision->is_native() || !native_is_a_reference(planned, team) ||
-      may_swap_twins(&planned, view.bootstrap().comm())) {
-    return view.run(planned);
+Team::Result run_and_verify(Communicator& communicator, const BoundCall& bound,
+                            NativeCall call_native) {
+  Team& team = communicator.team();
+  if (bound.decision().is_native() || !native_is_a_reference(bound, communicator)) {
+    return team.run(bound, call_native);
   }
-  Trial trial{planned, team};
-  require_success(pass_on.call(pass_on.context), "own collective");
-  const std::vector<Snapshot> natives = snapshots_of(planned.call, team, false);
-  std::ranges::for_each(trial.outputs, &Snapshot::restore);
-  if (planned.call.is_in_place) {
-    std::ranges::for_each(trial.inputs, &Snapshot::restore);
+  Comparison comparison{bound, team};
+  require_success(call_native(), "own collective");
+  const std::vector<Snapshot> natives = snapshots_of(bound.call, team, false);
+  std::ranges::for_each(comparison.outputs, &Snapshot::restore);
+  if (bound.call.is_in_place) {
+    std::ranges::for_each(comparison.inputs, &Snapshot::restore);
   }
-  const Outcome outcome = view.run(planned);
-  trial.find_own_bounds();
-  for (std::size_t done = 0; done < trial.bounds.size(); done += INT_MAX) {
-    const auto count = static_cast<int>(std::min<std::size_t>(INT_MAX, trial.bounds.size() - done));
-    require_success(PMPI_Allreduce(MPI_IN_PLACE, &trial.bounds[done], count, MPI_LONG_DOUBLE,
-                                   MPI_SUM, view.bootstrap().comm()),
+  const Team::Result result = team.run(bound, call_native);
+  comparison.find_own_bounds();
+  std::vector<long double>& bounds = comparison.bounds;
+  for (std::size_t done = 0; done < bounds.size(); done += INT_MAX) {
+    const auto count = static_cast<int>(std::min<std::size_t>(INT_MAX, bounds.size() - done));
+    require_success(PMPI_Allreduce(MPI_IN_PLACE, &bounds[done], count, MPI_LONG_DOUBLE, MPI_SUM,
+                                   communicator.comm()),
                     "MPI_Allreduce");
   }
-  trial.judge(function_name(planned.call.collective), snapshots_of(planned.call, team, false),
-              natives);
-  return outcome;
+  comparison.judge(function_name(bound.call.collective), snapshots_of(bound.call, team, false),
+                   natives);
+  return result;
 }
 
 struct FlightCheck::Copies {
-  Copies(const PlannedCall& planned, const Team& team)
-      : trial(planned, team), copy(planned), edges(copy.call.edges.begin(), copy.call.edges.end()) {
-    for (std::size_t index = 0; index < trial.inputs.size(); ++index) {
-      (edges.empty() ? copy.call.input : edges[index].out) = trial.inputs[index].packed();
-      (edges.empty() ? copy.call.output : edges[index].in) = trial.outputs[index].packed();
-    }
-    copy.call.edges = edges;
-    copy.call.is_in_place = copy.is_overlaid = false;
-    copy.plan = copy.plan ? team.planner()->plan(copy, team.rank()) : nullptr;
-  }
+  Copies(const BoundCall& bound, const Team& team)
+      : comparison(bound, team), edges(bound.call.edges.begin(), bound.call.edges.end()) {}
 
-  Trial trial;
-  PlannedCall copy;
+  Comparison comparison;
   std::vector<Edge> edges;
-  // Tutti sums the bounds itself, since ranks may start persistent calls in any order.
-  PlannedCall sum;
-  Channel stream;
-  std::optional<Request> summing;
+  /// Tutti sums the bounds itself, since ranks may start persistent calls in any order.
+  std::optional<OwnAllreduce> sum_of_bounds;
 };
 
-FlightCheck::FlightCheck(const Communicator& view, Collective collective, CallForm form,
-                         const PlannedCall* planned)
-    : arguments_(view, collective, form, planned),
-      form_(form),
-      may_call_native_(!abi::crashes_in_flight(collective, view.bootstrap().comm()) &&
-                       !may_swap_twins(planned, view.bootstrap().comm())) {}
+FlightCheck::FlightCheck(Communicator& communicator, Collective collective, CallForm form,
+                         const BoundCall* bound)
+    : communicator_(communicator), arguments_(communicator, collective, form, bound), form_(form) {}
 
 FlightCheck::~FlightCheck() = default;
 
-const PlannedCall& FlightCheck::serve(Team& team, const PlannedCall& planned, PassOn pass_on,
-                                      MPI_Request* request) {
-  if (!may_call_native_ || !native_is_a_reference(planned, team)) {
-    return planned;
+[[gnu::noinline]] bool FlightCheck::move_to_copies(BoundCall& bound) {
+  Call& call = bound.call;
+  if (abi::crashes_in_flight(call.collective, communicator_.comm()) ||
+      !native_is_a_reference(bound, communicator_)) {
+    return false;
   }
-  copies_ = std::make_unique<Copies>(planned, team);
-  if (Trial& trial = copies_->trial; trial.rounding) {
-    copies_->sum = team.own_allreduce(std::as_writable_bytes(std::span{trial.bounds}),
-                                      {Op::sum, Element::long_double}, sizeof(long double));
-    copies_->stream = team.next_stream(copies_->sum);
+  const Team& team = communicator_.team();
+  copies_ = std::make_unique<Copies>(bound, team);
+  Comparison& comparison = copies_->comparison;
+  std::vector<Edge>& edges = copies_->edges;
+  // A plan for overlaid buffers takes them to be one.
+  std::vector<Snapshot>& inputs =
+      bound.prepared->is_overlaid ? comparison.outputs : comparison.inputs;
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    (edges.empty() ? call.input : edges[index].out) = inputs[index].packed();
+    (edges.empty() ? call.output : edges[index].in) = comparison.outputs[index].packed();
   }
-  require_success(pass_on.call(pass_on.context), "own collective");
-  native_ = *request;
-  return copies_->copy;
+  call.edges = edges;
+  if (!comparison.bounds.empty()) {
+    copies_->sum_of_bounds.emplace(std::span{comparison.bounds},
+                                   Operation{Op::sum, Element::long_double}, CallForm::persistent,
+                                   team.branch(Team::Branch::check), team.planner());
+  }
+  return true;
 }
 
-[[gnu::noinline]] void FlightCheck::start(bool is_wire_native) {
-  is_over_ = false;
-  if (form_ == CallForm::persistent && copies_) {
-    std::ranges::for_each(copies_->trial.inputs, &Snapshot::take);
-    std::ranges::for_each(copies_->trial.outputs, &Snapshot::take);
+[[gnu::noinline]] void FlightCheck::start() {
+  if (!copies_) {
+    return;
   }
-  error_ = form_ == CallForm::persistent && native_ != MPI_REQUEST_NULL ? PMPI_Start(&native_)
-                                                                        : MPI_SUCCESS;
-  if (copies_ && copies_->trial.rounding) {
-    const Team& team = copies_->trial.team;
-    copies_->trial.find_own_bounds();
-    copies_->stream.advance(0);
-    team.context().engine().start(copies_->summing.emplace(team, copies_->sum, copies_->stream),
-                                  is_wire_native);
+  Comparison& comparison = copies_->comparison;
+  if (form_ == CallForm::persistent) {
+    std::ranges::for_each(comparison.inputs, &Snapshot::take);
+    std::ranges::for_each(comparison.outputs, &Snapshot::take);
+  }
+  if (copies_->sum_of_bounds) {
+    comparison.find_own_bounds();
+    copies_->sum_of_bounds->start(comparison.team.context().engine());
   }
 }
 
-bool FlightCheck::is_over(bool has_landed) {
-  if (is_over_ || !arguments_.has_passed() || !has_landed ||
-      (copies_ && copies_->summing && !Engine::has_landed(*copies_->summing))) {
-    return is_over_;
+bool FlightCheck::is_ready() {
+  return arguments_.has_passed() &&
+         (!copies_ || !copies_->sum_of_bounds || copies_->sum_of_bounds->is_over());
+}
+
+void FlightCheck::judge() {
+  if (copies_) {
+    Comparison& comparison = copies_->comparison;
+    comparison.judge(arguments_.function(), comparison.outputs,
+                     snapshots_of(comparison.call, comparison.team, false));
+    std::ranges::for_each(comparison.outputs, &Snapshot::restore);
   }
-  is_over_ = has_native_ended();
-  if (is_over_ && error_ == MPI_SUCCESS && copies_) {
-    Trial& trial = copies_->trial;
-    trial.judge(arguments_.function(), trial.outputs,
-                snapshots_of(trial.planned.call, trial.team, false));
-    std::ranges::for_each(trial.outputs, &Snapshot::restore);
-  }
-  return is_over_;
 }
 
 }  // namespace tutti::mpi

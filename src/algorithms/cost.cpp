@@ -49,7 +49,7 @@ double reduce_seconds_per_byte(const Cost& cost, const Problem& problem, const M
   double seconds = cost.reduced * machine.reduce_seconds_per_byte;
   if (problem.operation && problem.has_shared_memory && problem.layout->host_count() == 1) {
     for (const Link link : {Link::cache, Link::host}) {
-      seconds -= cost.over(link).volume * machine.over(link).pieces.back().tw;
+      seconds -= cost.over(link).volume * machine.over(link).lines.back().tw;
     }
   }
   return std::max(0.0, seconds);
@@ -61,7 +61,7 @@ double cells_per_message(const Traffic& traffic) {
 
 double network_cell_bytes(const Cost& cost, const Problem& problem, const LinkModel& network) {
   const Traffic& traffic = cost.over(Link::network);
-  const double tw = network.pieces.back().tw;
+  const double tw = network.lines.back().tw;
   double message_bytes = std::min(longest_message_seconds / tw, largest_network_message_bytes);
   if (cost.is_exchange) {
     return std::max(message_bytes, smallest_network_message_bytes);
@@ -84,8 +84,8 @@ double network_cell_bytes(const Cost& cost, const Problem& problem, const LinkMo
                   affordable_bytes);
 }
 
-/// A rank has two pieces in its pool for each neighbour that it sends to, if that leaves them long
-/// enough. With more neighbours, pieces wait for room. Across hosts the segment is the network's
+/// A rank has two pieces in its pool for each local rank that it sends to, if that leaves them long
+/// enough. With more of them, pieces wait for room. Across hosts the segment is the network's
 /// alone, as the task cuts neighbours' blocks finer.
 double exchange_piece_bytes(const Cost& cost, const Problem& problem, double for_link_bytes) {
   const double neighbours = posted_cells(cost);
@@ -149,11 +149,11 @@ Cost Cost::widened(double factor) const {
   return wider;
 }
 
-const LinkModel::Piece& LinkModel::piece_for(double message_bytes) const {
-  const Piece* found = &pieces.front();
-  for (const Piece& piece : pieces) {
-    if (static_cast<double>(piece.from_bytes) <= message_bytes) {
-      found = &piece;
+const LinkModel::Line& LinkModel::line_for(double message_bytes) const {
+  const Line* found = &lines.front();
+  for (const Line& line : lines) {
+    if (static_cast<double>(line.from_bytes) <= message_bytes) {
+      found = &line;
     }
   }
   return *found;
@@ -180,7 +180,7 @@ double predict_seconds(const Cost& cost, const Problem& problem, const Parameter
       continue;
     }
     const LinkModel& model = model_of(link, problem, machine);
-    const LinkModel::Piece& line = model.piece_for(cell_bytes * traffic.volume / traffic.rounds);
+    const LinkModel::Line& line = model.line_for(cell_bytes * traffic.volume / traffic.rounds);
     const double moving = traffic.volume * cell_bytes * line.tw;
     // A rank starts its next message while the network moves the last, but headers take their turn.
     const double hidden = link == Link::network ? std::min(moving / std::max(1.0, traffic.messages),
@@ -231,9 +231,9 @@ Machine with_network(Machine machine, double seconds_per_byte) {
   LinkModel& network = machine.links[static_cast<std::size_t>(Link::network)];
   const double header_seconds = header_bytes * seconds_per_byte;
   network.gap += header_seconds;
-  for (LinkModel::Piece& piece : network.pieces) {
-    piece.ts += header_seconds;
-    piece.tw = seconds_per_byte;
+  for (LinkModel::Line& line : network.lines) {
+    line.ts += header_seconds;
+    line.tw = seconds_per_byte;
   }
   return machine;
 }

@@ -48,18 +48,18 @@ struct Cost {
   [[nodiscard]] Cost widened(double factor) const;
 };
 
-/// A message of m bytes takes ts + m tw, by the last piece that starts at or below m.
+/// A message of m bytes takes ts + m tw, by the last line that starts at or below m.
 struct LinkModel {
-  struct Piece {
+  struct Line {
     std::uint64_t from_bytes = 0;
     double ts = 0;  ///< Seconds.
     double tw = 0;  ///< Seconds a byte.
   };
-  std::vector<Piece> pieces;
+  std::vector<Line> lines;
   /// Seconds that each further message costs a rank when messages overlap.
   double gap = 0;
 
-  [[nodiscard]] const Piece& piece_for(double message_bytes) const;
+  [[nodiscard]] const Line& line_for(double message_bytes) const;
 };
 
 struct Machine {

@@ -106,18 +106,18 @@ Problem problem_of(const ExplainOptions& options, const Settings& settings, cons
 }
 
 /// Left to itself a job uses libfabric, unless its calibration found that it could not.
-Wire usual_wire(const Table& table, const Problem& problem, TransportSetting setting) {
+WireKind usual_wire(const Table& table, const Problem& problem, TransportSetting setting) {
   if (setting != TransportSetting::automatic) {
-    return setting == TransportSetting::mpi ? Wire::mpi : Wire::fabric;
+    return setting == TransportSetting::mpi ? WireKind::mpi : WireKind::fabric;
   }
   if (problem.layout->host_count() == 1) {
-    return Wire::none;
+    return WireKind::none;
   }
-  return table.link(Link::network, Wire::fabric).wire.value_or(Wire::fabric);
+  return table.link(Link::network, WireKind::fabric).wire.value_or(WireKind::fabric);
 }
 
 /// The races that the table records for this job, at the size nearest to the problem's.
-const Measurement* nearest_measurement(const Table& table, const Problem& problem, Wire wire) {
+const Measurement* nearest_measurement(const Table& table, const Problem& problem, WireKind wire) {
   const auto distance = [&](const Measurement& measurement) {
     const auto [less, more] = std::minmax(measurement.bytes, problem.bytes);
     return std::pair{(static_cast<double>(more) + 1) / (static_cast<double>(less) + 1),
@@ -237,7 +237,7 @@ void print_heading(const ExplainOptions& options, const Problem& problem,
   const LinkModel& model = circumstances.table->link(link, circumstances.wire).model;
   fmt::print("table: {}; its {} link has ts = {} and tw = {:.3g} ns a byte\n",
              table_file.empty() ? "built-in" : printable(table_file), name_of(link),
-             format_seconds(model.pieces.front().ts), model.pieces.back().tw * 1e9);
+             format_seconds(model.lines.front().ts), model.lines.back().tw * 1e9);
 }
 
 void explain(const ExplainOptions& options) {

@@ -1,6 +1,7 @@
 // MPI's predefined reductions, in words that need no mpi.h.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 
 namespace tutti {
@@ -54,7 +55,7 @@ struct Operation {
   Op op;
   Element element;
 
-  friend bool operator==(const Operation&, const Operation&) = default;
+  friend auto operator<=>(const Operation&, const Operation&) = default;
 };
 
 /// What a reduction demands of the order of its operands. Each implies those before it.

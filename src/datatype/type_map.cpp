@@ -85,9 +85,7 @@ Piece TypeMap::repeated(std::int64_t displacement, std::int64_t count, std::int6
 
 void TypeMap::pack(const void* base, std::int64_t offset, std::int64_t bytes,
                    std::byte* packed) const {
-  if (bytes > 0 && packer_ != nullptr) {
-    packer_->pack(base, offset, bytes, packed);
-  } else if (bytes > 0) {
+  if (bytes > 0) {
     pack_piece(repeated(0, divide_rounding_up(offset + bytes, size_), extent_), base, offset, bytes,
                packed);
   }
@@ -95,9 +93,7 @@ void TypeMap::pack(const void* base, std::int64_t offset, std::int64_t bytes,
 
 void TypeMap::unpack(void* base, std::int64_t offset, std::int64_t bytes,
                      const std::byte* packed) const {
-  if (bytes > 0 && packer_ != nullptr) {
-    packer_->unpack(base, offset, bytes, packed);
-  } else if (bytes > 0) {
+  if (bytes > 0) {
     unpack_piece(repeated(0, divide_rounding_up(offset + bytes, size_), extent_), base, offset,
                  bytes, packed);
   }
@@ -105,7 +101,7 @@ void TypeMap::unpack(void* base, std::int64_t offset, std::int64_t bytes,
 
 bool TypeMap::copy_to(const TypeMap& to, const void* base, void* to_base,
                       std::int64_t bytes) const {
-  if (packer_ != nullptr || to.packer_ != nullptr || bytes % size_ != 0 || bytes % to.size_ != 0) {
+  if (bytes % size_ != 0 || bytes % to.size_ != 0) {
     return false;
   }
   const Piece runs = repeated(0, bytes / size_, extent_);

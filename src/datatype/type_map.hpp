@@ -10,18 +10,6 @@ namespace tutti {
 struct Piece;
 struct PieceList;
 
-/// Whoever knows a datatype that we have not looked into. The arguments are those of a `TypeMap`.
-class Packer {
- public:
-  virtual void pack(const void* base, std::int64_t offset, std::int64_t bytes,
-                    std::byte* packed) const = 0;
-  virtual void unpack(void* base, std::int64_t offset, std::int64_t bytes,
-                      const std::byte* packed) const = 0;
-
- protected:
-  ~Packer() = default;
-};
-
 /// Where a datatype's bytes lie, in the order of its type signature. Immutable and cheap to copy.
 class TypeMap {
  public:
@@ -32,9 +20,6 @@ class TypeMap {
   explicit TypeMap(std::int64_t bytes = 0);
   /// The parts one after another in the signature. Adjacent bytes are merged.
   TypeMap(const std::vector<Part>& parts, std::int64_t extent);
-  /// It can only be packed and unpacked, by `packer`, which outlives it.
-  TypeMap(const Packer& packer, std::int64_t size, std::int64_t extent)
-      : packer_(&packer), size_(size), extent_(extent) {}
 
   [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] std::int64_t extent() const { return extent_; }
@@ -44,7 +29,7 @@ class TypeMap {
 
   /// Whether `count` elements are one ascending run of bytes, which starts at `lowest()`.
   [[nodiscard]] bool is_dense(std::int64_t count) const {
-    return root_ == nullptr && packer_ == nullptr && (count <= 1 || extent_ == size_);
+    return root_ == nullptr && (count <= 1 || extent_ == size_);
   }
 
   /// Copies `bytes` bytes of the signature of the array of elements at `base`, from `offset` on.
@@ -60,7 +45,6 @@ class TypeMap {
                                std::int64_t stride) const;
 
   std::shared_ptr<const PieceList> root_;  ///< Null if the bytes are one ascending run.
-  const Packer* packer_ = nullptr;
   std::int64_t size_ = 0;
   std::int64_t extent_ = 0;
   std::int64_t lowest_ = 0;

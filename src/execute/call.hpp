@@ -82,6 +82,9 @@ struct Reducer {
 struct Edge {
   int rank = 0;
   std::uint32_t key = 0;  ///< Tells two ranks' edges apart; both ends give an edge the same one.
+  /// An empty block is otherwise not sent. Both ends of an edge agree on this.
+  bool sends_even_nothing = false;
+  bool receives_even_nothing = false;
   UserBuffer out;
   UserBuffer in;
 };

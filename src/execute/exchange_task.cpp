@@ -11,7 +11,7 @@ constexpr std::size_t largest_piece_bytes = 1 << 20;
 /// Between hosts, a segment suits the network. This suits a core's own cache.
 constexpr std::size_t cached_piece_bytes = 32 << 10;
 constexpr std::size_t largest_local_piece_bytes = 256 << 10;
-constexpr std::size_t busy_neighbours = 4;
+constexpr std::size_t busy_local_ranks = 4;
 constexpr std::size_t least_spread_loan_bytes = 32 << 10;
 constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
 
@@ -27,16 +27,18 @@ constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
   is_done_ = has_begun_ = false;
   truncation_ = {};
   copy_by_words(outbox_.call, channel.number);
-  neighbours_.clear();
-  remote_.clear();
+  local_pairs_.clear();
+  remote_pairs_.clear();
   next_remote_ = 0;
   own_.out.length = own_.out.offset = 0;
 
   const Reach& reach = *channel.reach;
   if (has_edges(call.collective)) {
-    for (const auto& [rank, key, out, in] : call.edges) {
-      add_blocks(rank, key, {out.address(0), out.map, out.block_bytes},
-                 {in.address(0), in.map, in.block_bytes});
+    for (const Edge& edge : call.edges) {
+      add_blocks(
+          edge.rank, edge.key,
+          {edge.out.address(0), edge.out.map, edge.out.block_bytes, edge.sends_even_nothing},
+          {edge.in.address(0), edge.in.map, edge.in.block_bytes, edge.receives_even_nothing});
     }
   } else if (is_rooted(call.collective) && reach.own_rank != call.root) {
     add_pair(call.root);
@@ -44,11 +46,13 @@ constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
     // Ranks a and b meet in round a + b, so both ends of each pair come to it in the same order.
     for (int round = 0; round < reach.size(); ++round) {
       const int rank = round - reach.own_rank + (round < reach.own_rank ? reach.size() : 0);
-      rank != reach.own_rank ? add_pair(rank) : void();
+      if (rank != reach.own_rank) {
+        add_pair(rank);
+      }
     }
     add_pair(reach.own_rank);
   }
-  is_done_ = neighbours_.empty() && remote_.empty() && own_.out.is_finished() &&
+  is_done_ = local_pairs_.empty() && remote_pairs_.empty() && own_.out.is_finished() &&
              (channel.memory == nullptr || channel.memory->is_clear(outbox_));
   if (!is_done_) {
     choose_ways_of_copying();
@@ -61,13 +65,13 @@ void ExchangeTask::choose_ways_of_copying() {
   local_piece_bytes_ = std::min(
       piece_bytes_, channel.wire != nullptr ? cached_piece_bytes : largest_local_piece_bytes);
   budget_ = std::min(Pool::largest_budget, std::max<std::size_t>(4, pace.window) *
-                                               std::min(neighbours_.size(), busy_neighbours) *
+                                               std::min(local_pairs_.size(), busy_local_ranks) *
                                                Pool::bytes_for(local_piece_bytes_));
   budget_ = channel.is_oversubscribed ? Pool::largest_budget : budget_;
   std::size_t sent = 0;
   std::size_t received = 0;
   std::size_t longest = 0;
-  for (const Pair& pair : neighbours_) {
+  for (const Pair& pair : local_pairs_) {
     sent += pair.out.length;
     received += pair.in.length;
     longest = std::max(longest, pair.out.length);
@@ -110,28 +114,29 @@ void ExchangeTask::add_blocks(int rank, std::uint32_t key, const Block& out, con
       if (out.bytes < long_copy_bytes || !own_.out.is_finished()) {
         copy_block(out.buffer(), 0, in.buffer(), 0);
       } else {
-        own_ = {rank, 0, {out, std::min(out.bytes, in.bytes)}, {in, in.bytes}};
+        own_ = {rank,
+                0,
+                {.block = out, .length = std::min(out.bytes, in.bytes), .is_untold = false},
+                {in, in.bytes}};
       }
     }
     return;
   }
-  const int neighbour = channel_->reach->neighbour(rank);
+  const int local_index = channel_->reach->local_index(rank);
   const bool is_sent =
-      out.bytes == 0 || (neighbour != Reach::remote && post_whole(neighbour, out, tag));
+      !out.travels() || (local_index != Reach::remote && post_whole(local_index, out, tag));
   // A sender that gets nothing in return may well be ahead.
-  const bool is_received = in.bytes == 0 || (out.bytes == 0 && neighbour != Reach::remote &&
-                                             take_whole(neighbour, in, tag));
+  const bool is_received = !in.travels() || (!out.travels() && local_index != Reach::remote &&
+                                             take_whole(local_index, in, tag));
   if (!is_sent || !is_received) {
-    (neighbour == Reach::remote ? remote_ : neighbours_)
-        .push_back({rank,
-                    neighbour,
-                    is_sent ? Cursor{} : Cursor{out, out.bytes, tag},
-                    {in, in.bytes, tag}});
+    (local_index == Reach::remote ? remote_pairs_ : local_pairs_)
+        .push_back({rank, local_index, is_sent ? Cursor{} : Cursor{out, out.bytes, tag},
+                    is_received ? Cursor{} : Cursor{in, in.bytes, tag}});
   }
 }
 
 /// A short block leaves at once, and needs no cursor.
-bool ExchangeTask::post_whole(int neighbour, const Block& block, std::uint64_t tag) {
+bool ExchangeTask::post_whole(int local_index, const Block& block, std::uint64_t tag) {
   const std::size_t bytes = block.bytes;
   SharedMemory& memory = *channel_->memory;
   if (bytes > std::min(short_message_bytes, piece_bytes_) ||
@@ -141,16 +146,16 @@ bool ExchangeTask::post_whole(int neighbour, const Block& block, std::uint64_t t
   }
   has_begun_ = true;
   memory.send(
-      outbox_, 1, [&](std::size_t) { return neighbour; }, {channel_->call, tag, bytes}, bytes,
+      outbox_, 1, [&](std::size_t) { return local_index; }, {channel_->call, tag, bytes}, bytes,
       !is_rooted(call_->collective),
       [&](std::byte* room) { block.buffer().read(0, 0, bytes, room); });
   return true;
 }
 
 /// Nor does one that has come.
-bool ExchangeTask::take_whole(int neighbour, const Block& block, std::uint64_t tag) {
+bool ExchangeTask::take_whole(int local_index, const Block& block, std::uint64_t tag) {
   SharedMemory& memory = *channel_->memory;
-  const Message message = memory.find(neighbour, tag);
+  const Message message = memory.find(local_index, tag);
   if (!message || message.bytes > std::min(short_message_bytes, block.bytes) ||
       message.bytes != length_in(*message.header)) {
     return false;
@@ -164,7 +169,7 @@ bool ExchangeTask::take_whole(int neighbour, const Block& block, std::uint64_t t
 
 void ExchangeTask::learn_length(Pair& pair, const Header& header) {
   has_begun_ = true;
-  pair.is_heard = true;
+  pair.in.is_untold = false;
   pair.in.length = length_in(header);
   if (pair.in.length > pair.in.block.bytes) {
     truncation_ = {pair.rank, pair.in.length, pair.in.block.bytes};
@@ -174,6 +179,7 @@ void ExchangeTask::learn_length(Pair& pair, const Header& header) {
 /// Also moves the cursor past the piece.
 Header ExchangeTask::next_header(Cursor& out, std::size_t piece_bytes, std::size_t bytes) {
   has_begun_ = true;
+  out.is_untold = false;
   out.offset += bytes;
   return {channel_->call, out.first_tag + out.pieces++,
           out.length | static_cast<std::uint64_t>(std::countr_zero(piece_bytes)) << piece_shift};
@@ -181,15 +187,15 @@ Header ExchangeTask::next_header(Cursor& out, std::size_t piece_bytes, std::size
 
 bool ExchangeTask::progress() {
   const bool has_moved_remote = channel_->wire != nullptr && serve_ports();
-  bool has_moved = (!neighbours_.empty() && serve_neighbours()) || has_moved_remote;
-  // A long own block waits to ride with the neighbours' pieces, whose cache misses hide it.
-  if (neighbours_.empty() && ports_.empty()) {
+  bool has_moved = (!local_pairs_.empty() && serve_local_pairs()) || has_moved_remote;
+  // A long own block waits to ride with the local ranks' pieces, whose cache misses hide it.
+  if (local_pairs_.empty() && ports_.empty()) {
     has_moved = copy_own(SIZE_MAX) || has_moved;
-  } else if (!has_moved && (neighbours_.empty() || neighbours_.front().in.is_finished())) {
+  } else if (!has_moved && (local_pairs_.empty() || local_pairs_.front().in.is_finished())) {
     has_moved = copy_own(cached_piece_bytes);
   }
   const bool is_clear = channel_->memory == nullptr || channel_->memory->is_clear(outbox_);
-  const bool is_done = is_clear && neighbours_.empty() && ports_.empty() && own_.out.is_finished();
+  const bool is_done = is_clear && local_pairs_.empty() && ports_.empty() && own_.out.is_finished();
   is_done_ = is_done;
   return has_moved || is_done;
 }
@@ -210,21 +216,21 @@ bool ExchangeTask::copy_own(std::size_t most_bytes) {
   return true;
 }
 
-bool ExchangeTask::serve_neighbours() {
+bool ExchangeTask::serve_local_pairs() {
   bool has_moved = false;
   bool is_pool_full = false;
   // Sends go out before anything is taken in, so that peers never starve.
-  for (Pair& pair : neighbours_) {
+  for (Pair& pair : local_pairs_) {
     if (may_post(pair, is_pool_full)) {
       post(pair);
       has_moved = true;
     }
   }
-  for (Pair& pair : neighbours_) {
+  for (Pair& pair : local_pairs_) {
     has_moved = (!pair.in.is_finished() && collect(pair)) || has_moved;
   }
   if (has_moved) {
-    std::erase_if(neighbours_, [](const Pair& pair) { return pair.is_finished(); });
+    std::erase_if(local_pairs_, [](const Pair& pair) { return pair.is_finished(); });
   }
   return has_moved;
 }
@@ -256,14 +262,14 @@ void ExchangeTask::post(Pair& pair) {
     const Header header = next_header(after, 1, rest);
     if (const std::optional<Payload> loan = memory.lend(outbox_, header, out.place(), rest, 1)) {
       out = after;
-      return memory.post(outbox_, pair.neighbour, header, *loan);
+      return memory.post(outbox_, pair.local_index, header, *loan);
     }
   }
   const std::size_t bytes = std::min(local_piece_bytes_, out.length - out.offset);
   const bool trades = !pair.in.is_finished();
   const std::size_t offset = out.offset;
   memory.send(
-      outbox_, 1, [&](std::size_t) { return pair.neighbour; }, next_header(out, 1, bytes), bytes,
+      outbox_, 1, [&](std::size_t) { return pair.local_index; }, next_header(out, 1, bytes), bytes,
       trades,
       [&](std::byte* room) {
         if (trades || !is_dense) {
@@ -277,7 +283,7 @@ void ExchangeTask::post(Pair& pair) {
 bool ExchangeTask::collect(Pair& pair) {
   SharedMemory& memory = *channel_->memory;
   Cursor& in = pair.in;
-  const Message message = memory.find(pair.neighbour, in.first_tag + in.pieces);
+  const Message message = memory.find(pair.local_index, in.first_tag + in.pieces);
   if (!message) {
     return false;
   }
@@ -349,20 +355,24 @@ void ExchangeTask::consume_long(Pair& pair, const Message& message, std::size_t 
     copy_braided(braid);
   }
   if (braid.refill.bytes != 0) {
-    memory.post(outbox_, pair.neighbour, next_header(out, 1, next),
+    memory.post(outbox_, pair.local_index, next_header(out, 1, next),
                 {Carrier::crate, message.crate, next});
   }
   memory.release(message, braid.refill.bytes != 0);
 }
 
 bool ExchangeTask::serve_ports() {
+  // Neighbours are few, and a late one must not hold up the others' short blocks.
+  const bool is_short_halo =
+      is_neighbourhood(call_->collective) && call_->bytes <= short_message_bytes;
+  const std::size_t most_ports = is_short_halo ? SIZE_MAX : pace_->ports;
   bool has_moved = false;
   for (auto port = ports_.begin();;) {
     if (port == ports_.end()) {
-      if (next_remote_ == remote_.size() || ports_.size() >= pace_->ports) {
+      if (next_remote_ == remote_pairs_.size() || ports_.size() >= most_ports) {
         return has_moved;
       }
-      port = ports_.insert(port, {remote_[next_remote_++]});
+      port = ports_.insert(port, {remote_pairs_[next_remote_++]});
     }
     has_moved = send_pieces(*port) || has_moved;
     has_moved = receive_pieces(*port) || has_moved;
@@ -374,10 +384,10 @@ bool ExchangeTask::serve_ports() {
 
 bool ExchangeTask::send_pieces(Port& port) {
   Cursor& out = port.pair.out;
-  const auto is_sent = [](const Piece& piece) { return Transport::test(piece.transfer); };
+  const auto is_sent = [](const PieceInTransit& piece) { return Transport::test(piece.transfer); };
   bool has_moved = port.sends.remove_if(is_sent) != 0;
   for (; !out.is_finished() && port.sends.size() < pace_->window; has_moved = true) {
-    Piece& piece = port.sends.emplace_back();
+    PieceInTransit& piece = port.sends.emplace_back();
     Transfer& transfer = piece.transfer;
     transfer.peer = channel_->reach->job_rank(port.pair.rank);
     transfer.bytes = std::min(piece_bytes_, out.length - out.offset);
@@ -405,7 +415,7 @@ bool ExchangeTask::receive_pieces(Port& port) {
     in.offset = port.incoming_piece_bytes = std::size_t{1} << (first.header.length >> piece_shift);
     has_moved = true;
   }
-  has_moved |= 0 != port.receives.remove_if([&](const Piece& piece) {
+  has_moved |= 0 != port.receives.remove_if([&](const PieceInTransit& piece) {
     const bool has_come = Transport::test(piece.transfer);
     if (has_come && piece.packed && piece.transfer.bytes != 0) {
       in.block.buffer().write(0, piece.offset, piece.transfer.bytes, piece.packed.get());
@@ -419,7 +429,7 @@ bool ExchangeTask::receive_pieces(Port& port) {
                                                  : largest_piece_bytes;
   while (!in.is_finished() && port.receives.size() < (is_first ? 1 : pace_->window) &&
          may_land(port.pair, bytes)) {
-    Piece& piece = port.receives.emplace_back();
+    PieceInTransit& piece = port.receives.emplace_back();
     Transfer& transfer = piece.transfer;
     piece.offset = in.offset;
     transfer.peer = channel_->reach->job_rank(port.pair.rank);
@@ -439,34 +449,34 @@ bool ExchangeTask::receive_pieces(Port& port) {
 
 void ExchangeTask::list_awaited(std::vector<Awaited>& awaited) const {
   using enum Awaited::For;
-  for (const Pair& pair : neighbours_) {
+  for (const Pair& pair : local_pairs_) {
     awaited.push_back({pair.rank, pair.in.is_finished() ? reader : message});
   }
   for (const Port& port : ports_) {
     const bool is_unheard = !port.receives.empty() && !port.receives.front().transfer.is_matched;
     awaited.push_back({port.pair.rank, is_unheard ? message : port.sends.empty() ? other : reader});
   }
-  if (neighbours_.empty() && ports_.empty()) {
-    list_neighbours(*channel_->reach, awaited);
+  if (local_pairs_.empty() && ports_.empty()) {
+    list_local_ranks(*channel_->reach, awaited);
   }
 }
 
 std::uint32_t ExchangeTask::rounds_begun() const {
   std::uint32_t rounds = outbox_.unposted == 0 ? UINT32_MAX : 0;
   const auto look_at = [&](const Pair& pair) {
-    if (pair.out.pieces == 0 && !pair.out.is_finished()) {
+    if (pair.out.is_untold) {
       rounds = std::min(rounds, channel_->reach->round_with(pair.rank));
     }
   };
-  std::ranges::for_each(neighbours_, look_at);
+  std::ranges::for_each(local_pairs_, look_at);
   std::ranges::for_each(ports_, look_at, &Port::pair);
-  std::ranges::for_each(std::span{remote_}.subspan(next_remote_), look_at);
+  std::ranges::for_each(std::span{remote_pairs_}.subspan(next_remote_), look_at);
   return rounds;
 }
 
 void ExchangeTask::cancel() {
   for (Port& port : ports_) {
-    for (Piece& piece : port.receives) {
+    for (PieceInTransit& piece : port.receives) {
       channel_->wire->cancel(piece.transfer);
     }
   }
@@ -474,13 +484,13 @@ void ExchangeTask::cancel() {
 }
 
 bool ExchangeTask::forgo(int rank) {
-  if (call_->collective == Collective::alltoall) {
+  if (call_->collective == Collective::alltoall || is_neighbourhood(call_->collective)) {
     return false;
   }
-  for (Pair& pair : neighbours_) {
-    if (pair.rank == rank && !pair.is_heard && !pair.in.is_finished()) {
-      pair.in.length = 0;
-      std::erase_if(neighbours_, [](const Pair& any) { return any.is_finished(); });
+  for (Pair& pair : local_pairs_) {
+    if (pair.rank == rank && pair.in.is_untold) {
+      pair.in = {};
+      std::erase_if(local_pairs_, [](const Pair& any) { return any.is_finished(); });
       return true;
     }
   }
@@ -488,7 +498,7 @@ bool ExchangeTask::forgo(int rank) {
     if (port.pair.rank == rank && port.incoming_piece_bytes == 0 && !port.receives.empty()) {
       channel_->wire->cancel(port.receives.front().transfer);
       port.receives.clear();
-      port.pair.in.length = 0;
+      port.pair.in = {};
       return true;
     }
   }

@@ -1,7 +1,7 @@
 // Alltoall, Gather, Scatter, their v-forms and the calls with edges: each block goes straight to
 // its receiver.
 //
-// Every block that is not empty has a cursor, and travels in pieces that tell its whole length. So
+// Every block that is sent has a cursor, and travels in pieces that tell its whole length. So
 // the work is in proportion to the blocks and their bytes, and a receiver's room may be any size.
 #pragma once
 
@@ -24,7 +24,7 @@ class ExchangeTask final : public Task {
   [[nodiscard]] std::uint32_t rounds_begun() const override;
   [[nodiscard]] bool has_begun() const override { return has_begun_; }
 
-  [[nodiscard]] Truncation truncation() const override { return truncation_; }
+  [[nodiscard]] Truncation truncation() const { return truncation_; }
   /// The length of the block of which this is a piece's header.
   static std::size_t length_in(const Header& header) {
     return header.length & ((std::uint64_t{1} << piece_shift) - 1);
@@ -39,7 +39,9 @@ class ExchangeTask final : public Task {
     std::byte* address = nullptr;
     const TypeMap* map = nullptr;
     std::size_t bytes = 0;
+    bool travels_if_empty = false;
 
+    [[nodiscard]] bool travels() const { return bytes != 0 || travels_if_empty; }
     [[nodiscard]] UserBuffer buffer() const {
       return {.base = reinterpret_cast<std::intptr_t>(address), .map = map, .block_bytes = bytes};
     }
@@ -51,8 +53,10 @@ class ExchangeTask final : public Task {
     std::uint64_t first_tag = 0;
     std::size_t offset = 0;
     std::uint64_t pieces = 0;
+    /// The first piece, which tells the length, has yet to leave or to come.
+    bool is_untold = block.travels();
 
-    [[nodiscard]] bool is_finished() const { return offset >= length; }
+    [[nodiscard]] bool is_finished() const { return offset >= length && !is_untold; }
     [[nodiscard]] std::byte* place() const { return block.address + offset; }
     /// How many of the next `bytes` have a place in the buffer.
     [[nodiscard]] std::size_t room_for(std::size_t bytes) const {
@@ -61,14 +65,13 @@ class ExchangeTask final : public Task {
   };
   struct Pair {
     int rank = 0;
-    int neighbour = Reach::remote;
+    int local_index = Reach::remote;
     Cursor out;
     Cursor in;
-    bool is_heard = false;  ///< The peer has told its block's length.
 
     [[nodiscard]] bool is_finished() const { return out.is_finished() && in.is_finished(); }
   };
-  struct Piece {
+  struct PieceInTransit {
     Transfer transfer;
     std::size_t offset = 0;
     std::unique_ptr<std::byte[]> packed;
@@ -77,15 +80,15 @@ class ExchangeTask final : public Task {
   struct Port {
     Pair pair;
     std::size_t incoming_piece_bytes = 0;  ///< 0 until the first piece says.
-    std::list<Piece> sends;
-    std::list<Piece> receives;
+    std::list<PieceInTransit> sends;
+    std::list<PieceInTransit> receives;
   };
 
   void add_pair(int rank);
   [[gnu::always_inline]] inline void add_blocks(int rank, std::uint32_t key, const Block& out,
                                                 const Block& in);
-  bool post_whole(int neighbour, const Block& block, std::uint64_t tag);
-  bool take_whole(int neighbour, const Block& block, std::uint64_t tag);
+  bool post_whole(int local_index, const Block& block, std::uint64_t tag);
+  bool take_whole(int local_index, const Block& block, std::uint64_t tag);
   void choose_ways_of_copying();
   void learn_length(Pair& pair, const Header& header);
   [[nodiscard]] Header next_header(Cursor& out, std::size_t piece_bytes, std::size_t bytes);
@@ -96,7 +99,7 @@ class ExchangeTask final : public Task {
   }
   bool copy_own(std::size_t most_bytes);
 
-  bool serve_neighbours();
+  bool serve_local_pairs();
   bool may_post(const Pair& pair, bool& is_pool_full);
   void post(Pair& pair);
   bool collect(Pair& pair);
@@ -117,8 +120,8 @@ class ExchangeTask final : public Task {
   bool streams_ = false;
   bool has_begun_ = false;
   Pair own_;
-  std::vector<Pair> neighbours_;
-  std::vector<Pair> remote_;
+  std::vector<Pair> local_pairs_;
+  std::vector<Pair> remote_pairs_;
   std::size_t next_remote_ = 0;
   std::list<Port> ports_;
   Outbox outbox_;

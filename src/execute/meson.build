@@ -4,5 +4,5 @@ execute_parts = [datatype, reduce, schedule, transport]
 execute_parts += declare_dependency(compile_args: '-fno-tree-slp-vectorize')
 execute = declare_dependency(dependencies: execute_parts,
   link_with: static_library('execute', 'call.cpp', 'cells.cpp', 'exchange_task.cpp', 'plan.cpp',
-    'schedule_task.cpp', 'segment.cpp', 'segment_neighbours.cpp', 'short_task.cpp',
+    'schedule_task.cpp', 'segment.cpp', 'segment_local.cpp', 'short_task.cpp',
     dependencies: execute_parts))

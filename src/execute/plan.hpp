@@ -19,7 +19,7 @@ struct Plan {
     int first_packing_cell = 0;  ///< Where such a message is packed, if its cells lie apart.
     bool can_lend = false;       ///< No step awaits this send, so its reader may take its time.
     bool is_final = false;       ///< It writes output that no step reads. Any step may have this.
-    /// Of a message from a neighbour: a local copy that waits to be done in the same loop, and a
+    /// Of a message from a local rank: a local copy that waits to be done in the same loop, and a
     /// send whose data for a later segment takes the message's place in its crate.
     int rider = no_step;
     int refill = no_step;

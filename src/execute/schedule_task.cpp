@@ -91,7 +91,7 @@ void ScheduleTask::list_awaited(std::vector<Awaited>& awaited) const {
     segments_[place_of(index)].list_awaited(awaited);
   }
   if (awaited.size() == before) {
-    list_neighbours(*run_.channel->reach, awaited);
+    list_local_ranks(*run_.channel->reach, awaited);
   }
 }
 

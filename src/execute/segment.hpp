@@ -15,7 +15,7 @@ struct Run {
   Cutting cutting;
   Header header;
   std::size_t window = 1;
-  bool lends = false;    ///< Neighbours read messages straight from this rank's buffers.
+  bool lends = false;    ///< Local ranks read messages straight from this rank's buffers.
   bool streams = false;  ///< The output would not stay in the caches anyway.
 };
 

@@ -114,11 +114,6 @@ void ShortTask::start_announcement(const Call& call, const Channel& channel) {
   is_announcement_ = true;
 }
 
-[[gnu::flatten]] void ShortTask::start_and_post(const Call& call, const Channel& channel) {
-  start(call, channel);
-  post();
-}
-
 [[gnu::flatten]] bool ShortTask::progress() {
   if (slots_ != nullptr) {
     return watch_flags();
@@ -172,9 +167,9 @@ bool ShortTask::post() {
       const std::size_t bytes = is_announcement_ ? 0 : call.input.size(block);
       memory.send(
           outbox_, has_parts ? 1 : readers,
-          [&](std::size_t nth) { return reach.neighbour(rank_at(part + nth)); }, header_, bytes,
+          [&](std::size_t nth) { return reach.local_index(rank_at(part + nth)); }, header_, bytes,
           all_hear_from_all(call.collective) ||
-              (readers == 1 && memory.has_baton(reach.neighbour(rank_at(0)))),
+              (readers == 1 && memory.has_baton(reach.local_index(rank_at(0)))),
           [&](std::byte* room) { bytes != 0 ? call.input.read(block, 0, bytes, room) : void(); });
     }
     has_begun_ = true;
@@ -187,7 +182,7 @@ bool ShortTask::post() {
 bool ShortTask::collect_in_pair() {
   SharedMemory& memory = *channel_->memory;
   const int me = channel_->reach->own_rank;
-  const Message message = memory.find(channel_->reach->neighbour(1 - me), header_.tag);
+  const Message message = memory.find(channel_->reach->local_index(1 - me), header_.tag);
   if (!message) {
     return false;
   }
@@ -205,7 +200,9 @@ bool ShortTask::collect_in_pair() {
   SharedMemory& memory = *channel_->memory;
   const Call& call = *call_;
   const Reach& reach = *channel_->reach;
-  const auto message_of = [&](int rank) { return memory.find(reach.neighbour(rank), header_.tag); };
+  const auto message_of = [&](int rank) {
+    return memory.find(reach.local_index(rank), header_.tag);
+  };
   const int first_missing = next_sender_;
   for (; next_sender_ < senders_.end; ++next_sender_) {
     if (next_sender_ != reach.own_rank && !message_of(next_sender_)) {
@@ -238,7 +235,7 @@ void ShortTask::list_awaited(std::vector<Awaited>& awaited) const {
     const bool has_come =
         awaits_senders && rank != reach.own_rank &&
         (slots_ != nullptr ? slots_->is_raised(rank, channel_->call)
-                           : !!channel_->memory->find(reach.neighbour(rank), header_.tag));
+                           : !!channel_->memory->find(reach.local_index(rank), header_.tag));
     if (rank != reach.own_rank && !has_come) {
       awaited.push_back({rank, awaits_senders ? Awaited::For::message : Awaited::For::other});
     }

@@ -42,8 +42,6 @@ class ShortTask final : public Task {
   /// With `slots`, this rank has raised its flag there. It turns to the mailboxes if a member has
   /// given the slots up. The arguments outlive the run.
   void start(const Call& call, const Channel& channel, TeamSlots* slots = nullptr);
-  /// Through mailboxes. It does not look for the others' data yet.
-  void start_and_post(const Call& call, const Channel& channel);
   /// The root of a Bcast or Scatter tells the others the call's size, and nothing else.
   void start_announcement(const Call& call, const Channel& channel);
 

@@ -16,11 +16,13 @@ struct Reach {
   int own_rank = 0;
   std::vector<int> job_ranks;
   /// By rank: its index in shared memory, or `remote`.
-  std::vector<int> neighbours;
+  std::vector<int> local_indices;
 
   [[nodiscard]] int size() const { return static_cast<int>(job_ranks.size()); }
   [[nodiscard]] int job_rank(int rank) const { return job_ranks[static_cast<std::size_t>(rank)]; }
-  [[nodiscard]] int neighbour(int rank) const { return neighbours[static_cast<std::size_t>(rank)]; }
+  [[nodiscard]] int local_index(int rank) const {
+    return local_indices[static_cast<std::size_t>(rank)];
+  }
   /// In which round of an exchange this rank meets that one.
   [[nodiscard]] std::uint32_t round_with(int rank) const {
     return static_cast<std::uint32_t>((own_rank + rank) % size());
@@ -51,6 +53,16 @@ struct Channel {
     later.advance(digest);
     return later;
   }
+  /// Assignment, for a channel that has just advanced: see `copy_by_words`.
+  void become(const Channel& other);
+  /// A series of calls that are counted apart from these, and begin after the current one. Ranks
+  /// that disagree on that call still give the series one name, so the diagnosis can compare them.
+  [[nodiscard]] Channel branch(std::uint64_t purpose) const {
+    Channel apart = *this;
+    apart.number = {mix(number.team + purpose, number.sequence) | 1, 0};
+    apart.call = mix(call, purpose);
+    return apart;
+  }
   /// For messages that only a rank with the same size of call may take.
   [[nodiscard]] Header header_for(std::size_t call_bytes) const {
     return {call, call + (call_bytes + 1) * 0x9e3779b97f4a7c15, call_bytes};
@@ -66,12 +78,22 @@ inline void copy_by_words(CallNumber& to, const CallNumber& from) {
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
+inline void Channel::become(const Channel& other) {
+  reach = other.reach;
+  memory = other.memory;
+  wire = other.wire;
+  cache_bytes = other.cache_bytes;
+  copy_by_words(number, other.number);
+  call = other.call;
+  is_oversubscribed = other.is_oversubscribed;
+}
+
 /// How a call is cut up and moved.
 struct Pace {
   std::size_t cell_bytes = 0;
   std::size_t window = 1;
   std::size_t ports = SIZE_MAX;  ///< Of an exchange: the most remote peers at once.
-  bool lends = false;            ///< Neighbours read straight from this rank's buffers.
+  bool lends = false;            ///< Local ranks read straight from this rank's buffers.
   bool may_lend = false;         ///< The same, where an exchange's blocks turn out to call for it.
 };
 
@@ -85,10 +107,10 @@ struct Awaited {
   For what;
 };
 
-/// For a task that waits for room in shared memory, which any neighbour may be holding.
-inline void list_neighbours(const Reach& reach, std::vector<Awaited>& awaited) {
+/// For a task that waits for room in shared memory, which any local rank may be holding.
+inline void list_local_ranks(const Reach& reach, std::vector<Awaited>& awaited) {
   for (int rank = 0; rank < reach.size(); ++rank) {
-    if (rank != reach.own_rank && reach.neighbour(rank) != Reach::remote) {
+    if (rank != reach.own_rank && reach.local_index(rank) != Reach::remote) {
       awaited.push_back({rank, Awaited::For::other});
     }
   }
@@ -118,7 +140,6 @@ class Task {
   /// Of an exchange: in the rounds before this one, each block's first piece has left.
   [[nodiscard]] virtual std::uint32_t rounds_begun() const { return 0; }
 
-  [[nodiscard]] virtual Truncation truncation() const { return {}; }
   /// Whether it has sent or matched any message.
   [[nodiscard]] virtual bool has_begun() const = 0;
   /// The program's buffers are its own again.

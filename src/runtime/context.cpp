@@ -16,23 +16,26 @@ constexpr std::size_t remembered_planners = 32;
 
 }  // namespace
 
-Context::Context(NativeMpi& native, Agreement agreed, std::unique_ptr<SharedMemory> memory)
+Context::Context(NativeMpi& native, System& system, Agreement agreed, const Thresholds& thresholds,
+                 std::unique_ptr<SharedMemory> memory)
     : native_(native),
+      system_(system),
       agreed_(std::move(agreed)),
-      memory_(memory ? std::move(memory) : connect_neighbours()),
-      engine_(native, memory_.get(),
-              {agreed_.ranks_per_processor > 1, agreed_.settings.timeout_seconds}) {
+      thresholds_(thresholds),
+      memory_(memory ? std::move(memory) : connect_local_ranks()),
+      network_(open_network()),
+      network_ns_per_byte_(time_network()),
+      engine_(native, system, memory_.get(), network_.transport,
+              {.is_oversubscribed = agreed_.ranks_per_processor > 1,
+               .is_wire_native = network_.wire == WireKind::mpi,
+               .timeout_seconds = settings().timeout_seconds,
+               .thresholds = thresholds}) {
   for (const std::string& note : agreed_.notes) {
     statistics_.note(note);
   }
-  if (agreed_.stand_aside_reason.empty() && native.members().size() > 1 &&
-      (agreed_.host_count > 1 || !memory_)) {
-    open_network();
-    time_network();
-  }
 }
 
-std::unique_ptr<SharedMemory> Context::connect_neighbours() {
+std::unique_ptr<SharedMemory> Context::connect_local_ranks() {
   const std::vector<Place>& places = agreed_.places;
   if (!agreed_.stand_aside_reason.empty() || settings().transport != TransportSetting::automatic ||
       places.size() == 1) {
@@ -47,24 +50,31 @@ std::unique_ptr<SharedMemory> Context::connect_neighbours() {
   std::string failure;
   auto memory = SharedMemory::connect(native_, on_host, agreed_.job_key, failure);
   if (!memory) {
-    complain(fmt::format("going on without shared memory: {}", failure), own_rank() == 0);
+    statistics_.complain(fmt::format("going on without shared memory: {}", failure),
+                         own_rank() == 0);
   }
   return memory;
 }
 
-void Context::open_network() {
-  const bool is_forced = settings().transport == TransportSetting::fabric;
-  if (is_forced || (settings().transport != TransportSetting::mpi && agreed_.host_count > 1)) {
-    open_fabric(is_forced);
+Network Context::open_network() {
+  if (!agreed_.stand_aside_reason.empty() || native_.members().size() == 1 ||
+      (agreed_.host_count == 1 && memory_)) {
+    return {};
   }
-  if (network_.transport == nullptr) {
-    native_transport_ = native_.open_transport(agreed_.job_key);
-    network_ = {Wire::mpi, native_transport_.get()};
+  const TransportSetting setting = settings().transport;
+  if (setting == TransportSetting::fabric ||
+      (setting == TransportSetting::automatic && agreed_.host_count > 1)) {
+    if (Transport* transport = open_fabric()) {
+      return {WireKind::fabric, transport};
+    }
   }
-  engine_.add_wire(*network_.transport);
+  native_transport_ = native_.open_transport(agreed_.job_key);
+  return {WireKind::mpi, native_transport_.get()};
 }
 
-void Context::open_fabric(bool is_forced) {
+/// Null on all ranks alike, or on none.
+Transport* Context::open_fabric() {
+  const bool is_forced = settings().transport == TransportSetting::fabric;
   const Fabric::Joined joined =
       fabric_
           .emplace(FabricOptions{
@@ -80,46 +90,52 @@ void Context::open_fabric(bool is_forced) {
           .join(native_);
   if (joined.transport != nullptr) {
     statistics_.note(fmt::format("libfabric: {}", joined.detail));
-    network_ = {Wire::fabric, joined.transport};
-    return;
+    return joined.transport;
   }
   const bool was_asked_for =
       is_forced || !settings().provider.empty() || !settings().interface.empty();
   // Without libfabric, such an MPI gets the calls in flight between hosts, and sums in its own
   // order.
   const bool may_change_sums = joined.is_failure && !native_.moves_calls_in_flight;
-  complain(fmt::format("using the host MPI's point-to-point, not libfabric: {}{}", joined.detail,
-                       may_change_sums ? "; non-blocking and persistent sums between hosts go to "
-                                         "the host MPI, which may round them differently"
-                                       : ""),
-           own_rank() == 0 && (was_asked_for || may_change_sums));
+  statistics_.complain(
+      fmt::format("using the host MPI's point-to-point, not libfabric: {}{}", joined.detail,
+                  may_change_sums ? "; non-blocking and persistent sums between hosts go to "
+                                    "the host MPI, which may round them differently"
+                                  : ""),
+      own_rank() == 0 && (was_asked_for || may_change_sums));
+  return nullptr;
 }
 
 /// No one segment size suits both a fast network and a slow one, so one that no table describes is
 /// timed.
-void Context::time_network() {
+std::uint32_t Context::time_network() {
+  if (network_.transport == nullptr || agreed_.host_count == 1) {
+    return 0;
+  }
   const LinkEntry& assumed = agreed_.table->link(Link::network, network_.wire);
-  if (agreed_.host_count == 1 || !assumed.is_built_in) {
-    return;
+  if (!assumed.is_built_in) {
+    return 0;
   }
   constexpr double far_slower = 4;
   int far_rank = static_cast<int>(agreed_.places.size()) - 1;
   while (agreed_.places[static_cast<std::size_t>(far_rank)].host == agreed_.places.front().host) {
     --far_rank;
   }
+  std::uint32_t ns_per_byte = 0;
   if (own_rank() == 0) {
-    network_ns_per_byte_ = LinkTimer{*network_.transport, far_rank}.measure(
-        far_slower * assumed.model.pieces.back().tw * 1e9);
+    ns_per_byte = LinkTimer{*network_.transport, far_rank}.measure(
+        far_slower * assumed.model.lines.back().tw * 1e9);
   } else if (own_rank() == far_rank) {
     LinkTimer{*network_.transport, 0}.answer();
   }
-  network_ns_per_byte_ = static_cast<std::uint32_t>(
-      std::stoul(native_.broadcast(std::to_string(network_ns_per_byte_))));
-  if (own_rank() == 0 && network_ns_per_byte_ != 0) {
+  ns_per_byte =
+      static_cast<std::uint32_t>(std::stoul(native_.broadcast(std::to_string(ns_per_byte))));
+  if (own_rank() == 0 && ns_per_byte != 0) {
     statistics_.note(fmt::format(
         "a slow network, of about {:.1f} MB/s, steered the choices that change no result",
-        1e3 / network_ns_per_byte_));
+        1e3 / ns_per_byte));
   }
+  return ns_per_byte;
 }
 
 void Context::finish() {
@@ -132,37 +148,21 @@ void Context::finish() {
   native_transport_.reset();
   if (own_rank() == 0 && !settings().learn_file.empty() && agreed_.stand_aside_reason.empty()) {
     try {
-      learn(settings().learn_file, findings().rules,
+      learn(settings().learn_file, findings_.totals().rules,
             {this_processor(), native_.version, agreed_.host_count,
              static_cast<int>(native_.members().size())});
     } catch (const InputError& error) {
-      complain(fmt::format("TUTTI_LEARN: {}", error.what()), true);
+      statistics_.complain(fmt::format("TUTTI_LEARN: {}", error.what()), true);
     }
   }
 }
 
-void Context::keep(std::shared_ptr<const Contest> contest) {
-  const DefaultFloatingPoint environment;
-  const std::lock_guard lock{mutex_};
-  std::erase_if(contests_, [&](const std::shared_ptr<const Contest>& old) {
-    if (old.use_count() != 1) {
-      return false;
-    }
-    // Reading the count orders nothing. Changing it acquires what the team's thread last wrote.
-    std::shared_ptr{old}.reset();
-    of_freed_teams_.add(*old);
-    return true;
-  });
-  contests_.push_back(std::move(contest));
-}
-
-Findings Context::findings() {
-  const std::lock_guard lock{mutex_};
-  Findings all = of_freed_teams_;
-  for (const std::shared_ptr<const Contest>& contest : contests_) {
-    all.add(*contest);
+void Context::complain_of_truncation(const std::string& text) {
+  constexpr int most_told = 10;
+  if (truncations_told_ < most_told) {
+    ++truncations_told_;
+    statistics_.complain(text, true);
   }
-  return all;
 }
 
 void Context::deliver_report(RunReport report) {
@@ -172,33 +172,33 @@ void Context::deliver_report(RunReport report) {
   deliver(std::move(report), settings().report_file);
 }
 
-void Context::deliver_partial_report(std::uint64_t now_ticks) {
-  if (next_report_ticks_.exchange(UINT64_MAX) == UINT64_MAX || own_rank() != 0 ||
+void Context::deliver_partial_report(std::int64_t now) {
+  if (next_report_at_.exchange(INT64_MAX) == INT64_MAX || own_rank() != 0 ||
       settings().report_file == "-") {
     return;
   }
   const DefaultFloatingPoint environment;
-  // Other threads' contests are theirs alone until the end, so it leaves out the time saved.
-  RunReport report = statistics_.report();
-  const double seconds_to_next = std::clamp(report.job_seconds, 1.0, 30.0);
+  // Other threads' races are theirs alone until the end, so it leaves out the time saved.
+  RunReport report = report_so_far(static_cast<int>(native_.members().size()));
   report.is_partial = true;
-  describe_job(report, static_cast<int>(native_.members().size()));
   deliver_report(std::move(report));
-  next_report_ticks_ =
-      now_ticks + static_cast<std::uint64_t>(seconds_to_next / statistics_.seconds_per_tick());
+  constexpr std::int64_t one_second = 1'000'000'000;
+  next_report_at_ = now + std::clamp(now - started_at_, one_second, 30 * one_second);
 }
 
-void Context::describe_job(RunReport& report, int ranks) const {
+RunReport Context::report_so_far(int ranks) {
+  RunReport report = statistics_.report();
+  report.job_seconds = seconds_in(now_nanoseconds() - started_at_);
   report.host_mpi = native_.version;
   report.table = agreed_.table_file;
   report.ranks = ranks;
   report.hosts = agreed_.host_count;
+  return report;
 }
 
 RunReport Context::report() {
-  const Findings found = findings();
-  RunReport report = statistics_.report();
-  describe_job(report, 1);
+  const Findings::Totals found = findings_.totals();
+  RunReport report = report_so_far(1);
   if (found.saved_seconds) {
     report.saved_seconds = *found.saved_seconds - statistics_.overhead_seconds();
   }
@@ -213,7 +213,7 @@ RunReport Context::report() {
   return report;
 }
 
-std::shared_ptr<Planner> Context::planner_for(const std::vector<int>& job_ranks, Wire wire) {
+std::shared_ptr<Planner> Context::planner_for(const std::vector<int>& job_ranks, WireKind wire) {
   const auto place_of = [&](int rank) -> const Place& {
     return agreed_.places[static_cast<std::size_t>(rank)];
   };
@@ -226,20 +226,20 @@ std::shared_ptr<Planner> Context::planner_for(const std::vector<int>& job_ranks,
   } else {
     std::vector<Place> places(job_ranks.size());
     std::ranges::transform(job_ranks, places.begin(), place_of);
+    const Planner::Job job{.agreed = agreed_,
+                           .statistics = statistics_,
+                           .has_shared_memory = memory_ != nullptr,
+                           .can_read_peers = memory_ != nullptr && memory_->can_read_peers(),
+                           .native_moves_calls_in_flight = native_.moves_calls_in_flight,
+                           .network_ns_per_byte = network_ns_per_byte_};
     auto planner = std::make_shared<Planner>(
-        *this, std::make_shared<const Layout>(places, agreed_.grid), wire, settings().forced);
+        job, std::make_shared<const Layout>(places, agreed_.grid), wire, settings().forced);
     planners_.push_front({std::move(places), wire, std::move(planner)});
     if (planners_.size() > remembered_planners) {
       planners_.pop_back();
     }
   }
   return planners_.front().planner;
-}
-
-void Context::complain(const std::string& text, bool is_spokesman) {
-  if (statistics_.note(text) && is_spokesman) {
-    warn(text);
-  }
 }
 
 }  // namespace tutti

@@ -6,37 +6,64 @@
 #include <optional>
 
 #include "runtime/agreement.hpp"
-#include "runtime/engine.hpp"
-#include "runtime/findings.hpp"
+#include "runtime/engine/engine.hpp"
 #include "runtime/statistics.hpp"
+#include "runtime/tune/findings.hpp"
 #include "transport/fabric/fabric.hpp"
 
 namespace tutti {
 
 /// A transport between hosts, and which kind it is.
 struct Network {
-  Wire wire = Wire::none;
+  WireKind wire = WireKind::none;
   Transport* transport = nullptr;
 };
 
 /// What the process owns from Init on, and all its teams share.
 class Context {
  public:
-  /// Collective over the job, as is `finish`. It connects to the neighbours, unless a test brings
+  /// Charges its lifetime to the report's time saved.
+  class Overhead {
+   public:
+    explicit Overhead(Context& context)
+        : context_(context), start_(context.is_reporting() ? context.now_nanoseconds() : 0) {}
+    Overhead(const Overhead&) = delete;
+    Overhead& operator=(const Overhead&) = delete;
+    ~Overhead() {
+      if (context_.is_reporting()) {
+        context_.statistics().add_overhead(context_.now_nanoseconds() - start_);
+      }
+    }
+
+   private:
+    Context& context_;
+    std::int64_t start_;
+  };
+
+  /// Collective over the job, as is `finish`. It connects to the local ranks, unless a test brings
   /// shared memory of its own.
-  Context(NativeMpi& native, Agreement agreed, std::unique_ptr<SharedMemory> memory = nullptr);
+  Context(NativeMpi& native, System& system, Agreement agreed, const Thresholds& thresholds = {},
+          std::unique_ptr<SharedMemory> memory = nullptr);
   void finish();
 
   [[nodiscard]] NativeMpi& native() const { return native_; }
+  [[nodiscard]] std::int64_t now_nanoseconds() const { return system_.now_nanoseconds(); }
   [[nodiscard]] const Agreement& agreed() const { return agreed_; }
   [[nodiscard]] const Settings& settings() const { return agreed_.settings; }
+  [[nodiscard]] const Thresholds& thresholds() const { return thresholds_; }
   [[nodiscard]] bool is_reporting() const { return !settings().report_file.empty(); }
   [[nodiscard]] int own_rank() const { return native_.own_index(); }
 
   /// Null if ranks on one host talk as hosts do.
   [[nodiscard]] SharedMemory* shared_memory() const { return memory_.get(); }
+  /// Chosen once, in Init; none if all ranks share memory.
+  [[nodiscard]] Network network() const { return network_; }
   [[nodiscard]] Engine& engine() { return engine_; }
   [[nodiscard]] Statistics& statistics() { return statistics_; }
+  [[nodiscard]] Findings& findings() { return findings_; }
+
+  /// For teams of these ranks of the job, on which only TUTTI_ALGORITHM forces anything.
+  std::shared_ptr<Planner> planner_for(const std::vector<int>& job_ranks, WireKind wire);
 
   /// A program may poll with calls that never wait, until its own messages have arrived.
   void count_served() {
@@ -45,61 +72,54 @@ class Context {
       engine_.attend();
     }
   }
+  /// Only the first few are told, as each may have other sizes.
+  void complain_of_truncation(const std::string& text);
+
   /// This rank's part of the report.
   [[nodiscard]] RunReport report();
   /// On rank 0, with all ranks' parts or its own.
   void deliver_report(RunReport report);
   /// After a timed call: rank 0 writes what it knows now and then, in case the job does not end
   /// well.
-  void keep_report_fresh(std::uint64_t now_ticks) {
-    if (now_ticks > next_report_ticks_.load(std::memory_order_relaxed)) [[unlikely]] {
-      deliver_partial_report(now_ticks);
+  void keep_report_fresh(std::int64_t now) {
+    if (now > next_report_at_.load(std::memory_order_relaxed)) [[unlikely]] {
+      deliver_partial_report(now);
     }
   }
-  /// The findings of a contest, which count once the job ends.
-  void keep(std::shared_ptr<const Contest> contest);
-
-  /// Chosen once, in Init; none if all ranks share memory.
-  [[nodiscard]] Network network() const { return network_; }
-  /// Of a network that was found far slower than the built-in table's; else 0.
-  [[nodiscard]] std::uint32_t network_ns_per_byte() const { return network_ns_per_byte_; }
-
-  /// For teams of these ranks of the job, on which only TUTTI_ALGORITHM forces anything.
-  std::shared_ptr<Planner> planner_for(const std::vector<int>& job_ranks, Wire wire);
-
-  /// Puts it in the report and, the first time and if `is_spokesman`, on stderr.
-  void complain(const std::string& text, bool is_spokesman);
 
  private:
   struct KnownPlanner {
     std::vector<Place> places;
-    Wire wire;
+    WireKind wire;
     std::shared_ptr<Planner> planner;
   };
 
-  std::unique_ptr<SharedMemory> connect_neighbours();
-  void open_network();
-  void open_fabric(bool is_forced);
-  void time_network();
-  void deliver_partial_report(std::uint64_t now_ticks);
-  void describe_job(RunReport& report, int ranks) const;
-  Findings findings();
+  std::unique_ptr<SharedMemory> connect_local_ranks();
+  Network open_network();
+  Transport* open_fabric();
+  std::uint32_t time_network();
+  void deliver_partial_report(std::int64_t now);
+  RunReport report_so_far(int ranks);
 
   NativeMpi& native_;
+  System& system_;
   Agreement agreed_;
+  Thresholds thresholds_;
+  std::int64_t started_at_ = system_.now_nanoseconds();
   Statistics statistics_;
+  Findings findings_;
   std::unique_ptr<SharedMemory> memory_;
   std::unique_ptr<Transport> native_transport_;
   std::optional<Fabric> fabric_;
-  Engine engine_;
   Network network_;
-  std::uint32_t network_ns_per_byte_ = 0;
+  /// Of a network that was found far slower than the built-in table's; else 0.
+  std::uint32_t network_ns_per_byte_;
+  Engine engine_;
 
-  std::atomic<std::uint64_t> next_report_ticks_ = 0;
+  std::atomic<std::int64_t> next_report_at_ = INT64_MIN;
+  std::atomic<int> truncations_told_ = 0;
 
   std::mutex mutex_;
-  std::vector<std::shared_ptr<const Contest>> contests_;
-  Findings of_freed_teams_;
   std::list<KnownPlanner> planners_;  ///< The one that was used last comes first.
 };
 

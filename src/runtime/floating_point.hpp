@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cfenv>
+#include <cstring>
 
 namespace tutti {
 
@@ -23,21 +24,21 @@ class DefaultFloatingPoint {
 /// How a thread rounds, flushes denormals and traps.
 class FloatingPointMode {
  public:
-  static FloatingPointMode of_this_thread() {
-    FloatingPointMode mode;
-    fegetmode(&mode.bits_);
-    return mode;
-  }
+  /// The calling thread's.
+  FloatingPointMode() { fegetmode(&bits_); }
 
-  /// Runs `action` in this mode, whatever that of the calling thread is.
-  template <typename Action>
-  auto during(Action action) const {
-    struct Restorer {
-      FloatingPointMode callers = of_this_thread();
-      ~Restorer() { fesetmode(&callers.bits_); }
-    } const restorer;
+  /// Runs `step` in this mode, whatever that of the calling thread is.
+  template <typename Step>
+  auto during(Step step) const {
+    const FloatingPointMode callers;
+    // Setting a mode takes as long as a short call.
+    if (std::memcmp(&callers.bits_, &bits_, sizeof bits_) == 0) {
+      return step();
+    }
     fesetmode(&bits_);
-    return action();
+    const auto result = step();
+    fesetmode(&callers.bits_);
+    return result;
   }
 
  private:

@@ -1,6 +1,9 @@
-runtime_parts = [execute, heats, select, report, processors, threads]
+runtime_parts = [execute, select, report, processors, threads]
 runtime = declare_dependency(dependencies: runtime_parts,
-  link_with: static_library('runtime', 'agreement.cpp', 'ballot.cpp', 'call_log.cpp', 'contest.cpp',
-    'context.cpp', 'diagnosis.cpp', 'engine.cpp', 'findings.cpp', 'lateness.cpp', 'planner.cpp',
-    'progress_thread.cpp', 'race.cpp', 'request.cpp', 'statistics.cpp', 'team.cpp',
+  link_with: static_library('runtime', 'agreement.cpp', 'context.cpp', 'statistics.cpp', 'system.cpp',
+    'diagnose/call_log.cpp', 'diagnose/diagnosis.cpp', 'diagnose/inquiry.cpp',
+    'engine/engine.cpp', 'engine/inspection.cpp', 'engine/progress_thread.cpp', 'engine/request.cpp',
+    'prepare/bound_call.cpp', 'prepare/planner.cpp', 'prepare/prepared.cpp',
+    'team/flight.cpp', 'team/lateness.cpp', 'team/slot_claim.cpp', 'team/team.cpp',
+    'tune/findings.cpp', 'tune/race.cpp', 'tune/tuner.cpp',
     dependencies: runtime_parts))

@@ -19,7 +19,7 @@ Machine observed_machine(const Circumstances& circumstances) {
   // A message waits for its receiver's turn, which is half of the crowd away.
   const double turn = crowd > 1 ? circumstances.table->costs.yield * crowd / 2 : 0;
   for (LinkModel& link : machine.links) {
-    for (LinkModel::Piece& piece : link.pieces) {
+    for (LinkModel::Line& piece : link.lines) {
       piece.ts = std::max(piece.ts, turn);
     }
   }
@@ -33,8 +33,8 @@ Machine observed_machine(const Circumstances& circumstances) {
     LinkModel& network = machine.links[static_cast<std::size_t>(Link::network)];
     network.gap =
         4 * crowd *
-        circumstances.table->link(Link::network, circumstances.wire).model.pieces.front().ts;
-    for (LinkModel::Piece& piece : network.pieces) {
+        circumstances.table->link(Link::network, circumstances.wire).model.lines.front().ts;
+    for (LinkModel::Line& piece : network.lines) {
       piece.ts = network.gap;
     }
   }
@@ -111,7 +111,7 @@ std::optional<std::uint64_t> limit_within(Range sizes, const Pick& pick, Problem
 Appraiser::Appraiser(const Problem& problem, const Circumstances& circumstances)
     : problem_(problem),
       machine_(observed_machine(circumstances)),
-      steady_machine_(circumstances.table->machine(Wire::fabric)),
+      steady_machine_(circumstances.table->machine(WireKind::fabric)),
       postal_(circumstances.table->postal),
       can_read_peers_(circumstances.can_read_peers),
       costs_(circumstances.costs) {
@@ -119,7 +119,7 @@ Appraiser::Appraiser(const Problem& problem, const Circumstances& circumstances)
   // Packing a sum gains or loses by the data. Only a measured network is worth that bet.
   if (op_kind_of(problem_) == OpKind::integer_sum && problem_.layout->host_count() > 1 &&
       circumstances.table->link(Link::network, circumstances.wire).is_built_in) {
-    machine_.encode_seconds_per_byte = machine_.over(Link::network).pieces.back().tw;
+    machine_.encode_seconds_per_byte = machine_.over(Link::network).lines.back().tw;
   }
 }
 

@@ -58,9 +58,9 @@ Range sizes_alike(const Problem& problem, const Circumstances& circumstances) {
   return range;
 }
 
-class Decision {
+class Selection {
  public:
-  Decision(const Problem& problem, const Circumstances& circumstances)
+  Selection(const Problem& problem, const Circumstances& circumstances)
       : problem_(problem), circumstances_(circumstances), appraiser_(problem, circumstances) {}
 
   Choice make() {
@@ -290,7 +290,7 @@ Choice choose(const Problem& problem, const Circumstances& circumstances) {
   const Range sizes = sizes_alike(largest, circumstances);
   // What serves the range's largest size serves all of it.
   largest.bytes = sizes.most;
-  Choice choice = Decision{largest, circumstances}.make();
+  Choice choice = Selection{largest, circumstances}.make();
   choice.least_bytes = sizes.least;
   choice.most_bytes = sizes.most;
   return choice;

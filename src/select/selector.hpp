@@ -30,7 +30,7 @@ std::shared_ptr<const Table> load_table(const std::string& text);
 struct Circumstances {
   const Table* table = nullptr;
   const Forced* forced = nullptr;
-  Wire wire = Wire::none;
+  WireKind wire = WireKind::none;
   bool is_wire_forced = false;  ///< By TUTTI_TRANSPORT: the user wants our traffic on it.
   int ranks_per_processor = 1;  ///< On the most crowded host, rounded up.
   bool can_read_peers = false;  ///< `copies=1` works.

@@ -13,12 +13,12 @@ constexpr std::array<std::string_view, 5> op_kind_names = {"float-sum", "integer
 
 }  // namespace
 
-std::string_view name_of(Wire wire) { return wire_names[static_cast<std::size_t>(wire)]; }
+std::string_view name_of(WireKind wire) { return wire_names[static_cast<std::size_t>(wire)]; }
 std::string_view name_of(Link link) { return link_names[static_cast<std::size_t>(link)]; }
 std::string_view name_of(OpKind kind) { return op_kind_names[static_cast<std::size_t>(kind)]; }
 
-Wire parse_wire(std::string_view name) {
-  return static_cast<Wire>(parse_name(name, wire_names, "transport"));
+WireKind parse_wire(std::string_view name) {
+  return static_cast<WireKind>(parse_name(name, wire_names, "transport"));
 }
 
 Link parse_link(std::string_view name) {
@@ -54,18 +54,18 @@ void set_op(Problem& problem, OpKind kind) {
   }
 }
 
-bool Scope::covers(const Problem& problem, Wire used_wire) const {
+bool Scope::covers(const Problem& problem, WireKind used_wire) const {
   const Layout& layout = *problem.layout;
   const bool is_all_shared = problem.has_shared_memory && layout.host_count() == 1;
   return collective == problem.collective &&
          hosts.holds(static_cast<std::uint64_t>(layout.host_count())) &&
          ranks_per_host.holds(static_cast<std::uint64_t>(layout.fewest_ranks_per_host())) &&
          ranks_per_host.holds(static_cast<std::uint64_t>(layout.most_ranks_per_host())) &&
-         (!wire || *wire == (is_all_shared ? Wire::none : used_wire)) &&
+         (!wire || *wire == (is_all_shared ? WireKind::none : used_wire)) &&
          (!op || *op == op_kind_of(problem));
 }
 
-const LinkEntry& Table::link(Link kind, Wire wire) const {
+const LinkEntry& Table::link(Link kind, WireKind wire) const {
   const auto fitness = [&](const LinkEntry& entry) {
     return entry.kind != kind ? 0 : entry.wire == wire ? 3 : !entry.wire ? 2 : 1;
   };
@@ -78,7 +78,7 @@ const LinkEntry& Table::link(Link kind, Wire wire) const {
   return *best;
 }
 
-Machine Table::machine(Wire wire) const {
+Machine Table::machine(WireKind wire) const {
   return {.links = {link(Link::cache, wire).model, link(Link::host, wire).model,
                     link(Link::network, wire).model},
           .reduce_seconds_per_byte = costs.reduce_per_byte,

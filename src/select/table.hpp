@@ -17,11 +17,11 @@ inline constexpr int table_format_version = 1;
 inline constexpr std::size_t largest_table_bytes = 1 << 20;
 
 /// What carries the messages that shared memory does not.
-enum class Wire : std::uint8_t { none, fabric, mpi };
+enum class WireKind : std::uint8_t { none, fabric, mpi };
 inline constexpr auto wire_names = std::to_array<std::string_view>({"shared", "fabric", "mpi"});
 
-std::string_view name_of(Wire wire);
-Wire parse_wire(std::string_view name);
+std::string_view name_of(WireKind wire);
+WireKind parse_wire(std::string_view name);
 std::string_view name_of(Link link);
 Link parse_link(std::string_view name);
 
@@ -55,10 +55,10 @@ struct Scope {
   Collective collective = Collective::allreduce;
   Range hosts;
   Range ranks_per_host;
-  std::optional<Wire> wire;  ///< `none` where shared memory carries everything.
+  std::optional<WireKind> wire;  ///< `none` where shared memory carries everything.
   std::optional<OpKind> op;
 
-  [[nodiscard]] bool covers(const Problem& problem, Wire used_wire) const;
+  [[nodiscard]] bool covers(const Problem& problem, WireKind used_wire) const;
   friend bool operator==(const Scope&, const Scope&) = default;
 };
 
@@ -88,7 +88,7 @@ struct Point {
 
 struct LinkEntry {
   Link kind = Link::cache;
-  std::optional<Wire> wire;  ///< For the network only. None: any.
+  std::optional<WireKind> wire;  ///< For the network only. None: any.
   LinkModel model;
   std::vector<Point> points;  ///< What `model` was fitted to, if it was measured.
   double fit_error = 0;       ///< The median relative error at those points.
@@ -130,8 +130,8 @@ struct Table {
   bool is_built_in = false;  ///< Of one that a job has loaded.
 
   /// The entry for that wire, or else the first of that kind.
-  [[nodiscard]] const LinkEntry& link(Link kind, Wire wire) const;
-  [[nodiscard]] Machine machine(Wire wire) const;
+  [[nodiscard]] const LinkEntry& link(Link kind, WireKind wire) const;
+  [[nodiscard]] Machine machine(WireKind wire) const;
 };
 
 std::string_view built_in_table_text();

@@ -63,7 +63,7 @@ Table merged(Table table, const Table& news) {
   }
   // These describe the widest link that the table knows.
   if (has_measured(Link::network) ||
-      (!links.empty() && table.link(Link::network, Wire::mpi).is_built_in)) {
+      (!links.empty() && table.link(Link::network, WireKind::mpi).is_built_in)) {
     table.postal = news.postal;
     table.provider = news.provider;
   }

@@ -71,7 +71,7 @@ void read_postal(const TomlValue& value, Table::Postal& postal) {
   }
 }
 
-void read_line(const TomlSection& section, LinkModel::Piece& piece) {
+void read_line(const TomlSection& section, LinkModel::Line& piece) {
   section.read("ts_us", microsecond, piece.ts);
   if (const TomlValue* tw = section.find("tw_ns_per_byte")) {
     piece.tw = tw->number(1e-6) * nanosecond;
@@ -85,17 +85,17 @@ LinkEntry read_link(const TomlValue& value, const Table* defaults) {
   LinkEntry link{.kind = section.required("kind").parsed(parse_link),
                  .is_built_in = defaults == nullptr};
   if (const TomlValue* transport = section.find("transport")) {
-    const Wire wire = transport->parsed(parse_wire);
-    if ((wire == Wire::none) == (link.kind == Link::network)) {
+    const WireKind wire = transport->parsed(parse_wire);
+    if ((wire == WireKind::none) == (link.kind == Link::network)) {
       transport->fail("the network's transport is fabric or mpi, and the other links' is shared");
     }
-    if (wire != Wire::none) {
+    if (wire != WireKind::none) {
       link.wire = wire;
     }
   }
-  std::vector<LinkModel::Piece>& pieces = link.model.pieces;
+  std::vector<LinkModel::Line>& pieces = link.model.lines;
   if (defaults != nullptr) {
-    link.model = defaults->link(link.kind, link.wire.value_or(Wire::fabric)).model;
+    link.model = defaults->link(link.kind, link.wire.value_or(WireKind::fabric)).model;
   }
   pieces.resize(1);
   read_line(section, pieces.front());

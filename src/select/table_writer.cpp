@@ -88,14 +88,14 @@ std::string format_link(const LinkEntry& link) {
   if (link.wire) {
     text += fmt::format("transport = \"{}\"\n", name_of(*link.wire));
   }
-  const std::vector<LinkModel::Piece>& pieces = link.model.pieces;
+  const std::vector<LinkModel::Line>& pieces = link.model.lines;
   text += fmt::format("gap_us = {}\n", microseconds(link.model.gap));
   if (pieces.size() == 1) {
     text += fmt::format("ts_us = {}\ntw_ns_per_byte = {}\n", microseconds(pieces[0].ts),
                         nanoseconds(pieces[0].tw));
   } else {
     text += "pieces = [  # one line does not fit; the last has the link's own tw\n";
-    for (const LinkModel::Piece& piece : pieces) {
+    for (const LinkModel::Line& piece : pieces) {
       text +=
           fmt::format("  {{ from = \"{}\", ts_us = {}, tw_ns_per_byte = {} }},\n",
                       format_size(piece.from_bytes), microseconds(piece.ts), nanoseconds(piece.tw));

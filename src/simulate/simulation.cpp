@@ -24,8 +24,9 @@ void add_serving(std::vector<Pick>& picks, std::vector<Candidate> variants) {
 Simulation::Simulation(const Problem& problem, const Table& table, long most_messages)
     : problem_(problem),
       as_selector_sees_it_(problem),
-      circumstances_{.table = &table,
-                     .wire = table.link(Link::network, Wire::fabric).wire.value_or(Wire::fabric)},
+      circumstances_{
+          .table = &table,
+          .wire = table.link(Link::network, WireKind::fabric).wire.value_or(WireKind::fabric)},
       machine_(table.machine(circumstances_.wire)),
       most_messages_(most_messages) {
   problem_.bytes = problem.collective == Collective::barrier ? 0 : problem.bytes;

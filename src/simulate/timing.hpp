@@ -12,16 +12,16 @@ class Timing {
  public:
   explicit Timing(const Machine& machine) : model_(machine.over(Link::network)) {}
 
-  [[nodiscard]] double tw() const { return model_.pieces.back().tw; }
+  [[nodiscard]] double tw() const { return model_.lines.back().tw; }
   [[nodiscard]] double gap() const { return model_.gap; }
   [[nodiscard]] double start_up(double bytes) const {
-    return start_up(model_.piece_for(bytes), bytes);
+    return start_up(model_.line_for(bytes), bytes);
   }
 
   [[nodiscard]] double least_start_up() const {
     double least = start_up(0);
-    const LinkModel::Piece* before = &model_.pieces.front();
-    for (const LinkModel::Piece& piece : model_.pieces) {
+    const LinkModel::Line* before = &model_.lines.front();
+    for (const LinkModel::Line& piece : model_.lines) {
       const auto border = static_cast<double>(piece.from_bytes);
       least = std::min({least, start_up(*before, border), start_up(piece, border)});
       before = &piece;
@@ -30,7 +30,7 @@ class Timing {
   }
 
  private:
-  [[nodiscard]] double start_up(const LinkModel::Piece& piece, double bytes) const {
+  [[nodiscard]] double start_up(const LinkModel::Line& piece, double bytes) const {
     return std::max(0.0, piece.ts + bytes * (piece.tw - tw()));
   }
 

@@ -67,8 +67,8 @@ class Bootstrap {
   /// alike, it is called until the exchange is over.
   virtual void all_gather(const void* own, void* all, std::size_t bytes,
                           const std::function<void()>& while_waiting) = 0;
-  /// Lets the host MPI move the program's own messages.
-  virtual void drive_host() = 0;
+  /// Lets the native MPI move the program's own messages.
+  virtual void drive() = 0;
 };
 
 template <typename Record>

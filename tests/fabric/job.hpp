@@ -48,7 +48,7 @@ class MpiGroup final : public tutti::Bootstrap {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
   }
 
-  void drive_host() override {
+  void drive() override {
     int is_found = 0;
     MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm_, &is_found, MPI_STATUS_IGNORE);
   }

@@ -23,7 +23,7 @@ fail() {
 launch() {
   rm -f "$TUTTI_REPORT"
   "$hosts" --timeout 100 "$@" "$rate" ${MAPPING:+--map-by "$MAPPING"} bash -c \
-    '((OMPI_COMM_WORLD_RANK != 1)) || eval "$ON_RANK_1"; LD_PRELOAD=$0 exec "$@"' \
+    '((OMPI_COMM_WORLD_RANK != 1)) || eval "$ON_RANK_1"; LD_PRELOAD=$0 TUTTI_RACE=0 exec "$@"' \
     "$library" "$program" "${mode[@]}" &>"$folder/output"
 }
 

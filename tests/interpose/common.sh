@@ -7,6 +7,9 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 unset "${!TUTTI_@}"
+# The clock starts races, so with them no test could say how many calls Tutti must serve. A test
+# gets the default by setting this, or TUTTI_RACE, to nothing.
+races=0
 
 fail() {
   echo "FAIL: $*" >&2
@@ -25,7 +28,7 @@ launch() {
 
 # preloaded RANKS [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]
 preloaded() {
-  launch -n "$1" env LD_PRELOAD="$LIBRARY" "${@:2}"
+  launch -n "$1" env LD_PRELOAD="$LIBRARY" TUTTI_RACE="$races" "${@:2}"
 }
 
 # expect_lines COUNT PATTERN FILE

@@ -40,8 +40,7 @@ int main() {
   hook_runs = new (place) std::atomic<int>{0};
   MPI_Barrier(MPI_COMM_WORLD);
 
-  const bool has_hooks = dlsym(RTLD_DEFAULT, "opal_progress") != nullptr ||
-                         dlsym(RTLD_DEFAULT, "MPIX_Async_start") != nullptr;
+  const bool has_hooks = dlsym(RTLD_DEFAULT, "opal_progress") != nullptr;
   for (int round = 0; round < 2; ++round) {
     CHECK(rank != 0 || register_progress_hook(count_run) == has_hooks);
     receive_when_told(rank, has_hooks);

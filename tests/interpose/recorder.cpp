@@ -3,7 +3,7 @@
 #include <array>
 
 #include "entry/construct.hpp"
-#include "mpi/serve.hpp"
+#include "mpi/session.hpp"
 
 namespace tutti::mpi {
 namespace {

@@ -8,6 +8,11 @@ default() {
   preloaded "$1" "$suite" "${@:2}"
 }
 
+# raced RANKS [ARGUMENT...]
+raced() {
+  races='' default "$@"
+}
+
 over_mpi() {
   preloaded "$1" TUTTI_TRANSPORT=mpi "$suite" "${@:2}"
 }
@@ -74,7 +79,7 @@ mesh_hybrid_on_64_ranks() {
 # random_job RANKS SECONDS SEED [VARIABLE=VALUE...]: RANKS may be HOSTSxRANKS-PER-HOST.
 # The seed also picks the set-up, as a report and races each change the route that calls take.
 random_job() {
-  local start=(preloaded "$1") settings=() steady=0
+  local start=(preloaded "$1") settings=() steady=0 races=
   [[ $1 != *x* ]] || start=(on_hosts "${1%x*}" "${1#*x}")
   case $(($3 % 6)) in
     0) settings=(TUTTI_RACE=0) ;;

@@ -26,7 +26,8 @@ on_hosts() {
     options+=("$1" "$2")
     shift 2
   done
-  "$hosts" --timeout 60 "${options[@]}" "$1" "$2" none env LD_PRELOAD="$LIBRARY" "${@:3}" < /dev/null
+  "$hosts" --timeout 60 "${options[@]}" "$1" "$2" none \
+    env LD_PRELOAD="$LIBRARY" TUTTI_RACE="$races" "${@:3}" < /dev/null
 }
 
 # succeeds COMMAND...: its output goes to the log.

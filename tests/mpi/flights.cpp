@@ -344,6 +344,27 @@ TEST_CASE(repeated_in_flight, when_named) {
   }
 }
 
+/// The second call gets the first one's handle, and what was prepared for it.
+TEST_CASE(repeated_with_gaps, when_named) {
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    Pending call{
+        {.collective = bcast, .count = 50, .seed = seed, .mixes_forms = true, .form = nonblocking}};
+    call.finish();
+    call.repeat();
+    call.finish();
+  }
+}
+
+/// Rank 1 stays away, and the call that rank 0 waits for has yet to get its turn.
+TEST_CASE(queued_for_a_latecomer, when_named) {
+  nap(rank_in() == 1 ? 100'000'000 : 0);
+  std::deque<Pending> calls;
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    calls.emplace_back(sum_in(nonblocking, 100'000, seed));
+  }
+  calls.back().finish();
+}
+
 /// One of each, for a look at the report.
 TEST_CASE(a_few_forms, when_named) {
   MPI_Comm line = with_topology(MPI_COMM_WORLD, 0);

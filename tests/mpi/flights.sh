@@ -55,7 +55,8 @@ mistaken() {
 
 verified() {
   preloaded "$1" TUTTI_VERIFY=1 "$suite" --all-served every_form every_topology blocked_elsewhere \
-    start_is_local crossed_starts consensus freed_unstarted one_sum --item=MPI_DOUBLE --init=1
+    start_is_local crossed_starts consensus repeated_with_gaps freed_unstarted \
+    one_sum --item=MPI_DOUBLE --init=1
 }
 
 found_out() {

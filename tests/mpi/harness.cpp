@@ -56,10 +56,10 @@ std::vector<const Case*> chosen_cases() {
   return cases;
 }
 
-/// The native MPI may then win any call, from the first on.
-bool races_often() {
+/// The native MPI may then win any call.
+bool has_races() {
   const char* races = std::getenv("TUTTI_RACE");
-  return races != nullptr && races == std::string{"often"};
+  return races == nullptr || races != std::string{"0"};
 }
 
 void check_service(std::uint64_t served, std::uint64_t passed) {
@@ -67,8 +67,8 @@ void check_service(std::uint64_t served, std::uint64_t passed) {
   if (!expects_service()) {
     return;
   }
-  require(served > 0, "Tutti served no call");
-  if (passed < least_passed || (passed > most_passed && !races_often())) {
+  require((has_races() ? tutti_calls_served() : served) > 0, "Tutti served no call");
+  if (passed < least_passed || (passed > most_passed && !has_races())) {
     fail(fmt::format("Tutti passed {} of {} calls on, but the case declares {} to {}", passed,
                      served + passed, least_passed.load(), most_passed.load()));
   }

@@ -71,7 +71,7 @@ bool expects_service();
 /// Declares that so many more of this rank's calls in the current case go to the native MPI. Any
 /// thread may do so, before or after the calls.
 void expect_passed(std::uint64_t calls);
-/// The same for calls that may go either way, such as those in a race.
+/// The same for calls that may go either way.
 void allow_passed(std::uint64_t calls);
 
 }  // namespace suite

@@ -9,7 +9,7 @@ mpi_cases = {
   # MPICH spins while it waits, so its jobs keep to two ranks.
   # Its own MPI_Alltoall in place fails on padded pairs.
   'mpich': {
-    'collectives': ['default 2 --threads', 'preferring_host 2 -padded_pairs',
+    'collectives': ['default 2 --threads', 'raced 2 --threads', 'preferring_host 2 -padded_pairs',
                     'every_algorithm_over auto 2', 'random_program 2 2 6', 'random_program 2 2 2',
                     'random_program 2 3 4', 'random_races 2 2 1'],
     'flights': ['within_a_host 2', 'over fabric 2', 'without_hook'],
@@ -19,7 +19,7 @@ mpi_cases = {
   'openmpi': {
     'collectives': [
       'default 1', 'default 2', 'default 2 countless_segments huge', 'default 3 --threads', 'default 4', 'default 5 --threads', 'default 8',
-      'over_mpi 3 --funneled threads_that_block',
+      'raced 2', 'raced 3 --threads', 'over_mpi 3 --funneled threads_that_block',
       'over_mpi 3 --threads', 'preferring_host 3', 'watched 2 --threads', 'across_hosts 2 2',
       'every_algorithm', 'every_algorithm_over mpi 3', 'every_algorithm_over fabric 4',
       'mesh_hybrid_on_64_ranks', 'random_program 2 2 6', 'random_program 5 3 1',

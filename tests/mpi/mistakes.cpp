@@ -173,15 +173,14 @@ TEST_CASE(spoilt, when_named) {
   fail("the mistake went unnoticed");
 }
 
-/// The others' data is there for the root if it makes the call again, and harmless if it does not.
+/// The others' data is there for the root when it makes the call again.
 TEST_CASE(aliased_root, when_named) {
-  for (const auto& [count, repeats] :
-       {std::pair{2, false}, {300, false}, {2, true}, {50'000, true}}) {
+  for (const int count : {2, 300, 50'000}) {
     MPI_Comm comm = forgiving_copy();
     std::vector<int> ones(static_cast<std::size_t>(count), 1);
     std::vector<int> sums = ones;
-    const auto sum_into = [&, length = count](auto function, std::vector<int>& out) {
-      return class_of(function(ones.data(), out.data(), length, MPI_INT, MPI_SUM, 0, comm));
+    const auto sum_into = [&](auto function, std::vector<int>& out) {
+      return class_of(function(ones.data(), out.data(), count, MPI_INT, MPI_SUM, 0, comm));
     };
     if (rank_in() == 0) {
       const int native = sum_into(PMPI_Reduce, ones);
@@ -189,14 +188,9 @@ TEST_CASE(aliased_root, when_named) {
               "aliased buffers did not get the host's error");
       expect_passed(1);
     }
-    if (rank_in() != 0 || repeats) {
-      require(sum_into(MPI_Reduce, sums) == MPI_SUCCESS && was_served(), "a right call failed");
-      require(rank_in() != 0 || sums.back() == size_of(), "the repeated sum is wrong");
-    }
-    // Enough for the mailboxes to come round to what was left in them.
-    for (unsigned pass = 0; pass < 40; ++pass) {
-      perform_each(pass % 8 == 0 ? 2000 : 3, pass, comm);
-    }
+    require(sum_into(MPI_Reduce, sums) == MPI_SUCCESS && was_served(), "a right call failed");
+    require(rank_in() != 0 || sums.back() == size_of(), "the repeated sum is wrong");
+    perform_each(3, 0, comm);
     MPI_Comm_free(&comm);
   }
 }

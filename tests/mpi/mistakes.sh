@@ -20,10 +20,9 @@ passes() {
   grep '^ok' "$log"
 }
 
-# A race would give some of the calls to the native MPI.
 flooded() {
   [[ $1 != *x* ]] || "$hosts" --probe
-  succeeds on "$1" TUTTI_RACE=0 "$suite" flood
+  succeeds on "$1" "$suite" flood
 }
 
 forgiven() {

@@ -66,10 +66,6 @@ TEST_CASE(polling_for_a_message, always) {
   if (size_of() == 1) {
     return;
   }
-  // How many calls it takes is up to timing, and they must not start a race in a later case.
-  MPI_Comm comm{};
-  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-  perform_each(1, 0, comm);
   constexpr int length = 5000;
   std::vector<int> message(2 * length, rank_in());
   MPI_Datatype strided{};
@@ -87,13 +83,10 @@ TEST_CASE(polling_for_a_message, always) {
       MPI_Test(&request, &has_arrived, MPI_STATUS_IGNORE);
     }
     nap(rank_in() == 0 ? 50 : 0);
-    MPI_Bcast(&has_arrived, 1, MPI_INT, last_rank(), comm);
-    constexpr int calls_before_a_race = 250;
-    allow_passed(rounds < calls_before_a_race ? 0 : 1);
+    MPI_Bcast(&has_arrived, 1, MPI_INT, last_rank(), MPI_COMM_WORLD);
   }
   MPI_Wait(&request, MPI_STATUS_IGNORE);
   MPI_Type_free(&strided);
-  MPI_Comm_free(&comm);
 }
 
 /// Rank 0 is the passive target of an epoch, with no request of its own in sight.

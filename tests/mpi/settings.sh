@@ -89,6 +89,8 @@ timing_out() {
     aborts preloaded 2 TUTTI_TIMEOUT=0.3 $setting "$suite" latecomer --late=100000
     says '^tutti: .*MPI_Allreduce.*rank 1\b'
   done
+  aborts preloaded 2 TUTTI_TIMEOUT=0.3 "$suite" queued_for_a_latecomer
+  says '^tutti: .*MPI_Allreduce.*rank 1\b'
   succeeds preloaded 3 TUTTI_TIMEOUT=30 "$suite" latecomer --late=300
 }
 

@@ -12,7 +12,7 @@ on() {
   local start=(preloaded "$1")
   [[ $1 != *x* ]] || start=(on_hosts "${1%x*}" "${1#*x}")
   "${start[@]}" "$suite" --all-served "${cases[@]}"
-  "${start[@]}" "$suite" --anywhere caches_that_differ
+  "${start[@]}" TUTTI_RACE= "$suite" --anywhere caches_that_differ
 }
 
 reads_refused_later() {

@@ -1,5 +1,5 @@
-/* A communicator takes over a freed one's prepared calls, but must not take its verdicts: its other
- * ranks may have had other forerunners. */
+/* Communicators share their plans, but a new one must not get another's verdicts: its other ranks
+ * may have been in other communicators. */
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>

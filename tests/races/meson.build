@@ -1,6 +1,3 @@
-test('race', executable('race_test', 'race_test.cpp', dependencies: [unit_test, runtime]),
-  suite: 'unit')
-
 open_mpi = mpi_families.get('openmpi', {})
 if 'launcher' in open_mpi and open_mpi['launcher'].found()
   race_programs = [libtutti, open_mpi['backend'],

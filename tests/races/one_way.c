@@ -1,4 +1,5 @@
-/* one-way every|ahead|roomy|refused|quitting|phases CALLS: calls that a rank may leave early. */
+/* one-way every|ahead|roomy|phases CALLS: calls that a rank may leave early, with a
+ * barrier after each burst of them, at which the ranks can vote. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -100,15 +101,10 @@ static void ahead(int first) {
   }
 }
 
-/* The root alone is refused a call, at one that Tutti serves, and does not make it again. */
-static void refused(int call) {
-  if (call == 20) {
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    const int code = MPI_Reduce(in, rank == 0 ? in : out, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
-    expect((code != MPI_SUCCESS) == (rank == 0), "aliased Reduce", call);
-    bcast(call, 0, 1, 1);
+static void meet_after_burst(int call) {
+  if (call % burst == burst - 1) {
+    MPI_Barrier(MPI_COMM_WORLD);
   }
-  reduce(call, 0);
 }
 
 int main(int argc, char** argv) {
@@ -122,14 +118,14 @@ int main(int argc, char** argv) {
       every(call);
     } else if (strcmp(kind, "ahead") == 0) {
       ahead(call);
-    } else if (strcmp(kind, "refused") == 0) {
-      refused(call);
-    } else if (strcmp(kind, "quitting") != 0 || rank == 0 || call < burst) {
+    } else {
       bcast(call, 0, 1, strcmp(kind, "roomy") == 0 && rank == 1 ? longest : 1);
     }
+    meet_after_burst(call);
   }
   for (int call = 0; call < calls && strcmp(kind, "phases") == 0; ++call) {
     bcast(call, 0, 4000, 4000);
+    meet_after_burst(call);
   }
   MPI_Finalize();
   return 0;

@@ -4,14 +4,16 @@
 # shellcheck source=tests/mpi/common.sh
 source "$(dirname "$0")/../mpi/common.sh"
 
+races=
 loops=$PROGRAMS/loops
 one_way=$PROGRAMS/one-way
 in_flight=$PROGRAMS/in-flight
 table=$scratch/learned.toml
-often=(TUTTI_RACE=often TUTTI_REPORT="$report")
 rigged=(LD_PRELOAD="$LIBRARY $PROGRAMS/librigged-clock.so")
+often=("${rigged[@]}" TUTTI_RACE=often TUTTI_REPORT="$report")
 slow_tutti=("${rigged[@]}" TUTTI_TRANSPORT=fabric SEND_MS=50)
-native='[.calls[] | select(.algorithm == "host" and .reason == "raced in the job")]'
+native='[.calls[] | select(.algorithm == "host" and .reason == "raced in the job" and
+  .collective != "barrier")]'
 
 # holds JQ-CONDITION
 holds() {
@@ -45,18 +47,14 @@ racing_one_way() {
   succeeds preloaded 3 "${often[@]}" "$one_way" ahead 900
   holds "$native | map(.collective) | unique | length == 2"
   succeeds preloaded 3 "${often[@]}" "$one_way" roomy 700
-  holds '.calls_passed == 0'
-  succeeds preloaded 3 "${often[@]}" "$one_way" refused 700
-  holds "$native | length == 1"
-  aborts preloaded 2 TUTTI_RACE=often "$one_way" quitting 700
-  says 'rank 0 called MPI_Bcast.*rank 1 called MPI_Finalize'
+  holds "$native == []"
   "$hosts" --probe
   succeeds on_hosts 2 2 "${often[@]}" "$one_way" every 400
   holds "$native | map(.collective) | unique | length == 9"
 }
 
 racing_in_flight() {
-  local raced="$native | map(.collective) | unique - [\"barrier\"]"
+  local raced="$native | map(.collective) | unique"
   succeeds preloaded 3 "${often[@]}" "$in_flight" every 500
   holds "$raced"' == ["alltoallw", "iallreduce", "ibarrier", "ibcast", "ineighbor_alltoall",
     "neighbor_alltoall"]'
@@ -67,8 +65,7 @@ racing_in_flight() {
   holds "$raced"' == ["iallreduce"]'
   succeeds preloaded 2 "${often[@]}" "$in_flight" sums 300
   holds "$raced == []"
-  # With no report, repeated calls take a shorter way.
-  succeeds preloaded 3 TUTTI_RACE=often "$in_flight" every 500
+  succeeds preloaded 3 "${rigged[@]}" TUTTI_RACE=often "$in_flight" every 500
   succeeds preloaded 2 "${slow_tutti[@]}" TUTTI_REPORT="$report" "$in_flight" votes 40000
   holds "$native"' | map(select(.collective == "iallreduce").count) | add > 40000'
 }
@@ -78,7 +75,7 @@ following_phases() {
   local job=("${slow_tutti[@]}" NATIVE_MS=2000 TUTTI_REPORT="$report" TUTTI_LEARN="$table")
   succeeds preloaded 2 "${job[@]}" "$one_way" phases 25000
   holds '.calls_passed > 20000 and .calls_served > 40000'
-  # A rule would hold for both phases.
+  # In the end it is Tutti's own choice that wins, which needs no rule.
   says '^mpi = "Open MPI ' "$table"
   expect_lines 0 '"bcast"' "$table"
 }

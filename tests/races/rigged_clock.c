@@ -2,12 +2,15 @@
  * leaps ahead at each step of the side that is to lose.
  *
  * Each send on a socket costs SEND_MS. With TUTTI_TRANSPORT=fabric on one host, only Tutti makes
- * those. Each native Allreduce, and each native Bcast of several items, costs NATIVE_MS. */
+ * those. Each native Allreduce, and each native Bcast of several items, costs NATIVE_MS.
+ *
+ * It also gives the MPI a release with no known fault, so that races may hand it any call. */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <time.h>
@@ -50,6 +53,11 @@ ssize_t send(int socket, const void* data, size_t bytes, int flags) {
 ssize_t sendmsg(int socket, const struct msghdr* message, int flags) {
   charge("SEND_MS");
   return NEXT(sendmsg)(socket, message, flags);
+}
+
+int PMPI_Get_library_version(char* text, int* length) {
+  *length = snprintf(text, MPI_MAX_LIBRARY_VERSION_STRING, "Open MPI v99");
+  return MPI_SUCCESS;
 }
 
 int MPI_Allreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_Op op,

@@ -32,7 +32,7 @@ Budget::Budget(const Setting& setting, double total_seconds)
   const LinkModel& model = circumstances.table->link(link, circumstances.wire).model;
   // Some dozens of messages at least, so that the barrier before them does not count.
   const double wanted = std::max(
-      {total_seconds / 60'000, 50 * model.pieces.front().ts, round_bytes * model.pieces.back().tw});
+      {total_seconds / 60'000, 50 * model.lines.front().ts, round_bytes * model.lines.back().tw});
   round_seconds_ = std::min({wanted, longest_round_seconds, total_seconds / 2000});
   turn_overhead_seconds_ = round_seconds_ + 4 * circumstances.table->costs.barrier;
 }
@@ -56,8 +56,8 @@ double Budget::call_seconds(const Series& series, std::uint64_t bytes, const Pic
   if (nearest == series.races.end()) {
     --nearest;
   }
-  const Entrant* entrant = nearest->second.find_like(pick);
-  const Entrant& known = entrant != nullptr ? *entrant : *nearest->second.find({});
+  const Contender* entrant = nearest->second.find_like(pick);
+  const Contender& known = entrant != nullptr ? *entrant : *nearest->second.find({});
   return nearest->second.seconds_of(known) * predicted(bytes, pick) /
          predicted(nearest->first, known.pick);
 }
@@ -78,7 +78,7 @@ bool Budget::plan(Heat& heat, const Series& series, bool is_main, double seconds
          seconds * (heat.is_narrow ? 2 : 1) <= seconds_left;
 }
 
-double Budget::slowness(const Race& race) const {
+double Budget::slowness(const Standings& race) const {
   return std::max(1.0, race.seconds_of(*race.find({})) / round_seconds_);
 }
 

@@ -15,7 +15,7 @@ class Budget {
   bool plan(Heat& heat, const Series& series, bool is_main, double seconds_left) const;
 
   /// How many times longer than the quickest races a turn in this one takes.
-  [[nodiscard]] double slowness(const Race& race) const;
+  [[nodiscard]] double slowness(const Standings& race) const;
 
   /// Corrects later estimates by what a heat really took.
   void learn(const Heat& heat, const std::vector<std::vector<double>>& rounds, double seconds);

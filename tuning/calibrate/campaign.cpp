@@ -37,7 +37,7 @@ void add_once(std::vector<Pick>& picks, const Pick& pick) {
   }
 }
 
-double worth_of_repeating(const Race& race) {
+double worth_of_repeating(const Standings& race) {
   if (race.heats() >= most_heats_per_race || race.favourite() == nullptr) {
     return 0;
   }
@@ -105,7 +105,7 @@ class Campaign {
     for (Series& series : series_) {
       for (auto race = series.races.begin(); race != series.races.end(); ++race) {
         const std::uint64_t bytes = race->first;
-        const Race& results = race->second;
+        const Standings& results = race->second;
         const double weight =
             (is_main(series) && !series.op ? 3 : 1) / std::sqrt(budget_.slowness(results));
         const auto consider = [&](std::uint64_t size, Step::Kind kind, double worth) {
@@ -137,8 +137,8 @@ class Campaign {
   [[nodiscard]] std::pair<std::uint64_t, double> gap_between(const Series& series,
                                                              const auto& lower,
                                                              const auto& upper) const {
-    const Entrant* below = lower.second.winner();
-    const Entrant* above = upper.second.winner();
+    const Contender* below = lower.second.winner();
+    const Contender* above = upper.second.winner();
     const auto least = static_cast<double>(lower.first);
     const double octaves = std::log2(static_cast<double>(upper.first) / least);
     // Whatever takes over at an algorithm's limit is at its worst just beyond it.
@@ -161,7 +161,7 @@ class Campaign {
   /// Those that lead at the nearest sizes on both sides must show how they do here.
   void add_neighbours(std::vector<Pick>& picks, const Series& series, std::uint64_t bytes) const {
     const auto here = series.races.find(bytes);
-    const auto add_leader = [&](const Race& race) {
+    const auto add_leader = [&](const Standings& race) {
       if (race.favourite() == nullptr) {
         return;
       }
@@ -180,7 +180,7 @@ class Campaign {
   }
 
   /// The model's next few favourites among those that have not run in `race`.
-  [[nodiscard]] std::vector<Pick> newcomers(const Step& step, const Race& race,
+  [[nodiscard]] std::vector<Pick> newcomers(const Step& step, const Standings& race,
                                             std::size_t most) const {
     std::vector<Pick> picks = favourites(setting_, *step.series, step.bytes);
     std::erase_if(picks, [&](const Pick& pick) { return race.find(pick) != nullptr; });
@@ -201,7 +201,7 @@ class Campaign {
       }
       return picks;
     }
-    const Race& race = series.races.at(step.bytes);
+    const Standings& race = series.races.at(step.bytes);
     if (race.favourite() == nullptr) {
       return {};
     }
@@ -211,7 +211,7 @@ class Campaign {
     add_neighbours(picks, series, step.bytes);
     if (step.kind == Step::Kind::repeat) {
       const auto rivals = race.rivals();
-      for (const Entrant* rival :
+      for (const Contender* rival :
            std::span{rivals}.first(std::min<std::size_t>(rivals.size(), most_rivals))) {
         add_once(picks, rival->pick);
       }
@@ -272,7 +272,7 @@ class Campaign {
     const double before = track_.seconds_left();
     const std::vector<std::vector<double>> rounds = track_.run(heat);
     budget_.learn(heat, rounds, before - track_.seconds_left());
-    Race& race = series.races[step.bytes];
+    Standings& race = series.races[step.bytes];
     race.record(heat.picks, rounds, baseline_count);
     race.tunings += step.kind == Step::Kind::tune ? 1 : 0;
     if (heat.is_narrow) {
@@ -281,14 +281,14 @@ class Campaign {
   }
 
   /// No rank may look at its data to choose, so a win on small integers must cost little on others.
-  void bar_losers_on_wide_data(Heat heat, std::size_t baseline_count, Race& narrow) {
+  void bar_losers_on_wide_data(Heat heat, std::size_t baseline_count, Standings& narrow) {
     heat.is_narrow = false;
-    Race& wide = wide_races_[{heat.collective, heat.bytes}];
+    Standings& wide = wide_races_[{heat.collective, heat.bytes}];
     wide.record(heat.picks, track_.run(heat), baseline_count);
     const double least = std::max(share_of_best, share_of_host * wide.find({})->speedup.value());
     for (const Pick& pick :
          std::span{heat.picks}.subspan(std::min<std::size_t>(heat.picks.size(), baseline_count))) {
-      const Entrant* entrant = wide.find(pick);
+      const Contender* entrant = wide.find(pick);
       narrow.set_barred(
           pick, entrant == nullptr || entrant->is_barred || entrant->speedup.value() < least);
     }
@@ -299,7 +299,7 @@ class Campaign {
   Budget budget_;
   std::vector<Series> series_;
   std::set<Step> abandoned_;
-  std::map<std::pair<Collective, std::uint64_t>, Race> wide_races_;
+  std::map<std::pair<Collective, std::uint64_t>, Standings> wide_races_;
 };
 
 }  // namespace

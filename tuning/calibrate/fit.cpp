@@ -9,20 +9,20 @@
 namespace tutti::calibrate {
 namespace {
 
-using Piece = LinkModel::Piece;
+using Line = LinkModel::Line;
 
 constexpr std::size_t fewest_points_per_piece = 3;
 constexpr double largest_counted_error = 0.3;
-/// A further piece must save more than one outlier could.
+/// A further line must save more than one outlier could.
 constexpr double price_of_piece = 0.35;
 constexpr double smallest_tw = 1e-14;
 
-double error_at(const Piece& line, const Point& point) {
+double error_at(const Line& line, const Point& point) {
   return std::abs((line.ts + static_cast<double>(point.bytes) * line.tw) / point.seconds - 1);
 }
 
 struct Fit {
-  std::vector<Piece> pieces;
+  std::vector<Line> lines;
   double error = std::numeric_limits<double>::infinity();
 };
 
@@ -32,7 +32,7 @@ Fit fit_line(std::span<const Point> points) {
   const auto try_line = [&](const Point& through, double tw) {
     const auto bytes = static_cast<double>(through.bytes);
     tw = std::max(smallest_tw, std::min(tw, through.seconds / bytes));
-    const Piece line{.ts = std::max(0.0, through.seconds - bytes * tw), .tw = tw};
+    const Line line{.ts = std::max(0.0, through.seconds - bytes * tw), .tw = tw};
     double error = 0;
     for (const Point& point : points) {
       error += std::min(error_at(line, point), largest_counted_error);
@@ -56,7 +56,7 @@ Fit fit_line(std::span<const Point> points) {
 
 /// Where the lines cross, if that is between the two points. Otherwise the time jumps, and limits
 /// that cause jumps usually lie on a power of two, as the last point before it does.
-std::uint64_t start_of(const Piece& later, const Piece& earlier, const Point& before,
+std::uint64_t start_of(const Line& later, const Line& earlier, const Point& before,
                        const Point& after) {
   const double crossing = (earlier.ts - later.ts) / (later.tw - earlier.tw);
   const bool is_between = crossing > static_cast<double>(before.bytes + 1) &&
@@ -66,7 +66,7 @@ std::uint64_t start_of(const Piece& later, const Piece& earlier, const Point& be
 
 }  // namespace
 
-std::vector<Piece> fit_pieces(std::span<const Point> points) {
+std::vector<Line> fit_lines(std::span<const Point> points) {
   // best[n] fits the first n points.
   std::vector<Fit> best(points.size() + 1);
   for (std::size_t end = std::min(fewest_points_per_piece, points.size()); end <= points.size();
@@ -77,22 +77,22 @@ std::vector<Piece> fit_pieces(std::span<const Point> points) {
       const Fit last = fit_line(points.subspan(start, end - start));
       const double error = best[start].error + last.error + price_of_piece;
       if (error < best[end].error) {
-        Piece piece = last.pieces.front();
-        piece.from_bytes =
-            start_of(piece, best[start].pieces.back(), points[start - 1], points[start]);
-        best[end] = {best[start].pieces, error};
-        best[end].pieces.push_back(piece);
+        Line line = last.lines.front();
+        line.from_bytes =
+            start_of(line, best[start].lines.back(), points[start - 1], points[start]);
+        best[end] = {best[start].lines, error};
+        best[end].lines.push_back(line);
       }
     }
   }
-  return best.back().pieces;
+  return best.back().lines;
 }
 
 double fit_error(const LinkModel& model, std::span<const Point> points) {
   std::vector<double> errors;
   for (const Point& point : points) {
     // Each line was drawn through two of the points, which therefore say nothing of it.
-    if (const double error = error_at(model.piece_for(static_cast<double>(point.bytes)), point);
+    if (const double error = error_at(model.line_for(static_cast<double>(point.bytes)), point);
         error > 1e-9) {
       errors.push_back(error);
     }

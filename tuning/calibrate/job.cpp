@@ -66,7 +66,7 @@ Job::Job(const Settings& settings)
         "TUTTI_DISABLE, or see its message above"};
   }
   wire = from_first_rank(parse_wire(tutti_last_transport()));
-  has_shared_memory = !is_wire_forced && (layout.host_count() > 1 || wire == Wire::none);
+  has_shared_memory = !is_wire_forced && (layout.host_count() > 1 || wire == WireKind::none);
   if (has_shared_memory && layout.most_ranks_per_host() > 1 && probe("ring:copies=1")) {
     const std::string_view parameters = tutti_last_parameters();
     can_read_peers = from_first_rank(parameters.find("copies=1") != std::string_view::npos);

@@ -16,7 +16,7 @@ struct Job {
   explicit Job(const Settings& settings);
 
   Layout layout;
-  Wire wire = Wire::none;
+  WireKind wire = WireKind::none;
   bool is_wire_forced = false;
   bool has_shared_memory = true;
   int ranks_per_processor = 1;

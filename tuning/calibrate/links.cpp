@@ -144,7 +144,7 @@ LinkEntry measure_link(const Swap& swap, std::uint64_t longest_bytes, double bud
     link.points.push_back(
         {sample.bytes * static_cast<std::uint64_t>(sample.messages), median_of(sample.seconds)});
   }
-  link.model.pieces = fit_pieces(link.points);
+  link.model.lines = fit_lines(link.points);
   link.model.gap =
       std::min(link.points.front().seconds, median_of(samples.front().seconds) / stream_length);
   link.fit_error = fit_error(link.model, link.points);
@@ -166,7 +166,7 @@ std::vector<LinkEntry> measure_links(const Job& job, const Table& table, double 
     const Subgroup own{pair_of[rank]};
     const Subgroup all{std::min(0, pair_of[rank])};
     const Pairs pairs{own.comm(), all.comm()};
-    const auto measure = [&](const Swap& swap, std::optional<Wire> wire, double seconds) {
+    const auto measure = [&](const Swap& swap, std::optional<WireKind> wire, double seconds) {
       links.push_back(measure_link(swap, wire ? longest_network_bytes : longest_shared_bytes,
                                    seconds, all.comm()));
       links.back().kind = kind;
@@ -176,8 +176,8 @@ std::vector<LinkEntry> measure_links(const Job& job, const Table& table, double 
       measure(swap_by_tutti(job, table, link, pairs), {}, budget_seconds / 60);
     } else if (own.is_member()) {
       measure(swap_by_tutti(job, table, link, pairs), job.wire, budget_seconds / 15);
-      if (job.wire != Wire::mpi) {
-        measure(swap_by_host(pairs), Wire::mpi, budget_seconds / 40);
+      if (job.wire != WireKind::mpi) {
+        measure(swap_by_host(pairs), WireKind::mpi, budget_seconds / 40);
       }
     }
     sleep_until_all_arrive();
@@ -198,7 +198,7 @@ int measure_ports(const Job& job, const LinkModel& network, double budget_second
     targets.push_back(job.layout.ranks_on_host(host).front());
   }
   const int bytes = from_first_rank(static_cast<int>(
-      std::min<double>(longest_network_bytes, budget_seconds / 1000 / network.pieces.back().tw)));
+      std::min<double>(longest_network_bytes, budget_seconds / 1000 / network.lines.back().tw)));
   const bench::Buffer buffer{static_cast<std::size_t>(bytes)};
   const int rank = bench::rank_in(MPI_COMM_WORLD);
   const auto fan_out_seconds = [&](std::span<const int> receivers) {

@@ -89,10 +89,10 @@ Table measure_machine(const Job& job, const std::string& mpi_version, double bud
   }
   const Link widest = job.has_shared_memory ? job.layout.widest_link() : Link::network;
   const LinkModel& model = table.link(widest, job.wire).model;
-  const double ts = model.pieces.front().ts;
+  const double ts = model.lines.front().ts;
   if (const LinkEntry& nearest = table.link(Link::cache, job.wire);
       job.ranks_per_processor > 1 && !nearest.is_built_in) {
-    table.costs.yield = nearest.model.pieces.front().ts;
+    table.costs.yield = nearest.model.lines.front().ts;
   }
   table.postal = {measure_ports(job, model, budget_seconds),
                   static_cast<int>(std::clamp(std::round(ts / model.gap), 1.0, 64.0))};

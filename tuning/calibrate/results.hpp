@@ -12,7 +12,7 @@
 namespace tutti::calibrate {
 
 /// One contender's heats at one size.
-struct Entrant {
+struct Contender {
   Pick pick;
   bool is_baseline = false;
   bool is_barred = false;  ///< It must not win, however fast it was.
@@ -27,7 +27,7 @@ struct Entrant {
 
 /// All heats at one size. The baseline and the model's favourite run in each of them, since only
 /// times of the same heat can be compared.
-class Race {
+class Standings {
  public:
   int tunings = 0;
 
@@ -39,28 +39,28 @@ class Race {
   void set_barred(const Pick& pick, bool is_barred);
 
   [[nodiscard]] int heats() const { return static_cast<int>(favourites_seconds_.size()); }
-  [[nodiscard]] const std::vector<Entrant>& entrants() const { return entrants_; }
+  [[nodiscard]] const std::vector<Contender>& entrants() const { return entrants_; }
   /// Null, like all that follow, if there is none.
-  [[nodiscard]] const Entrant* favourite() const;
-  [[nodiscard]] const Entrant* find(const Pick& pick) const;
+  [[nodiscard]] const Contender* favourite() const;
+  [[nodiscard]] const Contender* find(const Pick& pick) const;
   /// That pick, or else one with its algorithm.
-  [[nodiscard]] const Entrant* find_like(const Pick& pick) const;
+  [[nodiscard]] const Contender* find_like(const Pick& pick) const;
   /// As if it had run in every heat.
-  [[nodiscard]] double seconds_of(const Entrant& entrant) const;
+  [[nodiscard]] double seconds_of(const Contender& entrant) const;
 
   /// Those that are surely faster than the favourite, best first, and then the favourite.
-  [[nodiscard]] std::vector<const Entrant*> leaders() const;
+  [[nodiscard]] std::vector<const Contender*> leaders() const;
   /// The first of those that beats the baseline.
-  [[nodiscard]] const Entrant* winner() const;
+  [[nodiscard]] const Contender* winner() const;
   /// Those that further heats might well show to be faster than the first leader, likeliest first.
-  [[nodiscard]] std::vector<const Entrant*> rivals() const;
+  [[nodiscard]] std::vector<const Contender*> rivals() const;
   /// Whether further heats might well change the verdict on the baseline.
   [[nodiscard]] bool is_close() const;
   /// Whether the times varied so much that the verdict may be far from the truth.
   [[nodiscard]] bool is_too_noisy() const;
 
  private:
-  std::vector<Entrant> entrants_;
+  std::vector<Contender> entrants_;
   std::vector<double> favourites_seconds_;  ///< In each heat.
 };
 
@@ -70,7 +70,7 @@ struct Series {
   /// Set for the races of algorithms that serve only this kind of op. Their baseline includes the
   /// best general algorithm. Without it, the races are on float sums and stand for every op.
   std::optional<OpKind> op;
-  std::map<std::uint64_t, Race> races;
+  std::map<std::uint64_t, Standings> races;
 };
 
 /// The job that is being calibrated, and the model of it.

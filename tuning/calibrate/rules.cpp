@@ -26,25 +26,25 @@ Scope scope_of(const Setting& setting, const Series& series) {
           .op = series.op};
 }
 
-using Races = std::map<std::uint64_t, Race>;
+using Races = std::map<std::uint64_t, Standings>;
 
 /// Those that may have this size, best first. A small gain is no noise if the next size has one
 /// too.
-std::vector<const Entrant*> eligible(const Races& races, Races::const_iterator race) {
+std::vector<const Contender*> eligible(const Races& races, Races::const_iterator race) {
   const auto next = std::next(race);
   const bool extends_a_range = (race != races.begin() && std::prev(race)->second.winner()) ||
                                (next != races.end() && next->second.winner());
-  std::vector<const Entrant*> found = race->second.leaders();
-  std::erase_if(found, [&](const Entrant* entrant) {
+  std::vector<const Contender*> found = race->second.leaders();
+  std::erase_if(found, [&](const Contender* entrant) {
     return !(extends_a_range ? entrant->matches_baseline() : entrant->beats_baseline());
   });
   return found;
 }
 
 /// The first of `entrants` that is not likely to lose half-way to `far`.
-Pick safe_pick(const std::vector<const Entrant*>& entrants, const Race& far) {
-  for (const Entrant* entrant : entrants) {
-    const Entrant* there = far.find_like(entrant->pick);
+Pick safe_pick(const std::vector<const Contender*>& entrants, const Standings& far) {
+  for (const Contender* entrant : entrants) {
+    const Contender* there = far.find_like(entrant->pick);
     // Where it did not run, the favourite there stands for it, if that is no slower than the host.
     there = there == nullptr ? far.favourite() : there;
     const double far_speedup = there == nullptr || there->is_barred ? 0 : there->speedup.value();
@@ -62,12 +62,12 @@ Pick safe_pick(const std::vector<const Entrant*>& entrants, const Race& far) {
 Pick all_round_pick(const Series& series) {
   Pick best;
   double best_sum = 0;
-  for (const Entrant& first : series.races.begin()->second.entrants()) {
+  for (const Contender& first : series.races.begin()->second.entrants()) {
     double sum = 0;
     bool wins = false;
     bool loses = false;
     for (const auto& [bytes, race] : series.races) {
-      const Entrant* entrant = race.find(first.pick);
+      const Contender* entrant = race.find(first.pick);
       loses = loses || entrant == nullptr || entrant->is_barred ||
               entrant->speedup.value() < tolerated_speedup;
       wins = wins || (entrant != nullptr && entrant->beats_baseline());
@@ -139,7 +139,7 @@ std::vector<Rule> rules_from(const Setting& setting, const Series& series) {
   }
   for (auto race = series.races.begin(); race != series.races.end(); ++race) {
     const auto& [bytes, results] = *race;
-    const std::vector<const Entrant*> entrants = eligible(series.races, race);
+    const std::vector<const Contender*> entrants = eligible(series.races, race);
     const Pick winner = entrants.empty() ? Pick{} : entrants.front()->pick;
     rules.extend_to(bytes, winner);
     const auto next = std::next(race);
@@ -166,17 +166,17 @@ std::vector<Measurement> measurements_from(const Setting& setting, const Series&
   for (const auto& [bytes, race] : series.races) {
     Measurement measurement{scope_of(setting, series),
                             series.collective == Collective::barrier ? 0 : bytes};
-    const std::vector<const Entrant*> leaders = race.leaders();
-    std::vector<const Entrant*> entrants;
-    for (const Entrant& entrant : race.entrants()) {
+    const std::vector<const Contender*> leaders = race.leaders();
+    std::vector<const Contender*> entrants;
+    for (const Contender& entrant : race.entrants()) {
       entrants.push_back(&entrant);
     }
     // The baseline and the leaders, and then the fastest of the rest.
-    std::ranges::stable_sort(entrants, std::greater{}, [&](const Entrant* entrant) {
+    std::ranges::stable_sort(entrants, std::greater{}, [&](const Contender* entrant) {
       return std::pair{entrant->is_baseline || std::ranges::count(leaders, entrant) > 0,
                        entrant->lead.value()};
     });
-    for (const Entrant* entrant : entrants) {
+    for (const Contender* entrant : entrants) {
       const std::string name = format_pick(entrant->pick);
       if ((entrant->is_baseline || measurement.times.size() < most_recorded_entrants) &&
           std::ranges::count(measurement.times, name, &Measurement::Time::algorithm) == 0) {
@@ -191,8 +191,8 @@ std::vector<Measurement> measurements_from(const Setting& setting, const Series&
 
 bool fabric_beats_native(const Table& table) {
   constexpr double clear_gain = 1.05;
-  const LinkEntry& fabric = table.link(Link::network, Wire::fabric);
-  const LinkEntry& native = table.link(Link::network, Wire::mpi);
+  const LinkEntry& fabric = table.link(Link::network, WireKind::fabric);
+  const LinkEntry& native = table.link(Link::network, WireKind::mpi);
   std::vector<double> speedups;
   for (const Point& point : fabric.points) {
     if (const auto other = std::ranges::find(native.points, point.bytes, &Point::bytes);
@@ -200,7 +200,7 @@ bool fabric_beats_native(const Table& table) {
       speedups.push_back(other->seconds / point.seconds);
     }
   }
-  return fabric.wire == Wire::fabric && native.wire == Wire::mpi && !speedups.empty() &&
+  return fabric.wire == WireKind::fabric && native.wire == WireKind::mpi && !speedups.empty() &&
          geometric_mean_of(speedups) > clear_gain;
 }
 
@@ -213,7 +213,7 @@ double model_error(const Setting& setting, const std::vector<Series>& all_series
         continue;
       }
       const Appraiser appraiser = setting.appraiser(series, bytes);
-      for (const Entrant& entrant : race.entrants()) {
+      for (const Contender& entrant : race.entrants()) {
         if (!entrant.is_baseline) {
           errors.push_back(
               std::abs(appraiser.best(entrant.pick).seconds() / race.seconds_of(entrant) - 1));

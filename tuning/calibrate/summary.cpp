@@ -27,8 +27,9 @@ Outlook outlook_of(const Table& table, const Series& series) {
              any.bytes.holds(size);
     });
     const bool is_kept = rule != table.rules.end() && rule->pick.algorithm != nullptr;
-    const Entrant* entrant = is_kept ? race.find_like(rule->pick) : nullptr;
-    // `Entrant::speedup` is over the whole baseline, of which the host MPI may be the slower part.
+    const Contender* entrant = is_kept ? race.find_like(rule->pick) : nullptr;
+    // `Contender::speedup` is over the whole baseline, of which the host MPI may be the slower
+    // part.
     outlook.all.push_back(
         entrant == nullptr ? 1 : entrant->speedup.value() / race.find({})->speedup.value());
     if (is_kept) {
@@ -79,13 +80,14 @@ std::string describe_machine(const Table& table) {
                    {"pieces", true},
                    {"fit error", true}}};
   for (const LinkEntry& link : table.links) {
-    const double tw = link.model.pieces.back().tw;
+    const double tw = link.model.lines.back().tw;
     if (!link.is_built_in) {
-      links.rows.push_back(
-          {std::string{name_of(link.kind)}, std::string{name_of(link.wire.value_or(Wire::none))},
-           format_seconds(link.model.pieces.front().ts), fmt::format("{:.3g} ns/B", tw * 1e9),
-           fmt::format("{:.1f} MB/s", 1e-6 / tw), format_seconds(link.model.gap),
-           fmt::to_string(link.model.pieces.size()), percent(link.fit_error)});
+      links.rows.push_back({std::string{name_of(link.kind)},
+                            std::string{name_of(link.wire.value_or(WireKind::none))},
+                            format_seconds(link.model.lines.front().ts),
+                            fmt::format("{:.3g} ns/B", tw * 1e9),
+                            fmt::format("{:.1f} MB/s", 1e-6 / tw), format_seconds(link.model.gap),
+                            fmt::to_string(link.model.lines.size()), percent(link.fit_error)});
     }
   }
   const Table::Costs& costs = table.costs;

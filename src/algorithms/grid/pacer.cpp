@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "algorithms/grid/postal_plan.hpp"
+#include "algorithms/flat/postal_plan.hpp"
 
 namespace tutti {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "algorithms/flat/postal_plan.hpp"
 #include "algorithms/grid/lattice.hpp"
-#include "algorithms/grid/postal_plan.hpp"
 
 namespace tutti {
 

@@ -32,39 +32,39 @@ CellList::CellList(Buffer buffer, const std::vector<int>& cells)
     if (rest.front() == gap) {
       ++position;
     } else {
-      pieces_.push_back({position, leading_slice(buffer, rest)});
-      position += pieces_.back().cells.count;
+      stretches_.push_back({position, leading_slice(buffer, rest)});
+      position += stretches_.back().cells.count;
     }
   }
 }
 
 Slice CellList::packed(Builder& builder) const {
   const Slice place = landing(builder);
-  for (const Piece& piece : pieces_) {
-    builder.copy(piece.cells,
-                 is_one_slice() ? place : place.part(piece.position, piece.cells.count));
+  for (const Stretch& stretch : stretches_) {
+    builder.copy(stretch.cells,
+                 is_one_slice() ? place : place.part(stretch.position, stretch.cells.count));
   }
   return place;
 }
 
 Slice CellList::landing(Builder& builder, bool must_be_adjacent) const {
-  if (is_one_slice() && (!must_be_adjacent || pieces_.front().cells.is_adjacent())) {
-    return pieces_.front().cells;
+  if (is_one_slice() && (!must_be_adjacent || stretches_.front().cells.is_adjacent())) {
+    return stretches_.front().cells;
   }
   Slice place = builder.scratch(0);
-  for (const Piece& piece : pieces_) {
-    place.count += builder.scratch(piece.position - place.count).count;
-    place.count += builder.scratch_like(piece.cells).count;
+  for (const Stretch& stretch : stretches_) {
+    place.count += builder.scratch(stretch.position - place.count).count;
+    place.count += builder.scratch_like(stretch.cells).count;
   }
   place.count += builder.scratch(count_ - place.count).count;
   return place;
 }
 
 void CellList::unpack(Builder& builder, const Slice& landed) const {
-  for (const Piece& piece : pieces_) {
+  for (const Stretch& stretch : stretches_) {
     // A whole slice may be strided, and may be the cells themselves.
-    builder.copy(is_one_slice() ? landed : landed.part(piece.position, piece.cells.count),
-                 piece.cells);
+    builder.copy(is_one_slice() ? landed : landed.part(stretch.position, stretch.cells.count),
+                 stretch.cells);
   }
 }
 

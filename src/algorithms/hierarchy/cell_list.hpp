@@ -22,14 +22,14 @@ class CellList {
   void unpack(Builder& builder, const Slice& landed) const;
 
  private:
-  struct Piece {
+  struct Stretch {
     int position;
     Slice cells;
   };
 
-  [[nodiscard]] bool is_one_slice() const { return pieces_.front().cells.count == count_; }
+  [[nodiscard]] bool is_one_slice() const { return stretches_.front().cells.count == count_; }
 
-  std::vector<Piece> pieces_;
+  std::vector<Stretch> stretches_;
   int count_;
 };
 

@@ -46,7 +46,7 @@ std::string fit_of(const LinkEntry& link) {
   constexpr int steps = 160;
   for (int step = 0; step <= steps; ++step) {
     const double bytes = std::pow(most_bytes, static_cast<double>(step) / steps);
-    const LinkModel::Piece& piece = link.model.piece_for(bytes);
+    const LinkModel::Line& piece = link.model.line_for(bytes);
     line.points.push_back({bytes, piece.ts + bytes * piece.tw});
   }
   plot.series = {line};
@@ -69,7 +69,7 @@ Section links_of(const Table& table) {
     const std::string origin =
         link.points.empty() ? (link.is_built_in ? "built in" : "stated")
                             : fmt::format("measured; median error {:.1f}%", 100 * link.fit_error);
-    for (const LinkModel::Piece& piece : link.model.pieces) {
+    for (const LinkModel::Line& piece : link.model.lines) {
       section.table.rows.push_back({label_of(link), format_size(piece.from_bytes),
                                     format_seconds(piece.ts), format_seconds(piece.tw),
                                     piece.tw > 0 ? fmt::format("{:.0f}", 1e-6 / piece.tw) : "",
@@ -82,8 +82,9 @@ Section links_of(const Table& table) {
 /// Asks the library's own selector, so the map shows the rules and the model together.
 std::string choices_for(const Table& table, int hosts, int ranks_per_host, Palette& palette) {
   const Layout layout = Layout::uniform(hosts, ranks_per_host);
-  const Wire network = table.link(Link::network, Wire::fabric).wire.value_or(Wire::fabric);
-  const Circumstances circumstances{.table = &table, .wire = hosts > 1 ? network : Wire::none};
+  const WireKind network =
+      table.link(Link::network, WireKind::fabric).wire.value_or(WireKind::fabric);
+  const Circumstances circumstances{.table = &table, .wire = hosts > 1 ? network : WireKind::none};
   AlgorithmMap map(describe_job(hosts * ranks_per_host, hosts, ""));
   for (const Collective collective : all_collectives) {
     Problem problem{.collective = collective, .layout = &layout};

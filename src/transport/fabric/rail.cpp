@@ -55,7 +55,7 @@ void Rail::probe(Bootstrap& group, std::chrono::seconds patience) {
           fmt::format("{} did not reach its neighbours in {} s", description_, patience.count()));
     }
     protocol_.progress();
-    group.drive_host();
+    group.drive();
     sched_yield();
   }
 }

@@ -38,7 +38,7 @@ struct alignas(cache_line_bytes) Descriptor {
   Data data;
 };
 
-/// A descriptor that two neighbours write in turn: see mailbox.hpp.
+/// A descriptor that two local ranks write in turn: see mailbox.hpp.
 struct alignas(line_pair_bytes) Baton {
   Descriptor descriptor;
 };
@@ -64,23 +64,23 @@ struct alignas(line_pair_bytes) Crate {
   std::array<std::byte, capacity> bytes;
 };
 
-/// The words of the rank's call log, which neighbours read when they have waited long.
+/// The words of the rank's call log, which local ranks read when they have waited long.
 using LogWords = std::array<std::atomic<std::uint64_t>, 4608>;
 
 struct Arena {
   static constexpr std::size_t slot_count = 48;
   static constexpr std::size_t crate_count = 8;
-  static constexpr std::size_t most_neighbours = 1024;
+  static constexpr std::size_t most_local_ranks = 1024;
   static constexpr std::size_t page_bytes = 4096;
 
   /// The bytes of this rank's messages, until they are read.
   alignas(page_bytes) std::array<std::byte, 1664 << 10> pool;
   std::array<Crate, crate_count> crates;
   SharedCounter returned_crates;  ///< One bit each.
-  /// The incoming half of each neighbour's mailbox, and how many of its messages have been taken.
+  /// The incoming half of each local rank's mailbox, and how many of its messages have been taken.
   std::array<Descriptor, 16 << 10> descriptors;
-  std::array<SharedCounter, most_neighbours> taken;
-  std::array<Baton, most_neighbours> batons;  ///< Those that this rank writes first.
+  std::array<SharedCounter, most_local_ranks> taken;
+  std::array<Baton, most_local_ranks> batons;  ///< Those that this rank writes first.
   std::array<Slot, slot_count> slots;
   LogWords log;
   std::uint64_t identity;

@@ -79,7 +79,7 @@ std::string failure_of(Step step) {
 std::shared_ptr<Arena> map_arena(int descriptor) {
   struct stat status {};
   if (fstat(descriptor, &status) != 0 || status.st_size != sizeof(Arena)) {
-    fail("finding a neighbour's", ESRCH);
+    fail("finding a local rank's", ESRCH);
   }
   void* address = mmap(nullptr, sizeof(Arena), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
   if (address == MAP_FAILED) {
@@ -115,8 +115,8 @@ std::unique_ptr<SharedMemory> SharedMemory::connect(Bootstrap& job, const std::v
   Offer offer{.process = getpid()};
   std::unique_ptr<File> file;
   std::string own_failure = failure_of([&] {
-    if (on_host.size() > Arena::most_neighbours) {
-      fail("finding room for so many neighbours", E2BIG);
+    if (on_host.size() > Arena::most_local_ranks) {
+      fail("finding room for so many local ranks", E2BIG);
     }
     file = std::make_unique<File>(memfd_create("tutti", MFD_CLOEXEC), "creating it");
     reserve(file->number());
@@ -135,11 +135,11 @@ std::unique_ptr<SharedMemory> SharedMemory::connect(Bootstrap& job, const std::v
     }
     const std::string path = fmt::format("/proc/{}/fd/{}", theirs.process, theirs.descriptor);
     const File opened{open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK),
-                      "opening a neighbour's through /proc"};
+                      "opening a local rank's through /proc"};
     peer = {map_arena(opened.number()), theirs.process, rank};
     // In another process namespace, the same numbers name something else.
     if (peer.arena->identity != identity_of(rank)) {
-      fail("finding a neighbour's", ESRCH);
+      fail("finding a local rank's", ESRCH);
     }
     std::uint64_t seen = 0;
     attachment.can_read_peers =
@@ -167,7 +167,7 @@ std::unique_ptr<SharedMemory> SharedMemory::connect(Bootstrap& job, const std::v
 bool SharedMemory::read_loan(const Message& message, std::size_t offset, std::size_t bytes,
                              std::byte* into) {
   const std::byte* lent = reinterpret_cast<const Loan*>(message.data)->data;
-  if (read_from_process(neighbour(message.sender).peer.process, lent + offset, into, bytes)) {
+  if (read_from_process(local_rank(message.sender).peer.process, lent + offset, into, bytes)) {
     return true;
   }
   if (errno == ESRCH) {

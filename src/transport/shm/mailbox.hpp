@@ -1,4 +1,5 @@
-// Two rings of descriptors between a pair of neighbours, one each way, for all their communicators.
+// Two rings of descriptors between a pair of local ranks, one each way, for all their
+// communicators.
 //
 // A descriptor is valid once its mark holds its position in the stream, so the ring needs no
 // clearing. The reader takes descriptors in any order, and tells the writer how far all are taken.

@@ -20,7 +20,8 @@ std::vector<Arena*> arenas_of(const std::vector<SharedMemory::Peer>& peers) {
 
 }  // namespace
 
-SharedMemory::SharedMemory(std::vector<Peer> peers, int own_index, bool can_read_peers)
+SharedMemory::SharedMemory(std::vector<Peer> peers, int own_index, bool can_read_peers,
+                           std::size_t most_descriptors)
     : own_index_(own_index),
       can_read_peers_(can_read_peers),
       can_lend_(can_read_peers),
@@ -29,20 +30,20 @@ SharedMemory::SharedMemory(std::vector<Peer> peers, int own_index, bool can_read
       slots_(*peers[static_cast<std::size_t>(own_index)].arena) {
   Arena& own = *peers[static_cast<std::size_t>(own_index)].arena;
   const std::size_t capacity =
-      std::min(Mailbox::most_descriptors, std::bit_floor(own.descriptors.size() / peers.size()));
-  neighbours_.reserve(peers.size());
+      std::min(most_descriptors, std::bit_floor(own.descriptors.size() / peers.size()));
+  local_ranks_.reserve(peers.size());
   for (Peer& peer : peers) {
-    const Mailbox mailbox{own, own_index, *peer.arena, static_cast<int>(neighbours_.size()),
+    const Mailbox mailbox{own, own_index, *peer.arena, static_cast<int>(local_ranks_.size()),
                           capacity};
-    neighbours_.push_back({mailbox, std::move(peer)});
+    local_ranks_.push_back({mailbox, std::move(peer)});
   }
 }
 
 int SharedMemory::index_of(int job_rank) const {
-  const auto rank_of = [](const Neighbour& neighbour) { return neighbour.peer.job_rank; };
-  const auto found = std::ranges::lower_bound(neighbours_, job_rank, {}, rank_of);
-  return found != neighbours_.end() && rank_of(*found) == job_rank
-             ? static_cast<int>(found - neighbours_.begin())
+  const auto rank_of = [](const LocalRank& local_rank) { return local_rank.peer.job_rank; };
+  const auto found = std::ranges::lower_bound(local_ranks_, job_rank, {}, rank_of);
+  return found != local_ranks_.end() && rank_of(*found) == job_rank
+             ? static_cast<int>(found - local_ranks_.begin())
              : -1;
 }
 
@@ -92,12 +93,12 @@ bool SharedMemory::settle(Outbox& outbox, Loan& loan) {
   std::atomic<std::uint64_t>& readers = Pool::readers_of(reinterpret_cast<std::byte*>(&loan));
   // Pairs with each reader's release, which follows its refusal.
   const bool is_lender_alone = readers.load(std::memory_order_acquire) == 1;
-  for (std::size_t first = 0; first < neighbours_.size(); first += 64) {
+  for (std::size_t first = 0; first < local_ranks_.size(); first += 64) {
     std::atomic<std::uint64_t>& word = loan.refused_readers[first / 64];
     for (std::uint64_t refused = word.load(std::memory_order_relaxed) != 0 ? word.exchange(0) : 0;
          refused != 0; refused &= refused - 1) {
       can_lend_ = false;
-      post_later(outbox, neighbours_[first + static_cast<std::size_t>(std::countr_zero(refused))],
+      post_later(outbox, local_ranks_[first + static_cast<std::size_t>(std::countr_zero(refused))],
                  loan.header,
                  {Carrier::stream, reinterpret_cast<std::uintptr_t>(loan.data), loan.bytes});
     }
@@ -108,7 +109,7 @@ bool SharedMemory::settle(Outbox& outbox, Loan& loan) {
   return is_lender_alone;
 }
 
-std::byte* SharedMemory::post_later(Outbox& outbox, Neighbour& to, const Header& header,
+std::byte* SharedMemory::post_later(Outbox& outbox, LocalRank& to, const Header& header,
                                     const Payload& payload) {
   if (to.backlog.empty()) {
     with_backlog_.push_back(&to);
@@ -148,7 +149,7 @@ bool SharedMemory::try_post(Mailbox& mailbox, Unposted& message) {
 }
 
 bool SharedMemory::try_to_clear(Outbox& outbox) {
-  std::erase_if(with_backlog_, [this](Neighbour* to) {
+  std::erase_if(with_backlog_, [this](LocalRank* to) {
     for (; !to->backlog.empty() && try_post(to->mailbox, to->backlog.front());
          to->backlog.pop_front()) {
       --to->backlog.front().outbox->unposted;
@@ -164,7 +165,7 @@ bool SharedMemory::try_to_clear(Outbox& outbox) {
 }
 
 Message SharedMemory::search(int sender, std::uint64_t tag) {
-  Neighbour& from = neighbour(sender);
+  LocalRank& from = local_rank(sender);
   Mailbox& mailbox = from.mailbox;
   std::uint64_t position = mailbox.head();
   for (; mailbox.has_come(position); position = std::max(position + 1, mailbox.head())) {
@@ -187,7 +188,7 @@ Message SharedMemory::search(int sender, std::uint64_t tag) {
   return {};
 }
 
-void SharedMemory::take_fragment(Neighbour& from, std::uint64_t position) {
+void SharedMemory::take_fragment(LocalRank& from, std::uint64_t position) {
   const Descriptor& descriptor = from.mailbox.at(position);
   std::vector<std::byte>& bytes = from.streaming.bytes;
   if (from.mailbox.carrier(position) == Carrier::stream) {
@@ -208,7 +209,7 @@ void SharedMemory::take_fragment(Neighbour& from, std::uint64_t position) {
 
 /// The ring is full of messages for later, and the one that is wanted is behind them.
 void SharedMemory::spill(int sender) {
-  Neighbour& from = neighbour(sender);
+  LocalRank& from = local_rank(sender);
   const Mailbox& mailbox = from.mailbox;
   // Not past the ring's present end: the sender goes on as soon as there is room.
   const std::uint64_t end = mailbox.head() + Mailbox::most_descriptors / 2;
@@ -232,8 +233,8 @@ void SharedMemory::spill(int sender) {
 bool SharedMemory::release_bytes(const Message& message, bool keeps_crate) {
   switch (message.carrier) {
     case Carrier::heap:
-      neighbour(message.sender).vain_searches = 0;
-      neighbour(message.sender).spilled.erase(std::uint64_t{message.header->tag});
+      local_rank(message.sender).vain_searches = 0;
+      local_rank(message.sender).spilled.erase(std::uint64_t{message.header->tag});
       return false;
     case Carrier::crate:
       if (!keeps_crate) {
@@ -252,7 +253,7 @@ bool SharedMemory::release_bytes(const Message& message, bool keeps_crate) {
 
 void SharedMemory::visit_unexpected(std::size_t most_each,
                                     const std::function<void(int, const Header&)>& visit) const {
-  for (const Neighbour& from : neighbours_) {
+  for (const LocalRank& from : local_ranks_) {
     from.mailbox.any_baton([&](const Descriptor& baton, std::uint64_t /*position*/) {
       visit(from.peer.job_rank, baton.header);
       return false;

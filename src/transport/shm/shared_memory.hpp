@@ -25,7 +25,7 @@ struct Loan {
   const std::byte* data;
   std::size_t bytes;
   Header header;
-  std::array<std::atomic<std::uint64_t>, Arena::most_neighbours / 64>
+  std::array<std::atomic<std::uint64_t>, Arena::most_local_ranks / 64>
       refused_readers;  ///< One bit each.
 };
 
@@ -78,8 +78,10 @@ class SharedMemory {
     int job_rank = 0;
   };
 
-  /// `peers` is in the order of job ranks, and includes this one.
-  SharedMemory(std::vector<Peer> peers, int own_index, bool can_read_peers);
+  /// `peers` is in the order of job ranks, and includes this one. A simulation shrinks the rings,
+  /// to a power of two.
+  SharedMemory(std::vector<Peer> peers, int own_index, bool can_read_peers,
+               std::size_t most_descriptors = Mailbox::most_descriptors);
 
   /// Collective over the job; `on_host` lists this host's ranks. If any rank fails, all get null,
   /// and `failure` says why. The memory has no name, so it ends with its processes.
@@ -88,7 +90,7 @@ class SharedMemory {
 
   /// -1 for a rank of another host.
   [[nodiscard]] int index_of(int job_rank) const;
-  [[nodiscard]] Arena& arena_of(int index) const { return *neighbour(index).peer.arena; }
+  [[nodiscard]] Arena& arena_of(int index) const { return *local_rank(index).peer.arena; }
   [[nodiscard]] Arena& own() const { return arena_of(own_index_); }
   /// Whether all ranks of the job may read loans.
   [[nodiscard]] bool can_read_peers() const { return can_read_peers_; }
@@ -98,8 +100,8 @@ class SharedMemory {
   [[nodiscard]] SlotTable& slots() { return slots_; }
   [[nodiscard]] StoreGauge& one_way_stores() { return one_way_stores_; }
 
-  /// Whether that neighbour has answered this rank's last baton, as where roots take turns.
-  [[nodiscard]] bool has_baton(int index) const { return neighbour(index).mailbox.has_baton(); }
+  /// Whether that local rank has answered this rank's last baton, as where roots take turns.
+  [[nodiscard]] bool has_baton(int index) const { return local_rank(index).mailbox.has_baton(); }
 
   /// Sends one message to `count` readers, of whom `reader_at` gives each. `fill` writes its bytes
   /// where it is told. A rank should only use a crate or a baton if it gets some in return.
@@ -110,12 +112,12 @@ class SharedMemory {
     const bool may_use_baton = may_use_crate && bytes <= short_message_bytes;
     if (bytes > Descriptor::inline_bytes) {
       if (!may_use_baton) {
-        neighbour(reader_at(0)).mailbox.prepare_to_post();
+        local_rank(reader_at(0)).mailbox.prepare_to_post();
       }
       Payload payload;
       fill(make_room(outbox, header, bytes, count, may_use_crate, payload));
       for (std::size_t nth = 0; nth < count; ++nth) {
-        Mailbox& mailbox = neighbour(reader_at(nth)).mailbox;
+        Mailbox& mailbox = local_rank(reader_at(nth)).mailbox;
         if (may_use_baton && mailbox.has_baton() && payload.carrier != Carrier::stream) {
           mailbox.pass_baton(payload.carrier, 0, header,
                              [&](std::byte* data) { payload.write_to(data); });
@@ -126,7 +128,7 @@ class SharedMemory {
       return;
     }
     for (std::size_t nth = 0; nth < count; ++nth) {
-      Neighbour& to = neighbour(reader_at(nth));
+      LocalRank& to = local_rank(reader_at(nth));
       if (may_use_baton && to.mailbox.has_baton()) {
         to.mailbox.pass_baton(Carrier::descriptor, bytes, header, fill);
       } else if (!to.backlog.empty() ||
@@ -142,7 +144,7 @@ class SharedMemory {
                               std::size_t bytes, std::size_t readers);
 
   void post(Outbox& outbox, int reader, const Header& header, const Payload& payload) {
-    Neighbour& to = neighbour(reader);
+    LocalRank& to = local_rank(reader);
     if (!to.backlog.empty() || payload.carrier == Carrier::stream ||
         !to.mailbox.try_post(payload.carrier, 0, header,
                              [&](std::byte* data) { payload.write_to(data); })) {
@@ -158,7 +160,7 @@ class SharedMemory {
   [[nodiscard]] std::uint64_t slow_moves() const { return slow_moves_; }
 
   Message find(int sender, std::uint64_t tag) {
-    Neighbour& from = neighbour(sender);
+    LocalRank& from = local_rank(sender);
     Message found;
     if (from.mailbox.any_baton([&](const Descriptor& baton, std::uint64_t position) {
           return baton.header.tag == tag && (found = message_in(baton, sender, position));
@@ -179,7 +181,7 @@ class SharedMemory {
                                std::byte* into);
   /// Ends the reading. The caller may keep a message's crate for itself.
   void release(const Message& message, bool keeps_crate = false) {
-    Neighbour& from = neighbour(message.sender);
+    LocalRank& from = local_rank(message.sender);
     if (message.carrier != Carrier::descriptor && !release_bytes(message, keeps_crate)) {
       return;
     }
@@ -188,8 +190,8 @@ class SharedMemory {
   }
   /// For a sender that waits for nobody, and so may be calls ahead.
   void look_ahead(const Message& message) const {
-    __builtin_prefetch(&neighbour(message.sender).mailbox.at(message.position + 1));
-    __builtin_prefetch(&neighbour(message.sender).mailbox.at(message.position + 2));
+    __builtin_prefetch(&local_rank(message.sender).mailbox.at(message.position + 1));
+    __builtin_prefetch(&local_rank(message.sender).mailbox.at(message.position + 2));
   }
 
   /// Shows the oldest `most_each` messages that wait in each mailbox, with their senders' job
@@ -209,7 +211,7 @@ class SharedMemory {
     Header header;
     std::vector<std::byte> bytes;
   };
-  struct Neighbour {
+  struct LocalRank {
     Mailbox mailbox;
     Peer peer;
     std::list<Unposted> backlog;
@@ -219,17 +221,17 @@ class SharedMemory {
     int vain_searches = 0;
   };
 
-  [[nodiscard]] Neighbour& neighbour(int index) {
-    return neighbours_[static_cast<std::size_t>(index)];
+  [[nodiscard]] LocalRank& local_rank(int index) {
+    return local_ranks_[static_cast<std::size_t>(index)];
   }
-  [[nodiscard]] const Neighbour& neighbour(int index) const {
-    return neighbours_[static_cast<std::size_t>(index)];
+  [[nodiscard]] const LocalRank& local_rank(int index) const {
+    return local_ranks_[static_cast<std::size_t>(index)];
   }
 
   std::byte* make_room(Outbox& outbox, const Header& header, std::size_t bytes, std::size_t readers,
                        bool may_use_crate, Payload& payload);
   /// Returns where a short message's bytes go.
-  std::byte* post_later(Outbox& outbox, Neighbour& to, const Header& header,
+  std::byte* post_later(Outbox& outbox, LocalRank& to, const Header& header,
                         const Payload& payload);
   bool try_post(Mailbox& mailbox, Unposted& message);
   bool try_to_clear(Outbox& outbox);
@@ -238,11 +240,11 @@ class SharedMemory {
   void refuse_loan(const Message& message);
 
   [[nodiscard]] Message message_at(int sender, std::uint64_t position) const {
-    return message_in(neighbour(sender).mailbox.at(position), sender, position);
+    return message_in(local_rank(sender).mailbox.at(position), sender, position);
   }
   [[nodiscard]] Message message_in(const Descriptor& descriptor, int sender,
                                    std::uint64_t position) const {
-    const Neighbour& from = neighbour(sender);
+    const LocalRank& from = local_rank(sender);
     Message message{&descriptor.header,
                     descriptor.data.data(),
                     Mailbox::inline_bytes(descriptor),
@@ -261,7 +263,7 @@ class SharedMemory {
     return message;
   }
   Message search(int sender, std::uint64_t tag);
-  void take_fragment(Neighbour& from, std::uint64_t position);
+  void take_fragment(LocalRank& from, std::uint64_t position);
   void spill(int sender);
   /// False if the message has no descriptor any more.
   bool release_bytes(const Message& message, bool keeps_crate);
@@ -273,8 +275,8 @@ class SharedMemory {
   Pool pool_;
   SlotTable slots_;
   StoreGauge one_way_stores_;
-  std::vector<Neighbour> neighbours_;
-  std::vector<Neighbour*> with_backlog_;
+  std::vector<LocalRank> local_ranks_;
+  std::vector<LocalRank*> with_backlog_;
   std::uint64_t slow_moves_ = 0;
 };
 

@@ -20,11 +20,6 @@ const Item& any_item(Dice& dice) {
                         : predefined_items()[dice.below(predefined_items().size())];
 }
 
-bool has_races() {
-  static const char* const setting = std::getenv("TUTTI_RACE");
-  return setting == nullptr || std::string_view{setting} != "0";
-}
-
 /// Only Open MPI lets Tutti run a program's op while its rank is in another function.
 bool goes_to_native_mpi([[maybe_unused]] const Call& call) {
 #ifdef OPEN_MPI
@@ -91,7 +86,7 @@ std::string any_choice(Dice dice, Collective collective) {
 }
 
 CollectiveOperation::CollectiveOperation(const Call& call)
-    : pending_(call), may_be_passed_(goes_to_native_mpi(call) || has_races()) {
+    : pending_(call), may_be_passed_(goes_to_native_mpi(call)) {
   kind = Kind::collective;
   is_persistent = call.form == CallForm::persistent;
   take_request();

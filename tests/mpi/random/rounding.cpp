@@ -29,6 +29,7 @@ class RoundedSum final : public Operation {
                    &request) == MPI_SUCCESS,
             "a sum returned an error");
     is_served = was_served();
+    require(is_served || !expects_service(), "Tutti passed a sum of floats on");
   }
 
   void refill() override { fill(); }

@@ -22,7 +22,7 @@ class MadeUpMachine : public Track {
         table_(parse_table("version = 1\n" + links, "")),
         setting_{&layout_,
                  {.table = &table_,
-                  .wire = hosts > 1 ? Wire::fabric : Wire::none,
+                  .wire = hosts > 1 ? WireKind::fabric : WireKind::none,
                   .can_read_peers = true}},
         seconds_left_(budget_seconds),
         truth_(std::move(truth)) {

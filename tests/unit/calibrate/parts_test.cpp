@@ -29,10 +29,10 @@ std::vector<Point> noisy_points(unsigned seed, double (*seconds)(double bytes)) 
 void an_outlier_does_not_bend_a_line(void**) {
   for (unsigned seed = 0; seed < 19; ++seed) {
     const auto points = noisy_points(seed, [](double bytes) { return 10e-6 + bytes * 1e-9; });
-    const LinkModel model{fit_pieces(points)};
-    assert_int_equal(model.pieces.size(), 1);
-    assert_true(std::abs(model.pieces[0].ts * 1e6 - 10) <= 0.4);
-    assert_true(std::abs(model.pieces[0].tw * 1e9 - 1) <= 0.05);
+    const LinkModel model{fit_lines(points)};
+    assert_int_equal(model.lines.size(), 1);
+    assert_true(std::abs(model.lines[0].ts * 1e6 - 10) <= 0.4);
+    assert_true(std::abs(model.lines[0].tw * 1e9 - 1) <= 0.05);
     assert_true(fit_error(model, points) < 0.03);
   }
 }
@@ -40,7 +40,7 @@ void an_outlier_does_not_bend_a_line(void**) {
 void a_jump_gets_a_second_piece(void**) {
   const auto points =
       noisy_points(2, [](double bytes) { return (bytes > 4096 ? 60e-6 : 10e-6) + bytes * 1e-9; });
-  const std::vector<LinkModel::Piece> pieces = fit_pieces(points);
+  const std::vector<LinkModel::Line> pieces = fit_lines(points);
   assert_int_equal(pieces.size(), 2);
   assert_int_equal(pieces[1].from_bytes, 4097);
   assert_true(std::abs(pieces[1].ts * 1e6 - 60) <= 4);
@@ -50,19 +50,19 @@ void a_shaped_link_gets_its_rate(void**) {
   for (unsigned seed = 0; seed < 19; ++seed) {
     const auto points =
         noisy_points(seed, [](double bytes) { return std::max(30e-6, bytes * 40e-9); });
-    assert_true(std::abs(fit_pieces(points).back().tw * 1e9 - 40) <= 2);
+    assert_true(std::abs(fit_lines(points).back().tw * 1e9 - 40) <= 2);
   }
 }
 
 void a_single_point_still_gives_a_line(void**) {
   const std::vector<Point> point = {{8, 1e-3}};
-  const LinkModel model{fit_pieces(point)};
-  assert_true(model.pieces[0].tw > 0 && fit_error(model, point) < 1e-6);
+  const LinkModel model{fit_lines(point)};
+  assert_true(model.lines[0].tw > 0 && fit_error(model, point) < 1e-6);
 }
 
 void a_win_must_be_larger_than_the_noise(void**) {
   const auto wins = [](const std::vector<std::vector<double>>& heats) {
-    Entrant entrant;
+    Contender entrant;
     for (const std::vector<double>& speedups : heats) {
       entrant.speedup.add_heat(speedups, std::vector<double>(speedups.size(), 1));
     }
@@ -77,7 +77,7 @@ void a_win_must_be_larger_than_the_noise(void**) {
 
 void a_newcomer_gains_nothing_from_a_kind_heat(void**) {
   const auto pick = [](const char* name) { return parse_pick(Collective::allreduce, name); };
-  Race race;
+  Standings race;
   race.record({{}, pick("ring")}, {{12}, {10}}, 1);
   race.record({{}, pick("ring"), pick("shared")}, {{9}, {3}, {3.3}}, 1);
   assert_true(race.winner()->pick == pick("ring"));

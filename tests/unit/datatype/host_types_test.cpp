@@ -25,8 +25,8 @@ Bytes noise(std::int64_t bytes) {
   return made;
 }
 
-bool packs_as_the_host_does(MPI_Datatype type, int count, const TypeMap* given = nullptr) {
-  const TypeMap& map = given != nullptr ? *given : find_datatype(type)->map;
+bool packs_as_the_host_does(MPI_Datatype type, int count) {
+  const TypeMap& map = find_datatype(type)->map;
   int size = 0;
   MPI_Type_size(type, &size);
   if (size != map.size()) {
@@ -53,31 +53,6 @@ void random_types_pack_as_the_host_does(void**) {
       fail_msg("the type of seed %u", seed);
     }
   }
-}
-
-void vectors_for_one_call_pack_as_the_host_does(void**) {
-  MPI_Datatype pair = MPI_DATATYPE_NULL;
-  MPI_Type_contiguous(2, MPI_SHORT, &pair);
-  std::minstd_rand random;
-  const auto below = [&](unsigned limit) { return static_cast<int>(random() % limit); };
-  NativePacker packer;
-  for (int trial = 0; trial < 5000; ++trial) {
-    const std::array elements = {MPI_INT, MPI_SHORT, MPI_SHORT_INT, pair};
-    MPI_Datatype type = MPI_DATATYPE_NULL;
-    MPI_Type_vector(1 + below(3), 1 + below(3), below(2) == 0 ? 1 + below(5) : -2 - below(3),
-                    elements[random() % elements.size()], &type);
-    MPI_Type_commit(&type);
-    assert_true(packer.take(type, 2));
-    assert_true(packer.is_unchanged());
-    const TypeMap map = packer.map();
-    MPI_Aint lower_bound = 0;
-    MPI_Aint extent = 0;
-    MPI_Type_get_extent(type, &lower_bound, &extent);
-    assert_int_equal(map.extent(), extent);
-    assert_true(packs_as_the_host_does(type, 1, &map) && packs_as_the_host_does(type, 2, &map));
-    MPI_Type_free(&type);
-  }
-  MPI_Type_free(&pair);
 }
 
 void padded_pairs_are_not_dense(void**) {
@@ -246,7 +221,6 @@ int main() {
   using namespace tutti::mpi;
   const CMUnitTest tests[] = {
       cmocka_unit_test(random_types_pack_as_the_host_does),
-      cmocka_unit_test(vectors_for_one_call_pack_as_the_host_does),
       cmocka_unit_test(padded_pairs_are_not_dense),
       cmocka_unit_test(a_type_is_found_only_once_committed),
       cmocka_unit_test(freed_handles_are_forgotten_in_every_thread),

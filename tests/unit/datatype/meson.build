@@ -5,7 +5,7 @@ backend = meson.project_source_root() / 'interpose' / 'mpi'
 foreach family, mpi : mpi_families
   program = executable('host_types_test-' + family,
     'host_types_test.cpp', 'random_types.cpp',
-    backend / 'constructors.cpp', backend / 'datatypes.cpp', backend / 'ops.cpp',
+    backend / 'type_description.cpp', backend / 'datatypes.cpp', backend / 'ops.cpp',
     include_directories: include_directories('../../../interpose'),
     dependencies: [unit_test, datatype, reduce, dl, mpi['abi'], mpi['c']])
   if mpi['launcher'].found()

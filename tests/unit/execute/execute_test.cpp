@@ -1,8 +1,11 @@
 // Every catalogue entry, through a team and the engine, on ranks that are threads.
+#include <unistd.h>
+
+#include <array>
 #include <set>
 #include <thread>
 
-#include "exercise.hpp"
+#include "performance.hpp"
 
 #include "unit_test.hpp"
 
@@ -13,6 +16,12 @@ using enum Collective;
 
 std::mutex proof_mutex;
 std::set<const Algorithm*> proved;
+
+void note_proof(const BoundCall& bound) {
+  if (const std::lock_guard lock{proof_mutex}; !bound.call.is_empty()) {
+    proved.insert(bound.decision().pick.algorithm);
+  }
+}
 
 #ifdef __SANITIZE_THREAD__
 constexpr int thinning = 3;
@@ -29,20 +38,22 @@ struct Course {
 
   void run(Team& team) const {
     std::mt19937 random{seed};
-    std::list<Performance> in_flight;
+    std::list<CheckedFlight> in_flight;
     const std::size_t end =
         catalogue().size() * static_cast<std::size_t>(std::max(1, passes / thinning));
     for (std::size_t nth = seed % stride; nth < end; nth += stride) {
       const Algorithm& entry = catalogue()[nth % catalogue().size()];
-      if (const auto exercise = random_exercise(random, entry, team, most_word_bits)) {
-        Performance& performance = in_flight.emplace_back(*exercise, team);
-        if (const std::lock_guard lock{proof_mutex}; !performance.planned.call.is_empty()) {
-          proved.insert(performance.planned.decision->pick.algorithm);
-        }
+      if (const auto exercise =
+              random_exercise(random, entry, *team.planner()->layout(),
+                              team.context().shared_memory() != nullptr, most_word_bits)) {
         if (calls_in_flight == 0) {
-          performance.check(team.run(performance.planned));
-          in_flight.clear();
-        } else if (performance.start(); in_flight.size() == calls_in_flight) {
+          note_proof(perform(*exercise, team));
+          continue;
+        }
+        Flight& flight = in_flight.emplace_back(*exercise, team).flight;
+        note_proof(flight.bound());
+        flight.start();
+        if (in_flight.size() == calls_in_flight) {
           finish_all(in_flight, team.rank());
         }
       }
@@ -51,11 +62,11 @@ struct Course {
   }
 
   /// Ranks wait in opposite orders.
-  static void finish_all(std::list<Performance>& in_flight, int rank) {
+  static void finish_all(std::list<CheckedFlight>& in_flight, int rank) {
     if (rank % 2 == 1) {
       in_flight.reverse();
     }
-    std::ranges::for_each(in_flight, &Performance::finish);
+    std::ranges::for_each(in_flight, &CheckedFlight::finish);
     in_flight.clear();
   }
 };
@@ -123,14 +134,6 @@ void threads_share_the_engine(void**) {
   }
 }
 
-/// Leaves it so many units, and no crate.
-void fill_pool(SharedMemory& memory, std::size_t spare_units) {
-  memory.pool().allocate(
-      {}, sizeof(Arena::pool) - spare_units * Pool::unit_bytes - cache_line_bytes, 1);
-  while (memory.crates().take()) {
-  }
-}
-
 /// With no room at all messages are streamed, and with room for an address they are lent.
 void a_full_pool_only_slows_calls_down(void**) {
   for (const std::size_t spare_units : {0U, 6U}) {
@@ -171,27 +174,29 @@ void a_long_call_goes_round_the_ring_many_times(void**) {
 
 /// Rank 0 goes as far as it can alone, and is then looked at.
 void look_at_head_start(const Cluster& cluster, Collective collective, const char* forced,
-                        const std::function<bool(const Rank&, const Request&)>& is_right) {
+                        const std::function<bool(const Rank&, const Flight&)>& is_right) {
   assert_runs(cluster, [&](const Rank& rank) {
     const std::unique_ptr<Team> team = rank.team();
-    Performance performance{
+    CheckedFlight call{
         {.collective = collective, .words = 4096, .forced = parse_pick(collective, forced)}, *team};
     if (rank.number == 0) {
-      Request& request = performance.start();
+      call.flight.start();
       for (int look = 0; look < 20; ++look) {
-        rank.context.engine().test(request);
+        call.flight.test();
       }
-      expect(is_right(rank, request), forced);
+      expect(is_right(rank, call.flight), forced);
     }
     rank.meet();
-    rank.number != 0 ? void(performance.start()) : void();
-    performance.finish();
+    if (rank.number != 0) {
+      call.flight.start();
+    }
+    call.finish();
   });
 }
 
 void forced_parameters_really_run(void**) {
   const auto sends = [](std::size_t peers, std::size_t messages_each, std::size_t bytes) {
-    return [=](const Rank& rank, const Request& /*request*/) {
+    return [=](const Rank& rank, const Flight& /*flight*/) {
       const auto& sent = rank.native.line->sent;
       return sent.size() == peers * messages_each && std::ranges::all_of(sent, [&](auto message) {
                return message.second == bytes &&
@@ -210,10 +215,45 @@ void only_a_lender_waits_for_its_reader(void**) {
   if (!can_read_processes()) {
     skip();
   }
-  const auto is_done = [](const Rank&, const Request& request) { return request.is_done(); };
+  const auto is_done = [](const Rank&, const Flight& flight) { return flight.is_over(); };
   for (const Collective collective : {bcast, scatter}) {
     look_at_head_start({hosts_of(1, 2)}, collective, "shared:copies=2", is_done);
     look_at_head_start({hosts_of(1, 2)}, collective, "shared:copies=1", std::not_fn(is_done));
+  }
+}
+
+/// A child that lives as long as this process. It is made before any thread, so it lacks the memory
+/// that those allocate.
+const pid_t bystander = [] {
+  std::array<int, 2> ends{};
+  const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
+  if (char nothing = 0; child == 0) {
+    close(ends[1]);
+    _exit(static_cast<int>(read(ends[0], &nothing, 1)));
+  }
+  return child;
+}();
+
+void a_refused_loan_still_arrives(void**) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  skip();  // Their heaps may be mapped from the start.
+#endif
+  if (!can_read_processes()) {
+    skip();
+  }
+  assert_true(bystander > 0);
+  for (const Collective collective : {bcast, scatter, alltoall}) {
+    for (const int ranks : {2, 3}) {
+      assert_runs({.places = hosts_of(1, ranks), .process = bystander}, [&](const Rank& rank) {
+        const Exercise call{.collective = collective,
+                            .words = 20'000,
+                            .forced = parse_pick(collective, "shared:copies=1")};
+        perform(call, *rank.team(1));
+        expect(rank.number != 0 || !rank.context.shared_memory()->can_lend(),
+               "no loan was refused");
+        perform(call, *rank.team(2));
+      });
+    }
   }
 }
 
@@ -291,6 +331,7 @@ int main() {
       cmocka_unit_test(a_long_call_goes_round_the_ring_many_times),
       cmocka_unit_test(forced_parameters_really_run),
       cmocka_unit_test(only_a_lender_waits_for_its_reader),
+      cmocka_unit_test(a_refused_loan_still_arrives),
       cmocka_unit_test(a_sparse_alltoallv_costs_only_its_blocks),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -19,9 +19,9 @@ constexpr std::uint32_t at_1_gbit = 8;
 constexpr std::uint32_t at_200_mbit = 40;
 
 Pick pick_for(const Problem& problem, std::uint32_t ns_per_byte) {
-  return choose(
-             problem,
-             {.table = &built_in_table(), .wire = Wire::fabric, .timed_ns_per_byte = ns_per_byte})
+  return choose(problem, {.table = &built_in_table(),
+                          .wire = WireKind::fabric,
+                          .timed_ns_per_byte = ns_per_byte})
       .pick;
 }
 
@@ -146,10 +146,10 @@ void only_the_hosts_and_the_table_decide_the_order_of_a_sum(void** /*state*/) {
             ? "version = 1\n[[rule]]\ncollective = 'allreduce'\nalgorithm = 'ring:copies=1'"
             : "version = 1",
         "");
-    const Pick plain = choose(problem, {.table = &table, .wire = Wire::fabric}).pick;
+    const Pick plain = choose(problem, {.table = &table, .wire = WireKind::fabric}).pick;
     const Pick other =
         choose(elsewhere, {.table = &table,
-                           .wire = Wire::mpi,
+                           .wire = WireKind::mpi,
                            .ranks_per_processor = static_cast<int>(1 + random() % 16),
                            .can_read_peers = true,
                            .timed_ns_per_byte = trial % 2 == 0 ? at_200_mbit : untimed})
@@ -167,7 +167,7 @@ void only_the_hosts_and_the_table_decide_the_order_of_a_sum(void** /*state*/) {
 void a_sum_has_one_order_at_every_size_and_among_its_rivals(void** /*state*/) {
   std::mt19937 random{5};
   const Circumstances circumstances{
-      .table = &built_in_table(), .wire = Wire::fabric, .can_read_peers = true};
+      .table = &built_in_table(), .wire = WireKind::fabric, .can_read_peers = true};
   std::set<std::string_view> names;
   for (int trial = 0; trial < 60; ++trial) {
     const Layout layout =
@@ -226,7 +226,7 @@ void a_single_copy_takes_long_segments(void** /*state*/) {
 
 void rivals_differ_and_serve_all_of_the_choices_sizes(void** /*state*/) {
   std::mt19937 random{6};
-  const Circumstances circumstances{.table = &built_in_table(), .wire = Wire::fabric};
+  const Circumstances circumstances{.table = &built_in_table(), .wire = WireKind::fabric};
   for (int trial = 0; trial < 300; ++trial) {
     const Layout layout =
         Layout::uniform(static_cast<int>(1 + random() % 4), static_cast<int>(2 + random() % 5));

@@ -31,7 +31,7 @@ Layout two_packages(Processor processor, bool in_turn = false) {
 
 Pick pick_of(const Problem& problem, std::string_view force = "") {
   const Forced forced = parse_forced(force);
-  return choose(problem, {.table = &built_in_table(), .forced = &forced, .wire = Wire::fabric})
+  return choose(problem, {.table = &built_in_table(), .forced = &forced, .wire = WireKind::fabric})
       .pick;
 }
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "algorithms/grid/postal_plan.hpp"
+#include "algorithms/flat/postal_plan.hpp"
 #include "algorithms/patterns/meter.hpp"
 #include "check/proofs.hpp"
 #include "unit_test.hpp"
@@ -190,7 +190,7 @@ void the_model_picks_more_levels_as_start_ups_grow(void**) {
   const Layout layout = filled("mesh:16x16");
   const auto best_levels = [&](double ts_in_blocks) {
     Machine machine;
-    machine.links.fill({.pieces = {{.ts = ts_in_blocks * 8, .tw = 1}}});
+    machine.links.fill({.lines = {{.ts = ts_in_blocks * 8, .tw = 1}}});
     const std::array choices = {0, 1, 2, 4};
     return *std::ranges::min_element(choices, {}, [&](int levels) {
       const Trial trial{alltoall, "mesh-hybrid",

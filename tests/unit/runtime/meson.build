@@ -1,4 +1,4 @@
-foreach name : ['runtime', 'mistakes']
-  test(name, executable(name + '_test', name + '_test.cpp', dependencies: thread_ranks),
+foreach name : ['runtime', 'mistakes', 'race']
+  test(name, executable(name + '_test', name + '_test.cpp', dependencies: [unit_test, fake_ranks]),
     env: {'XDG_CONFIG_HOME': meson.current_build_dir()}, suite: 'unit', timeout: 120)
 endforeach

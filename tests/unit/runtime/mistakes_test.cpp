@@ -4,7 +4,7 @@
 #include <future>
 #include <thread>
 
-#include "exercise.hpp"
+#include "performance.hpp"
 
 #include "unit_test.hpp"
 
@@ -21,10 +21,11 @@ void the_log_keeps_the_latest_calls(void**) {
   CallLog log{*words};
   const std::size_t first_place = log.append(numbered(1));
   const std::size_t capacity = sizeof(LogWords) / sizeof(CallRecord);
-  for (std::uint64_t call = 2; call <= capacity + 1; ++call) {
+  const std::size_t second_place = log.append(numbered(2));
+  for (std::uint64_t call = 3; call <= capacity + 1; ++call) {
     log.append(numbered(call));
   }
-  log.erase(2);
+  log.erase(second_place, numbered(2));
   CallRecord changed = numbered(capacity + 1);
   changed.state = {Path::exchange, false, true, true, 70'000};
   log.update(first_place, changed);
@@ -184,7 +185,7 @@ std::vector<Exercise> spoilt(const Exercise& right, std::size_t other) {
     all.emplace_back(right).root = 1;
   }
   if (reduces(collective)) {
-    all.emplace_back(right).op = Op::max;
+    all.emplace_back(right).op = max_op;
   }
   if (collective != barrier && std::ranges::count(lenient, collective) == 0) {
     all.emplace_back(right).words = std::array{right.words + 1, 100 * right.words, 0UL}[other % 3];
@@ -205,7 +206,9 @@ void spoil_each_argument(const Cluster& cluster, unsigned seed) {
         const std::unique_ptr<Team> team = rank.team();
         is_busy ? make_busy(*team) : void();
         perform(rank.number == culprit ? wrong : right, *team);
-        is_last ? void() : perform({.collective = allgather, .words = 2}, *team);
+        if (!is_last) {
+          perform({.collective = allgather, .words = 2}, *team);
+        }
       };
       const auto names_both = [=](const std::string& words) {
         const auto has = [&](const std::string& part) {
@@ -237,13 +240,16 @@ void a_call_that_one_rank_gave_to_the_native_mpi_is_found(void**) {
   const Cluster cluster{.places = hosts_of(1, 2), .table = long_calls_are_native};
   const std::string last_words = cluster.run([](const Rank& rank) {
     const std::unique_ptr<Team> team = rank.team();
-    const Performance call{{.collective = reduce, .words = rank.number == 0 ? 1000U : 1U}, *team};
-    const bool is_native = team->run(call.planned) == Outcome::native;
-    for (int naps = 0; is_native && naps < 3000; ++naps) {
-      rank.native.drive_host();
-      std::this_thread::sleep_for(10ms);
-    }
-    expect(!is_native, "the job hangs");
+    Performance call{{.collective = reduce, .words = rank.number == 0 ? 1000U : 1U}, *team};
+    const auto hang = [&] {
+      for (int naps = 0; naps < 3000; ++naps) {
+        rank.native.drive();
+        std::this_thread::sleep_for(10ms);
+      }
+      return 0;
+    };
+    expect(team->run(call.bind(), NativeCall::to(hang)).outcome != Outcome::native,
+           "the job hangs");
   });
   assert_contains(last_words, "rank 1 called MPI_Reduce (4 bytes");
   assert_contains(last_words, "rank 0 called MPI_Reduce (4000 bytes");
@@ -269,11 +275,14 @@ void a_late_rank_is_no_mistake(void**) {
   const Cluster natively{.places = hosts_of(1, 4), .table = long_calls_are_native};
   jobs.add("halves that differ, as seen from Finalize", natively, [](const Rank& rank) {
     const int first = rank.number / 2 * 2;
-    Team half{rank.context, Team::reach_of(rank.context, {first, first + 1}), {1}};
-    half.run(Performance{{.words = first == 0 ? 1000U : 1U}, half}.planned);
+    Team half{rank.context, Team::reach_of(rank.context, {first, first + 1}), 1};
+    const auto pass = [] { return 0; };
+    half.run(Performance{{.words = first == 0 ? 1000U : 1U}, half}.bind(), NativeCall::to(pass));
     rank.meet();
     SharedMemory* memory = rank.context.shared_memory();
-    Diagnosis{rank.native, memory, {}, CallLog{memory->own().log}}.check_neighbours();
+    const CallLog log{memory->own().log};
+    Inquiry inquiry{memory, nullptr, log};
+    Diagnosis{rank.native, real_system(), inquiry, log}.check_local_ranks();
   });
   jobs.assert_right();
 }

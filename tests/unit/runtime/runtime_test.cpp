@@ -1,7 +1,7 @@
 // What a job and its teams agree on and remember: settings, plans and slots.
 #include <thread>
 
-#include "exercise.hpp"
+#include "performance.hpp"
 
 #include "unit_test.hpp"
 
@@ -13,7 +13,7 @@ using enum Collective;
 /// Of three ranks, the last on a host of its own. Only `odd_rank` has the variables.
 std::array<Agreement, 3> agree_with(int odd_rank, const Variables& variables) {
   std::array<Agreement, 3> agreed;
-  const std::string fault = run_ranks(3, [&](ThreadMpi& native) {
+  const std::string fault = run_ranks(3, [&](FakeMpi& native) {
     const int rank = native.own_index();
     Situation situation{rank == odd_rank ? variables : Variables{}, find_whereabouts(), "/absent"};
     situation.whereabouts.host_name = {rank == 2 ? 'b' : 'a'};
@@ -58,11 +58,12 @@ void assert_runs(const Cluster& cluster, const std::function<void(const Rank&)>&
   assert_string_equal(cluster.run(program).c_str(), "");
 }
 
+std::shared_ptr<const Plan> plan_of(const Exercise& exercise, Team& team) {
+  return Performance{exercise, team}.bind().prepared->route.plan;
+}
+
 void teams_that_lie_alike_share_their_plans(void**) {
   assert_runs({hosts_of(2, 2)}, [](const Rank& rank) {
-    const auto plan_of = [](const Exercise& exercise, Team& team) {
-      return Performance{exercise, team}.planned.plan;
-    };
     const Exercise call{.collective = reduce, .words = 1000};
     const std::shared_ptr<const Plan> plan = plan_of(call, *rank.team(1));
     const std::unique_ptr<Team> team = rank.team(2);
@@ -72,12 +73,11 @@ void teams_that_lie_alike_share_their_plans(void**) {
            "another root got the same plan");
 
     // The same places, but this rank is another member.
-    Team swapped{rank.context, Team::reach_of(rank.context, {1, 0, 3, 2}),
-                 team->lineage().child(1)};
+    Team swapped{rank.context, Team::reach_of(rank.context, {1, 0, 3, 2}), 4};
     expect(swapped.planner() == team->planner(), "the same places got another planner");
     expect(plan_of(call, swapped) != plan, "another member got the same plan");
     perform(call, swapped);
-    const Team mixed{rank.context, Team::reach_of(rank.context, {0, 2, 1, 3}), swapped.lineage()};
+    const Team mixed{rank.context, Team::reach_of(rank.context, {0, 2, 1, 3}), 5};
     expect(mixed.planner() != team->planner(), "other places got the same planner");
 
     team->force(parse_forced("reduce=chain"));
@@ -90,25 +90,28 @@ void a_plan_in_place_is_not_one_out_of_place(void**) {
   assert_runs({hosts_of(1, 3)}, [](const Rank& rank) {
     const std::unique_ptr<Team> team = rank.team();
     Exercise call{.collective = allreduce, .words = 20'000, .is_in_place = true};
-    const std::shared_ptr<const Plan> in_place = Performance{call, *team}.planned.plan;
+    const std::shared_ptr<const Plan> in_place = plan_of(call, *team);
     call.is_in_place = false;
-    expect(in_place->runs_in_place && !Performance{call, *team}.planned.plan->runs_in_place,
-           "one plan served both");
+    expect(in_place->runs_in_place && !plan_of(call, *team)->runs_in_place, "one plan served both");
   });
 }
 
 void plans_are_dropped_past_a_limit(void**) {
   assert_runs({hosts_of(1, 1)}, [](const Rank& rank) {
     constexpr int ranks = 400;
-    Planner planner{rank.context, std::make_shared<const Layout>(Layout::uniform(ranks, 1)),
-                    Wire::mpi, parse_forced("allgather=ring")};
-    PlannedCall planned{.demand = {allgather}};
-    planned.decision = &planner.decide(planned.demand, 1000, 0);
-    const std::weak_ptr<const Plan> first = planner.plan(planned, 0);
+    Planner planner{rank.team()->planner()->job(),
+                    std::make_shared<const Layout>(Layout::uniform(ranks, 1)), WireKind::mpi,
+                    parse_forced("allgather=ring")};
+    const Demand demand{allgather};
+    const auto plan_for = [&](int member) {
+      return planner.route(demand, planner.decide(demand, 1000, member), {allgather}, false, member)
+          .plan;
+    };
+    const std::weak_ptr<const Plan> first = plan_for(0);
     std::size_t steps = 0;
     for (int member = 1; !first.expired(); ++member) {
       expect(steps < 2 * Planner::most_planned_steps, "plans pile up");
-      steps += planner.plan(planned, member)->routes.size();
+      steps += plan_for(member)->routes.size();
     }
     expect(steps > Planner::most_planned_steps / 2, "plans were dropped early");
   });
@@ -155,16 +158,6 @@ void a_flag_of_an_earlier_call_is_not_taken(void**) {
       expect(team->has_slots(), "the calls did not go through slots");
     });
   }
-}
-
-/// As if new teams wanted all of this rank's slots.
-void press_for_slots(SlotTable& table) {
-  std::vector<int> claims;
-  for (int refusals = 0; refusals < 2;) {
-    const int claim = table.claim();
-    claim == SlotTable::none ? void(++refusals) : claims.push_back(claim);
-  }
-  std::ranges::for_each(claims, [&](int claim) { table.unclaim(claim); });
 }
 
 void a_member_gives_slots_up_while_the_others_wait_in_them(void**) {
@@ -236,21 +229,13 @@ std::vector<float> float_sums(const Rank& rank, Team& team, std::size_t count) {
   std::vector<float> sums(count);
   std::mt19937 random{static_cast<unsigned>(rank.number)};
   std::ranges::generate(terms, [&] { return 1 / static_cast<float>(1 + random() % 1000); });
-  const auto buffer_of = [&](const std::vector<float>& values) {
-    return UserBuffer{.base = reinterpret_cast<std::intptr_t>(values.data()),
-                      .block_bytes = count * sizeof(float)};
+  const auto data_of = [&](const std::vector<float>& values) {
+    return Data{values.data(), std::ssize(values), float_type};
   };
-  constexpr Operation sum{Op::sum, Element::float32};
-  PlannedCall planned{.call = {.collective = allreduce,
-                               .has_output = true,
-                               .bytes = count * sizeof(float),
-                               .input = buffer_of(terms),
-                               .output = buffer_of(sums),
-                               .reducer = {find_kernel(sum), sum, nullptr, sizeof(float)}},
-                      .demand = {allreduce, Order::same_bits, sum},
-                      .kind = {allreduce, CallKind::Reduction::predefined, sum}};
-  team.plan(planned);
-  team.run(planned);
+  const BoundCall* bound = team.bind(
+      {.collective = allreduce, .op = sum_op, .send = data_of(terms), .receive = data_of(sums)});
+  const auto never = [] { return 0; };
+  expect(team.run(*bound, NativeCall::to(never)).outcome == Outcome::done, "the sum was passed on");
   return sums;
 }
 

@@ -15,7 +15,7 @@ struct Call {
       : layout(Layout::uniform(hosts, ranks_per_host)),
         table(parse_table("version = 1\n" + rules, "")),
         forced(parse_forced(force)),
-        circumstances{&table, &forced, hosts > 1 ? Wire::fabric : Wire::none} {
+        circumstances{&table, &forced, hosts > 1 ? WireKind::fabric : WireKind::none} {
     set_op(problem, OpKind::float_sum);
   }
 
@@ -65,9 +65,9 @@ void a_rule_holds_only_where_it_says(void**) {
   assert_true(is_host(call, 100) && is_host(call, 1000));
   assert_false(is_host(call, 99) || is_host(call, 1001));
   assert_false(is_host(Call(5, 2, rule), 500) || is_host(Call(4, 1, rule), 500));
-  call.circumstances.wire = Wire::mpi;
+  call.circumstances.wire = WireKind::mpi;
   assert_false(is_host(call, 500));
-  call.circumstances.wire = Wire::fabric;
+  call.circumstances.wire = WireKind::fabric;
   set_op(call.problem, OpKind::min_max);
   assert_false(is_host(call, 500));
 }
@@ -119,7 +119,7 @@ void an_objection_to_the_host_yields_only_to_force(void**) {
 void the_host_wins_where_we_have_no_reason_to(void**) {
   Call unshared{1, 4};
   unshared.problem.has_shared_memory = false;
-  unshared.circumstances.wire = Wire::mpi;
+  unshared.circumstances.wire = WireKind::mpi;
   assert_chooses(unshared, 64, "host");
   unshared.circumstances.is_wire_forced = true;
   assert_string_not_equal(unshared.name_at(64).c_str(), "host");

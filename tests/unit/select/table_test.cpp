@@ -38,12 +38,12 @@ std::string fault_in(const std::string& text) {
 void a_table_of_format_1_still_opens(void**) {
   const Table table = read_table("format-1.toml");
   assert_int_equal(table.origin.hosts, 4);
-  const LinkEntry& link = table.link(Link::network, Wire::fabric);
+  const LinkEntry& link = table.link(Link::network, WireKind::fabric);
   assert_false(link.is_built_in);
-  assert_true(std::abs(link.model.pieces.back().tw * 1e9 - 42) <= 2);
+  assert_true(std::abs(link.model.lines.back().tw * 1e9 - 42) <= 2);
   assert_true(link.points.size() > 10);
-  assert_true(table.link(Link::network, Wire::mpi).wire == Wire::mpi);
-  assert_true(table.link(Link::cache, Wire::none).is_built_in);
+  assert_true(table.link(Link::network, WireKind::mpi).wire == WireKind::mpi);
+  assert_true(table.link(Link::cache, WireKind::none).is_built_in);
   assert_false(table.rules.empty());
   assert_false(table.measurements.empty());
 }
@@ -64,11 +64,11 @@ void missing_parts_are_the_built_in_ones(void**) {
   const Table table = parse_table(
       "version = 1\n[[link]]\nkind = 'network'\ntw_ns_per_byte = 40\n[[rule]]\nalgorithm = 'host'",
       "");
-  const Machine machine = table.machine(Wire::mpi);
-  const Machine built_in = built_in_table().machine(Wire::mpi);
-  assert_true(std::abs(machine.over(Link::network).pieces[0].tw * 1e9 - 40) <= 1e-6);
+  const Machine machine = table.machine(WireKind::mpi);
+  const Machine built_in = built_in_table().machine(WireKind::mpi);
+  assert_true(std::abs(machine.over(Link::network).lines[0].tw * 1e9 - 40) <= 1e-6);
   assert_true(machine.over(Link::network).gap == built_in.over(Link::network).gap);
-  assert_true(machine.over(Link::host).pieces[0].ts == built_in.over(Link::host).pieces[0].ts);
+  assert_true(machine.over(Link::host).lines[0].ts == built_in.over(Link::host).lines[0].ts);
   assert_true(machine.reduce_seconds_per_byte == built_in.reduce_seconds_per_byte);
   assert_int_equal(table.rules.size(), collective_count);
 }
@@ -188,8 +188,8 @@ void each_mpi_has_its_own_rules(void**) {
   for (const char* other : {"Open MPI v5.0.1", "MPICH Version:\t4.0.2\nMPICH Release date"}) {
     const FoundTable table = found(other);
     assert_true(table.file == general && load_table(table.text)->rules.empty());
-    const Machine machine = load_table(table.text)->machine(Wire::mpi);
-    assert_true(std::abs(machine.over(Link::network).pieces[0].tw * 1e9 - 40) <= 1e-6);
+    const Machine machine = load_table(table.text)->machine(WireKind::mpi);
+    assert_true(std::abs(machine.over(Link::network).lines[0].tw * 1e9 - 40) <= 1e-6);
   }
   assert_int_equal(complaints.size(), 2);
   assert_contains(complaints[1],
@@ -219,7 +219,7 @@ void ranks_get_every_rule_and_no_trailing_measurement(void**) {
   assert_int_equal(
       loaded(saved + " [[rule]]\ncollective = 'scan'\nalgorithm = 'host'")->rules.size(),
       whole.rules.size() + 1);
-  assert_true(loaded(saved + "junk")->link(Link::network, Wire::fabric).is_built_in);
+  assert_true(loaded(saved + "junk")->link(Link::network, WireKind::fabric).is_built_in);
 }
 
 }  // namespace

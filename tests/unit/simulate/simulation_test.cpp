@@ -20,7 +20,7 @@ Table table_with_gap(double gap) {
   Table table = built_in_table();
   table.costs = {};
   for (LinkEntry& link : table.links) {
-    link.model = {.pieces = {{.ts = ts, .tw = tw}}, .gap = gap};
+    link.model = {.lines = {{.ts = ts, .tw = tw}}, .gap = gap};
   }
   return table;
 }
@@ -115,7 +115,7 @@ void bounds_follow_the_narrowest_cut(void**) {
   }
   // In the postal model with one port and a latency of 2, news reaches 16 hosts in 7 rounds.
   const Layout hosts = Layout::uniform(16, 1);
-  const Timing timing{table_with_gap(ts / 2).machine(Wire::fabric)};
+  const Timing timing{table_with_gap(ts / 2).machine(WireKind::fabric)};
   expect_near(least_seconds({barrier, &hosts}, timing), 7 * ts / 2);
 }
 

@@ -1,0 +1,54 @@
+#include "runtime/team/flight.hpp"
+
+#include <cassert>
+
+namespace tutti {
+
+bool Flight::open() {
+  lap_.reset();
+  team_->count(bound_, lap_);
+  if (lap_) {
+    lap_start_ = team_->context().now_nanoseconds();
+  }
+  const bool is_served = !bound_.decision().is_native();
+  if (is_served && bound_.prepared->demand.form == CallForm::persistent) {
+    channel_ = team_->branch(Team::Branch::persistent_call);
+  } else {
+    channel_.become(team_->channel());
+  }
+  if (!is_served) {
+    // The request only logs the call.
+    request_.assign(bound_, channel_);
+    engine().start(request_);
+    assert(is_over());
+  }
+  return is_served;
+}
+
+void Flight::start() {
+  Context& context = team_->context();
+  RowCounter* counter = bound_.decision().counter;
+  const std::int64_t start = counter != nullptr ? context.now_nanoseconds() : 0;
+  if (bound_.prepared->demand.form == CallForm::persistent) {
+    channel_.advance(0);
+  }
+  request_.assign(bound_, channel_);
+  engine().start(request_);
+  context.count_served();
+  if (counter != nullptr) {
+    const std::int64_t end = context.now_nanoseconds();
+    counter->add(bound_.call.bytes, end - start);
+    context.keep_report_fresh(end);
+  }
+}
+
+Outcome Flight::finish() {
+  assert(is_over());
+  if (lap_) [[unlikely]] {
+    bound_.prepared->race->record(*lap_, lap_start_, team_->context().now_nanoseconds());
+    lap_.reset();
+  }
+  return team_->outcome_of(request_, bound_.call.collective);
+}
+
+}  // namespace tutti

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tutti {
+
+/// When the runtime does what. All ranks have the same. A simulation shrinks them.
+struct Thresholds {
+  /// How many a team remembers; a power of two.
+  std::size_t prepared_calls = 64;
+  /// A team that is made for a few calls is spared the vote on slots.
+  std::uint64_t calls_before_slots = 8;
+
+  // A wait looks only at Tutti's own messages for about half a microsecond: for so many looks at the
+  // slots, or rounds of the engine.
+  int looks_at_slots = 384;
+  int quiet_rounds = 24;
+  /// Of the engine, between looks for calls that stand still.
+  unsigned rounds_between_inspections = 64;
+};
+
+}  // namespace tutti
