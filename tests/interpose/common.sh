@@ -23,12 +23,13 @@ launch() {
     options=(--oversubscribe --bind-to none --mca mpi_yield_when_idle 1)
   fi
   # Open MPI jobs that start together race for their session folder.
-  TMPDIR=$(mktemp -d -p "$scratch") timeout -k 5 60 "$LAUNCHER" "${options[@]}" "$@" < /dev/null
+  TMPDIR=$(mktemp -d -p "$scratch") TUTTI_RACE=$races \
+    timeout -k 5 60 "$LAUNCHER" "${options[@]}" "$@" < /dev/null
 }
 
 # preloaded RANKS [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]
 preloaded() {
-  launch -n "$1" env LD_PRELOAD="$LIBRARY" TUTTI_RACE="$races" "${@:2}"
+  launch -n "$1" env LD_PRELOAD="$LIBRARY" "${@:2}"
 }
 
 # expect_lines COUNT PATTERN FILE
