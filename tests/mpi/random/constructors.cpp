@@ -99,7 +99,8 @@ MPI_Comm by_split(Dice dice, MPI_Comm parent, Operations& /*in_flight*/) {
 }
 
 MPI_Comm by_split_type(Dice dice, MPI_Comm parent, Operations& /*in_flight*/) {
-  const int type = rank_in(parent) < any_size(dice, parent) ? MPI_COMM_TYPE_SHARED : MPI_UNDEFINED;
+  const int type =
+      rank_in(parent) < any_size(dice, parent) ? int{MPI_COMM_TYPE_SHARED} : int{MPI_UNDEFINED};
   MPI_Comm made = MPI_COMM_NULL;
   MPI_Comm_split_type(parent, type, any_key(dice), MPI_INFO_NULL, &made);
   return made;
