@@ -6,7 +6,8 @@ source "$(dirname "$0")/common.sh"
 log=$scratch/log
 
 exported() {
-  nm --dynamic --defined-only --format=just-symbols "$1" > "$log"
+  # A build that counts lines exports its counters too.
+  nm --dynamic --defined-only --format=just-symbols "$1" | grep -v gcov | grep -vx mangle_path > "$log"
 }
 
 exported "$LIBRARY"

@@ -10,7 +10,8 @@ mocked() {
 
 shared_memory_denied() {
   for fault in no-memfd no-space no-proc small-files; do
-    succeeds mocked $fault "$suite" --on-host smoke
+    # A build that counts lines must not write its counts where files are limited.
+    succeeds mocked $fault GCOV_PREFIX=/dev/null "$suite" --on-host smoke
     says_once 'without shared memory: rank 1 '
   done
   # What the host gets wrong is still served, by messages. The 80 others reduce nothing.
