@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <deque>
 #include <numeric>
+#include <set>
 
 #include "performance.hpp"
 
@@ -342,6 +343,21 @@ TEST_CASE(repeated_in_flight, when_named) {
       calls.front().finish();
     }
   }
+}
+
+/// MPI forbids it, but some MPIs let it pass. The calls must end, and their handles serve again.
+TEST_CASE(freed_while_active, when_named) {
+  constexpr std::size_t rounds = 50;
+  std::vector<int> sums(rounds, 1);
+  std::set<MPI_Request> handles;
+  for (int& sum : sums) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    handles.insert(request);
+    MPI_Request_free(&request);
+    perform(sum_in(nonblocking, 100'000, 0));
+  }
+  require(sums.front() == size_of() && handles.size() < rounds, "a freed call was lost");
 }
 
 /// The second call gets the first one's handle, and what was prepared for it.

@@ -10,6 +10,7 @@ cases=(--all-served every_form every_topology blocked_elsewhere start_is_local m
 
 within_a_host() {
   preloaded "$1" "$suite" "${cases[@]}"
+  preloaded "$1" "$suite" freed_while_active
   (($1 != 2)) || preloaded 2 "$suite" --threads random_threads --seconds=1
 }
 

@@ -208,11 +208,17 @@ TEST_CASE(aliased_everywhere, when_named) {
     const auto gathering = [&](auto function) {
       return class_of(function(all + rank_in() * count, count, MPI_INT, all, count, MPI_INT, comm));
     };
+    const auto trading = [&](auto function) {
+      return class_of(function(all, count, MPI_INT, all, count, MPI_INT, comm));
+    };
     require(reducing(PMPI_Allreduce) == reducing(MPI_Allreduce) &&
                 reducing(PMPI_Scan) == reducing(MPI_Scan) &&
+                reducing(PMPI_Exscan) == reducing(MPI_Exscan) &&
+                reducing(PMPI_Reduce_scatter_block) == reducing(MPI_Reduce_scatter_block) &&
+                trading(PMPI_Alltoall) == trading(MPI_Alltoall) &&
                 gathering(PMPI_Allgather) == gathering(MPI_Allgather),
             "aliased buffers did not get the host's verdict");
-    allow_passed(3);
+    allow_passed(6);
     perform_each(2, 0, comm);
   }
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
