@@ -55,6 +55,7 @@ struct Operation {
   Op op;
   Element element;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
   friend auto operator<=>(const Operation&, const Operation&) = default;
 };
 

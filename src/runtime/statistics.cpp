@@ -42,7 +42,8 @@ RowCounter& Statistics::counter_of_passed(std::string_view collective, std::stri
   RowCounter*& known = of_passed_[{collective.data(), reason.data()}];
   if (known == nullptr) {
     lock.unlock();
-    RowCounter& counter = counter_of({std::string{collective}, "host", "", "host", std::string{reason}});
+    RowCounter& counter =
+        counter_of({std::string{collective}, "host", "", "host", std::string{reason}});
     lock.lock();
     known = &counter;
   }

@@ -12,8 +12,8 @@ struct Thresholds {
   /// A team that is made for a few calls is spared the vote on slots.
   std::uint64_t calls_before_slots = 8;
 
-  // A wait looks only at Tutti's own messages for about half a microsecond: for so many looks at the
-  // slots, or rounds of the engine.
+  // A wait looks only at Tutti's own messages for about half a microsecond: for so many looks at
+  // the slots, or rounds of the engine.
   int looks_at_slots = 384;
   int quiet_rounds = 24;
   /// Of the engine, between looks for calls that stand still.

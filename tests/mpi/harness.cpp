@@ -56,12 +56,6 @@ std::vector<const Case*> chosen_cases() {
   return cases;
 }
 
-/// The native MPI may then win any call.
-bool has_races() {
-  const char* races = std::getenv("TUTTI_RACE");
-  return races == nullptr || races != std::string{"0"};
-}
-
 void check_service(std::uint64_t served, std::uint64_t passed) {
   require(served == 0 || !has_argument("--on-host"), "Tutti served calls that it should pass on");
   if (!expects_service()) {
@@ -190,6 +184,11 @@ void force(MPI_Comm comm, const std::string& choices) {
 
 std::string last_algorithm() { return tutti_last_algorithm(); }
 std::string last_parameters() { return tutti_last_parameters(); }
+bool has_races() {
+  const char* races = std::getenv("TUTTI_RACE");
+  return races == nullptr || races != std::string{"0"};
+}
+
 bool expects_service() { return !has_argument("--on-host") && !has_argument("--anywhere"); }
 
 void expect_passed(std::uint64_t calls) {

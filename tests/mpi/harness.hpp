@@ -68,6 +68,8 @@ inline bool was_served() { return !last_algorithm().empty() && last_algorithm() 
 /// Whether the run expects that of all calls but those declared below; not so with `--on-host` or
 /// `--anywhere`.
 bool expects_service();
+/// The native MPI may then win any call.
+bool has_races();
 /// Declares that so many more of this rank's calls in the current case go to the native MPI. Any
 /// thread may do so, before or after the calls.
 void expect_passed(std::uint64_t calls);

@@ -16,7 +16,7 @@ TEST_CASE(odd_sizes, always) {
       perform({collective, count, mix(1, static_cast<unsigned>(count))});
       is_served = is_served || was_served();
     }
-    if (expects_service() && !is_served) {
+    if (expects_service() && !has_races() && !is_served) {
       fail(fmt::format("no {} was served", name_of(collective)));
     }
   }

@@ -99,8 +99,8 @@ Records excerpt(Records records, CallRecord call) {
   const auto later = std::ranges::upper_bound(records, call.number.sequence, {}, sequence_of);
   const auto kept_later = std::min<std::ptrdiff_t>(2, records.end() - later);
   records.erase(later, records.end() - kept_later);
-  records.erase(records.begin(),
-                records.end() - std::min<std::ptrdiff_t>(most_records_in_excerpt, std::ssize(records)));
+  records.erase(records.begin(), records.end() - std::min<std::ptrdiff_t>(most_records_in_excerpt,
+                                                                          std::ssize(records)));
   return records;
 }
 

@@ -39,13 +39,15 @@ bool contradict(const CallRecord& one, const CallRecord& other) {
          !lacks_common_size(one.kind.collective);
 }
 
-std::vector<Records> Diagnosis::await_excerpts(const std::vector<int>& job_ranks, const CallRecord& call,
+std::vector<Records> Diagnosis::await_excerpts(const std::vector<int>& job_ranks,
+                                               const CallRecord& call,
                                                std::int64_t patience_nanoseconds) {
   inquiry_.forget_answers();
   std::vector<Records> excerpts(job_ranks.size());
   std::vector<bool> has_come(job_ranks.size());
   const std::int64_t end = system_.now_nanoseconds() + patience_nanoseconds;
-  for (; std::ranges::count(has_come, false) != 0 && system_.now_nanoseconds() < end; system_.yield()) {
+  for (; std::ranges::count(has_come, false) != 0 && system_.now_nanoseconds() < end;
+       system_.yield()) {
     native_.drive();
     inquiry_.serve();
     for (std::size_t index = 0; index < job_ranks.size(); ++index) {
@@ -84,7 +86,8 @@ void Diagnosis::check_awaited(const StalledCall& call, Awaited awaited, const Re
   if (own.state.may_adopt && same != nullptr) {
     CallRecord settled = own;
     settled.state.may_adopt = false;
-    if (is_root && (same->state.path == Path::native || !call.can_adopt) && contradict(settled, *same)) {
+    if (is_root && (same->state.path == Path::native || !call.can_adopt) &&
+        contradict(settled, *same)) {
       fail(own, job_rank, *same);
     }
     if (same->bytes != own.bytes) {
@@ -92,7 +95,8 @@ void Diagnosis::check_awaited(const StalledCall& call, Awaited awaited, const Re
     }
   }
   // A rank that has only a later record may have passed the data on by another size's route.
-  const bool may_be_on_its_way = awaited.what == Awaited::For::reader || (own.state.may_adopt && same == nullptr && !is_root);
+  const bool may_be_on_its_way =
+      awaited.what == Awaited::For::reader || (own.state.may_adopt && same == nullptr && !is_root);
   if (awaited.what == Awaited::For::other || !has_passed(own, theirs) ||
       (may_be_on_its_way && call.nanoseconds < patience_with_readers)) {
     return;
@@ -101,8 +105,9 @@ void Diagnosis::check_awaited(const StalledCall& call, Awaited awaited, const Re
     fail(own, job_rank, theirs.back());
   }
   fail(own, job_rank, *same,
-       awaited.what == Awaited::For::reader ? ", and left without taking the other's data"
-                                            : ", and left without sending what the other waits for");
+       awaited.what == Awaited::For::reader
+           ? ", and left without taking the other's data"
+           : ", and left without sending what the other waits for");
 }
 
 void Diagnosis::end_job(const std::string& message) {
@@ -110,12 +115,15 @@ void Diagnosis::end_job(const std::string& message) {
   std::abort();
 }
 
-void Diagnosis::fail(const CallRecord& own, int job_rank, const CallRecord& theirs, std::string_view more) {
-  end_job(fmt::format("ranks disagree on a collective call: rank {} called {}, but rank {} called {}{}",
+void Diagnosis::fail(const CallRecord& own, int job_rank, const CallRecord& theirs,
+                     std::string_view more) {
+  end_job(
+      fmt::format("ranks disagree on a collective call: rank {} called {}, but rank {} called {}{}",
                   native_.own_index(), describe(own), job_rank, describe(theirs), more));
 }
 
-void Diagnosis::time_out(const StalledCall& call, const std::vector<Awaited>& awaited, double limit_seconds) {
+void Diagnosis::time_out(const StalledCall& call, const std::vector<Awaited>& awaited,
+                         double limit_seconds) {
   const DefaultFloatingPoint environment;
   const CallRecord& own = call.record;
   std::vector<int> others = call.reach.job_ranks;
@@ -130,7 +138,8 @@ void Diagnosis::time_out(const StalledCall& call, const std::vector<Awaited>& aw
       absent.push_back(others[index]);
     }
   }
-  std::string message = fmt::format("TUTTI_TIMEOUT: {} has stood still for {} s on rank {}",
+  std::string message =
+      fmt::format("TUTTI_TIMEOUT: {} has stood still for {} s on rank {}",
                   function_name(own.kind.collective), limit_seconds, native_.own_index());
   if (!awaited.empty()) {
     std::vector<int> ranks(awaited.size());
@@ -179,7 +188,8 @@ void Diagnosis::check_local_ranks() {
 
 void Diagnosis::check_native_call() {
   std::set<int> senders;
-  inquiry_.visit_unexpected(1, [&](int sender, const Header& /*header*/) { senders.insert(sender); });
+  inquiry_.visit_unexpected(1,
+                            [&](int sender, const Header& /*header*/) { senders.insert(sender); });
   const Records own = senders.empty() ? Records{} : log_.records();
   const auto latest = std::ranges::find(own, log_.latest_call(), &CallRecord::call);
   if (latest == own.end() || latest->state.path != Path::native) {
@@ -191,7 +201,8 @@ void Diagnosis::check_native_call() {
     }
     if (const std::optional<Records> theirs = inquiry_.excerpt_from(sender, *latest, true)) {
       compare(Records{*latest}, sender, *theirs);
-      native_call_checked_[sender] = record_of(*theirs, latest->number) != nullptr ? latest->call : 0;
+      native_call_checked_[sender] =
+          record_of(*theirs, latest->number) != nullptr ? latest->call : 0;
     }
   }
 }

@@ -54,7 +54,8 @@ void Inquiry::open(Letter& letter) {
   if (transfer.header.tag == question_tag) {
     // The answer comes after all that this rank has sent before it.
     wire_->send(add_letter(transfer.peer, {0, answer_tag, transfer.header.length},
-                           excerpt(log_.records(), letter.records.front())).transfer);
+                           excerpt(log_.records(), letter.records.front()))
+                    .transfer);
     return;
   }
   letter.records.resize(transfer.bytes / sizeof(CallRecord));
@@ -72,8 +73,9 @@ std::optional<Records> Inquiry::excerpt_from(int job_rank, const CallRecord& cal
   if (memory_ != nullptr && memory_->index_of(job_rank) >= 0) {
     return excerpt(log_of_local(job_rank), call);
   }
-  const auto answer = std::ranges::find_if(
-      answers_, [&](const Answer& any) { return any.job_rank == job_rank && any.call == call.call; });
+  const auto answer = std::ranges::find_if(answers_, [&](const Answer& any) {
+    return any.job_rank == job_rank && any.call == call.call;
+  });
   if (answer != answers_.end()) {
     Records records = std::move(answer->records);
     answers_.erase(answer);

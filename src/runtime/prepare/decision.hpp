@@ -27,6 +27,7 @@ struct Demand {
   bool may_race_native = true;
   bool is_tuttis_own = false;  ///< Nothing is forced on it, and it is not raced.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
   friend auto operator<=>(const Demand&, const Demand&) = default;
 };
 

@@ -58,6 +58,7 @@ class Planner {
     Demand demand;
     std::uint64_t most_bytes;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
     friend auto operator<=>(const SizedDemand&, const SizedDemand&) = default;
   };
   struct Replacement {
@@ -65,6 +66,7 @@ class Planner {
     const Algorithm* algorithm;
     Parameters parameters;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
     friend auto operator<=>(const Replacement&, const Replacement&) = default;
   };
   struct PlanKey {
@@ -76,6 +78,7 @@ class Planner {
     bool wants_in_place;
     Parameters parameters;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
     friend auto operator<=>(const PlanKey&, const PlanKey&) = default;
   };
 

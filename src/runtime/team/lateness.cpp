@@ -27,7 +27,8 @@ void Lateness::propose(Vote& vote, const Reach& reach) const {
   for (const std::int64_t call : nanoseconds_) {
     vote.put(Vote::Of::least, call << rank_bits | reach.own_rank);
   }
-  vote.put(Vote::Of::most, std::accumulate(nanoseconds_.begin(), nanoseconds_.end(), std::int64_t{0}));
+  vote.put(Vote::Of::most,
+           std::accumulate(nanoseconds_.begin(), nanoseconds_.end(), std::int64_t{0}));
 }
 
 void Lateness::conclude(Vote& vote, const Reach& reach, Statistics& statistics) {
@@ -43,7 +44,8 @@ void Lateness::conclude(Vote& vote, const Reach& reach, Statistics& statistics) 
     statistics.add_wait(reach.job_rank(rank), seconds_in(nanoseconds), reach.size() - 1);
   }
   const std::int64_t per_call = 1 + vote.take(Vote::Of::most) / std::ssize(nanoseconds_);
-  calls_in_batch_ = static_cast<std::size_t>(std::clamp<std::int64_t>(batch_nanoseconds / per_call, 1, largest_batch));
+  calls_in_batch_ = static_cast<std::size_t>(
+      std::clamp<std::int64_t>(batch_nanoseconds / per_call, 1, largest_batch));
   nanoseconds_.clear();
 }
 

@@ -33,7 +33,8 @@ void Findings::add(const Entry& entry, Totals& totals) {
     totals.saved_seconds = totals.saved_seconds.value_or(0) + *saved;
   }
   const Entrant& fastest = race.fastest();
-  if (!entry.rule || (fastest.way != Entrant::Way::native && fastest.way != Entrant::Way::other_algorithm)) {
+  if (!entry.rule ||
+      (fastest.way != Entrant::Way::native && fastest.way != Entrant::Way::other_algorithm)) {
     return;
   }
   totals.forgone_seconds += race.forgone_seconds();

@@ -37,6 +37,7 @@ class Tuner {
     Demand demand;
     std::uint64_t most_bytes;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
     friend auto operator<=>(const Kind&, const Kind&) = default;
   };
   struct Entry {

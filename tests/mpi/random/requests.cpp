@@ -63,8 +63,11 @@ class RequestArray {
   void get_status() {
     const int index = first_active();
 #ifndef OPEN_MPI
-    // MPICH does not move a file's request in this function.
-    if (active_[static_cast<std::size_t>(index)]->kind == Operation::Kind::file_access) {
+    // In this function MPICH does not move a file's request, and MPICH 5 uses up the status of a
+    // persistent receive.
+    if (const Operation& operation = *active_[static_cast<std::size_t>(index)];
+        operation.kind == Operation::Kind::file_access ||
+        (operation.is_persistent && operation.kind == Operation::Kind::other)) {
       test();
       return;
     }
