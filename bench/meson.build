@@ -64,7 +64,7 @@ if simgrid.found()
                build_by_default: false),
     files('simulations/machine.toml'), meson.project_source_root() / 'docs/plots'])
 endif
-executable('peers-summary', 'summary/main.cpp', 'summary/runs.cpp',
+executable('peers-summary', 'summary/main.cpp', 'summary/runs.cpp', 'summary/scoreboard.cpp',
   dependencies: [harness_base, plot], build_by_default: false)
 if 'openmpi' in mpi_families
   needs = [bench_harnesses['openmpi'], mpi_families['openmpi']['c']]

@@ -47,7 +47,7 @@ settings_of() {
   case $1 in
     ompi4) open_mpi_settings 6 ;;
     ompi5) open_mpi_settings 7 ;;
-    mpich5) mpich_settings ;;
+    mpich5 | mvapich) mpich_settings ;;
     impi) numbered adjust I_MPI_ADJUST_UPPER '' 12 5 4 ;;
   esac
 }

@@ -30,7 +30,11 @@ Case case_of(const Benchmark& benchmark, Element element, const Options& options
           .root = options.root,
           .rotates_root = options.rotates_root,
           .shares_bytes = true,
-          .form = benchmark.form};
+          .form = benchmark.form,
+          .is_strided = options.is_strided,
+          .timing = !options.is_one_by_one   ? Timing::by_collective
+                    : *options.is_one_by_one ? Timing::one_by_one
+                                             : Timing::back_to_back};
 }
 
 /// Those within the memory limit.
@@ -109,6 +113,10 @@ int run(const std::vector<std::string>& arguments) {
   }
   check_fits_job(options);
   BenchResult result = describe_run(options.is_fresh, options.is_in_place);
+  result.is_strided = options.is_strided;
+  result.timing = !options.is_one_by_one   ? ""
+                  : *options.is_one_by_one ? "one by one"
+                                           : "back to back";
   for (const Benchmark& benchmark : options.benchmarks) {
     say(title_of(benchmark));
     say(options.compares ? "# " + describe_conditions(result) + '\n' : "");

@@ -36,16 +36,18 @@ Tutti's options:
       --compare           alternate Tutti and the host MPI, and print the speed-up
       --sweep             compare every algorithm too
       --buffers KIND      fresh (rewritten before each call; the default with --compare) or untouched
+      --timing KIND       with --compare: one-by-one (each call from a barrier) or back-to-back
+      --strided           use every other element of the buffers; not for reductions
       --json FILE         also write the results to FILE, for `tutti report`
   -h, --help
   -v, --version
 )";
 
-enum LongOnly : int { compare = UCHAR_MAX + 1, sweep, buffers, json };
+enum LongOnly : int { compare = UCHAR_MAX + 1, sweep, buffers, timing, strided, json };
 
 // getopt_long, as in OSU, so that "-z50,99" and "-fc" mean what they do there.
 constexpr const char* short_options = "-:m:i:x:M:fcT:lz::k:t:hv";
-constexpr std::array<option, 18> long_options = {
+constexpr std::array<option, 20> long_options = {
     {{"message-size", required_argument, nullptr, 'm'},
      {"iterations", required_argument, nullptr, 'i'},
      {"warmup", required_argument, nullptr, 'x'},
@@ -60,6 +62,8 @@ constexpr std::array<option, 18> long_options = {
      {"compare", no_argument, nullptr, compare},
      {"sweep", no_argument, nullptr, sweep},
      {"buffers", required_argument, nullptr, buffers},
+     {"timing", required_argument, nullptr, timing},
+     {"strided", no_argument, nullptr, strided},
      {"json", required_argument, nullptr, json},
      {"help", no_argument, nullptr, 'h'},
      {"version", no_argument, nullptr, 'v'},
@@ -194,6 +198,11 @@ void read_option(int code, std::string_view value, Options& options) {
       options.is_fresh =
           parse_name(value, std::array<std::string_view, 2>{"fresh", "untouched"}, "kind") == 0;
       return;
+    case timing:
+      options.is_one_by_one =
+          parse_name(value, std::array<std::string_view, 2>{"one-by-one", "back-to-back"},
+                     "kind") == 0;
+      return;
     case json:
       options.json_file = value;
       return;
@@ -205,6 +214,7 @@ void read_option(int code, std::string_view value, Options& options) {
       options.is_full |= code == 'f';
       options.validates |= code == 'c';
       options.is_in_place |= code == 'l';
+      options.is_strided |= code == strided;
       options.sweeps |= code == sweep;
       options.compares |= code == sweep || code == compare;
   }
@@ -232,6 +242,14 @@ void check_together(const Options& options) {
   if ((options.sweeps || options.rotates_root) &&
       std::ranges::count(options.benchmarks, CallForm::persistent, &Benchmark::form) != 0) {
     throw InputError{"a persistent call keeps its algorithm and root; drop --sweep and -k rotate"};
+  }
+  if (options.is_one_by_one && !options.compares) {
+    throw InputError{"--timing is for --compare; OSU's layout times calls one by one"};
+  }
+  if (options.is_strided && std::ranges::any_of(options.benchmarks, [](const Benchmark& any) {
+        return any.is_reduction() || !any.is_collective();
+      })) {
+    throw InputError{"--strided is only for collectives that do not reduce, such as alltoall"};
   }
   if (options.compares && !options.percentiles.empty()) {
     throw InputError{"-z needs single calls' times, which a comparison does not keep; drop one"};

@@ -1,4 +1,4 @@
-// The command line of tutti-bench: OSU's flags, and four of our own.
+// The command line of tutti-bench: OSU's flags, and a few of our own.
 #pragma once
 
 #include <cstdint>
@@ -54,6 +54,8 @@ struct Options {
   bool compares = false;
   bool sweeps = false;
   bool is_fresh = false;
+  bool is_strided = false;
+  std::optional<bool> is_one_by_one;  ///< None to go by the collective.
   std::string json_file;
   std::string text_to_show;  ///< Help or the version, instead of a run.
 

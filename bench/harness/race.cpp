@@ -108,7 +108,9 @@ double time_round(Workload& workload, Side side, int calls) {
   const auto call = [&] { workload.call(side); };
   const bool can_run_ahead = is_rooted(shape.collective) || shape.collective == Collective::scan ||
                              shape.collective == Collective::exscan;
-  return can_run_ahead ? time_one_by_one(workload.comm(), calls, prepare, call)
+  const bool is_one_by_one =
+      shape.timing == Timing::by_collective ? can_run_ahead : shape.timing == Timing::one_by_one;
+  return is_one_by_one ? time_one_by_one(workload.comm(), calls, prepare, call)
                        : time_back_to_back(workload.comm(), calls, prepare, call);
 }
 

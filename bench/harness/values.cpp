@@ -58,11 +58,11 @@ std::size_t Values::element_bytes() const {
 }
 
 void Values::fill(void* buffer, int owner, std::size_t first, std::size_t count) const {
-  with_type(element, [=, shift = 64 - bits,
+  with_type(element, [=, shift = 64 - bits, step = step(),
                       state = start_of(generation, owner, first)]<typename Number>(Number) mutable {
     auto* numbers = static_cast<Number*>(buffer);
     for (std::size_t index = 0; index < count; ++index, state += stride) {
-      numbers[index] = static_cast<Number>(static_cast<std::int64_t>(state >> shift));
+      numbers[index * step] = static_cast<Number>(static_cast<std::int64_t>(state >> shift));
     }
   });
 }
@@ -74,18 +74,21 @@ bool Values::match(const void* buffer, int owner, int owner_count, std::size_t f
     const std::size_t piece = std::min<std::size_t>(count, 512);
     std::vector<Number> expected(piece);
     std::vector<Number> operand(piece);
+    Values dense = *this;
+    dense.is_strided = false;
     for (std::size_t done = 0; done < count; done += piece) {
       const std::size_t length = std::min(piece, count - done);
-      fill(expected.data(), owner, first + done, length);
+      dense.fill(expected.data(), owner, first + done, length);
       for (int other = owner + 1; other < owner + owner_count; ++other) {
-        fill(operand.data(), other, first + done, length);
+        dense.fill(operand.data(), other, first + done, length);
         for (std::size_t index = 0; index < length; ++index) {
           expected[index] = combined(op, expected[index], operand[index]);
         }
       }
-      if (!std::equal(expected.data(), expected.data() + length,
-                      static_cast<const Number*>(buffer) + done)) {
-        return false;
+      for (std::size_t index = 0; index < length; ++index) {
+        if (expected[index] != static_cast<const Number*>(buffer)[(done + index) * step()]) {
+          return false;
+        }
       }
     }
     return true;

@@ -56,6 +56,17 @@ std::vector<int> counts_of(const Case& shape, std::size_t element_bytes, int ran
   return counts;
 }
 
+std::shared_ptr<MPI_Datatype> strided_type_of(Element element) {
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  PMPI_Type_create_resized(mpi_type_of(element, false), 0,
+                           static_cast<MPI_Aint>(2 * Values{element}.element_bytes()), &type);
+  PMPI_Type_commit(&type);
+  return {new MPI_Datatype{type}, [](MPI_Datatype* made) {
+            PMPI_Type_free(made);
+            delete made;
+          }};
+}
+
 /// At run time, because Open MPI 4 and 5 differ in the persistent calls' names, and some MPIs have
 /// none.
 void* find_function(const Case& shape, Side side) {
@@ -93,10 +104,9 @@ struct Workload::Requests {
 
 struct Workload::Edges {
   explicit Edges(const Workload& workload) {
-    const std::size_t element_bytes = workload.values_.element_bytes();
     const auto peers = static_cast<int>(workload.counts_.size());
     const int block_bytes =
-        mpi_count_of(static_cast<std::size_t>(workload.counts_[0]) * element_bytes, 1, peers);
+        mpi_count_of(static_cast<std::size_t>(workload.counts_[0]) * workload.extent(), 1, peers);
     for (int peer = 0; peer < peers; ++peer) {
       types.push_back(workload.type_);
       wide_offsets.push_back(offsets.emplace_back(peer * block_bytes));
@@ -166,13 +176,14 @@ MPI_Datatype mpi_type_of(Element element, bool is_reduced) {
 std::uint64_t Workload::memory_bytes(const Case& shape, int ranks) {
   const Collective collective = shape.collective;
   const auto blocks = static_cast<std::uint64_t>(shares_bytes(shape) ? 1 : peers_of(shape, ranks));
-  return shape.bytes * (has_blocks(collective) ? blocks : 1);
+  return shape.bytes * (has_blocks(collective) ? blocks : 1) * (shape.is_strided ? 2 : 1);
 }
 
 Workload::Workload(const Case& shape, MPI_Comm comm)
     : shape_(shape),
       comm_(comm),
-      type_(mpi_type_of(shape.element, reduces(shape.collective))),
+      strided_type_(shape.is_strided ? strided_type_of(shape.element) : nullptr),
+      type_(strided_type_ ? *strided_type_ : mpi_type_of(shape.element, reduces(shape.collective))),
       op_(shape.op == Op::sum   ? MPI_SUM
           : shape.op == Op::max ? MPI_MAX
                                 : MPI_MIN),
@@ -180,7 +191,8 @@ Workload::Workload(const Case& shape, MPI_Comm comm)
       ranks_(size_of(comm)),
       root_(shape.root),
       values_{shape.element, shape.op,
-              shape.value_bits > 0 ? shape.value_bits : exact_bits(shape, ranks_)},
+              shape.value_bits > 0 ? shape.value_bits : exact_bits(shape, ranks_),
+              shape.is_strided},
       counts_(counts_of(shape, values_.element_bytes(), peers_of(shape, ranks_))),
       displacements_{0},
       edges_(has_edges(shape.collective) ? std::make_shared<Edges>(*this) : nullptr),
@@ -192,7 +204,7 @@ Workload::Workload(const Case& shape, MPI_Comm comm)
   const bool holds_all = !is_rooted(collective) || shape.rotates_root || rank_ == root_;
   const auto bytes_of = [&](bool has_all_blocks) {
     const int count = has_all_blocks && holds_all ? displacements_.back() : counts_[0];
-    return static_cast<std::size_t>(count) * values_.element_bytes();
+    return static_cast<std::size_t>(count) * extent();
   };
   input_ = Buffer(bytes_of(sends_to_each(collective)));
   output_ = Buffer(
@@ -207,7 +219,7 @@ bool Workload::is_in_place_here() const {
 
 std::byte* Workload::output_block(int rank) const {
   const int displacement = displacements_[static_cast<std::size_t>(rank)];
-  return output_.data() + static_cast<std::size_t>(displacement) * values_.element_bytes();
+  return output_.data() + static_cast<std::size_t>(displacement) * extent();
 }
 
 void Workload::rotate_root() { root_ = shape_.rotates_root ? (root_ + 1) % ranks_ : root_; }

@@ -16,6 +16,9 @@ namespace tutti::bench {
 /// MPI_X, which Tutti gets if it is loaded, or PMPI_X, which is always the host's.
 enum class Side : std::uint8_t { tutti, host };
 
+/// Whether a barrier comes between timed calls.
+enum class Timing : std::uint8_t { by_collective, one_by_one, back_to_back };
+
 struct Case {
   Collective collective = Collective::allreduce;
   /// The vector's or one block's, rounded down to whole elements. The v-forms get equal blocks.
@@ -33,6 +36,9 @@ struct Case {
   /// As in OSU's benchmarks, a reduce-scatter's `bytes` are those of all its blocks together.
   bool shares_bytes = false;
   CallForm form = CallForm::blocking;
+  /// A gap as long as an element follows each. Not for reductions.
+  bool is_strided = false;
+  Timing timing = Timing::by_collective;
 };
 
 class Workload {
@@ -75,10 +81,12 @@ class Workload {
   void make(Side side, int (*blocking)(Parameters...),
             std::type_identity_t<Parameters>... values) const;
   [[nodiscard]] bool is_in_place_here() const;
+  [[nodiscard]] std::size_t extent() const { return values_.element_bytes() * values_.step(); }
   [[nodiscard]] std::byte* output_block(int rank) const;
 
   Case shape_;
   MPI_Comm comm_;
+  std::shared_ptr<MPI_Datatype> strided_type_;
   MPI_Datatype type_;
   MPI_Op op_;
   int rank_;

@@ -11,6 +11,7 @@
 #include "report/files.hpp"
 #include "report/pages/size_plots.hpp"
 #include "summary/runs.hpp"
+#include "summary/scoreboard.hpp"
 
 namespace tutti::bench {
 namespace {
@@ -18,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::array<std::string_view, 3> collectives = {"allreduce", "allgather", "alltoall"};
-constexpr std::array<std::string_view, 4> peers = {"ompi4", "ompi5", "mpich5", "impi"};
+constexpr std::array<std::string_view, 5> peers = {"ompi4", "ompi5", "mpich5", "impi", "mvapich"};
 
 std::string peer_name(const std::vector<Run>& runs) {
   return markup_text(runs.front().result.host_mpi);
@@ -100,6 +101,7 @@ std::string tables_of(const fs::path& folder, const fs::path& plots) {
   std::string text =
       "Tutti's speed-up, on 2 ranks unless stated: the geometric mean over sizes, and the worst\n"
       "size. Each size's speed-up is the median of the runs.\n";
+  text += scoreboard_of(folder / "board");
   text += table_of(folder, "defaults", "At the host's defaults, 8 B to 8 MiB, fresh buffers:");
   text += table_of(folder, "control", "The same with nothing preloaded, which shows the noise:");
   text += table_of(folder, "untouched", "With untouched buffers:");
@@ -109,8 +111,6 @@ std::string tables_of(const fs::path& folder, const fs::path& plots) {
       table_of(folder, "survey",
                "Against whichever setting is best at each size. Each setting ran once, so noise\n"
                "counts against Tutti:");
-  text += table_of(folder, "ranks4", "On 4 ranks, 8 B to 512 KiB:");
-  text += table_of(folder, "ranks8", "On 8 ranks, 8 B to 512 KiB:");
   for (const std::string_view collective : collectives) {
     text += plot(folder, collective, plots);
   }

@@ -82,6 +82,8 @@ std::string to_json(const BenchResult& result) {
                     {"hosts", result.hosts},
                     {"fresh_buffers", result.is_fresh},
                     {"in_place", result.is_in_place},
+                    {"strided", result.is_strided},
+                    {"timing", result.timing},
                     {"results", rows}});
 }
 
@@ -95,13 +97,16 @@ BenchResult bench_result_from_json(std::string_view text) {
   result.hosts = json_field<int>(file, "hosts");
   result.is_fresh = json_field<bool>(file, "fresh_buffers");
   result.is_in_place = json_field<bool>(file, "in_place");
+  result.is_strided = file.contains("strided") && json_field<bool>(file, "strided");
+  result.timing = file.contains("timing") ? json_field<std::string>(file, "timing") : "";
   return result;
 }
 
 std::string describe_conditions(const BenchResult& result) {
-  return fmt::format("{}; {} buffers{}", describe_job(result.ranks, result.hosts, result.host_mpi),
-                     result.is_fresh ? "fresh" : "untouched",
-                     result.is_in_place ? ", in place" : "");
+  return fmt::format(
+      "{}; {} buffers{}{}{}", describe_job(result.ranks, result.hosts, result.host_mpi),
+      result.is_fresh ? "fresh" : "untouched", result.is_in_place ? ", in place" : "",
+      result.is_strided ? ", strided" : "", result.timing.empty() ? "" : ", " + result.timing);
 }
 
 SpeedupSummary speedups_of(const std::vector<BenchRow>& rows) {

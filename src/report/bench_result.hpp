@@ -35,6 +35,8 @@ struct BenchResult {
   int hosts = 0;
   bool is_fresh = false;
   bool is_in_place = false;
+  bool is_strided = false;
+  std::string timing;  ///< "one by one" or "back to back"; empty if it went by the collective.
   std::vector<BenchRow> rows;
 };
 

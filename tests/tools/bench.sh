@@ -33,6 +33,16 @@ ends_with 0 -n 3 "$bench" {,i}alltoallw {,i}neighbor_all{gather,gatherv,toall,to
 expect_lines 26 ' Pass$' "$log"
 expect_lines 1 '^# Tutti served 100%' "$errors"
 
+for timing in one-by-one back-to-back; do
+  ends_with 0 -n 3 "$bench" bcast igatherv alltoallw neighbor_alltoallw "${few[@]}" -c --compare --strided \
+    --timing $timing --json "$scratch/strided.json"
+  expect_lines 8 '100% *Pass' "$log"
+  "$tutti" report "$scratch/strided.json" > "$log"
+  expect_lines 1 "strided, ${timing//-/ }" "$log"
+done
+ends_with 2 -n 2 "$bench" reduce --strided
+expect_lines 1 'only for collectives that do not reduce' "$errors"
+
 ends_with 1 -n 2 env LD_PRELOAD="$idle_collectives" "$bench" all "${few[@]}" -c
 expect_lines 30 ' Fail$' "$log"
 

@@ -189,9 +189,10 @@ void users_text_stays_text(void**) {
   Table table = built_in_table();
   table.origin = {hostile, hostile, 1, 2};
   table.measurements = {{{}, 8, {{hostile, 1}}}, {{}, 64, {{hostile, 2}}}};
-  std::vector documents = {document_of(run_report_from_json(to_json(report))),
-                           document_of(BenchResult{hostile, 2, 1, true, false, {row, forced}}),
-                           document_of(table)};
+  std::vector documents = {
+      document_of(run_report_from_json(to_json(report))),
+      document_of(BenchResult{hostile, 2, 1, true, false, false, hostile, {row, forced}}),
+      document_of(table)};
   std::string terminal = summary_of(report);
   for (Document& document : documents) {
     document.file = hostile;
