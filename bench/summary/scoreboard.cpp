@@ -20,6 +20,7 @@ struct Call {
   std::string job;
   std::string benchmark;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
   friend auto operator<=>(const Call&, const Call&) = default;
 };
 
