@@ -171,7 +171,8 @@ void nap(long microseconds) {
 
 void say(const std::string& line) {
   if (world_rank == 0) {
-    std::puts(line.c_str());
+    // In one piece: MPICH leaves stdout unbuffered, and a warning could land before the newline.
+    fmt::print("{}\n", line);
     std::fflush(stdout);
   }
 }
