@@ -99,7 +99,7 @@ void copy_all(const Braid& braid) {
   (braid.streams ? copy_strands<true> : copy_strands<false>)(braid);
 }
 
-[[maybe_unused]] void copy_one(void* to, const void* from, std::size_t bytes) {
+void copy_one(void* to, const void* from, std::size_t bytes) {
   Braid braid{{static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes}};
   align(braid.arrival);
   copy_lines<false, true, false, false>(braid);
@@ -114,26 +114,28 @@ HWY_AFTER_NAMESPACE();
 namespace tutti {
 namespace {
 
-using CopyKernel = void (*)(void* to, const void* from, std::size_t bytes);
-
-/// From 2 KiB on, the C library copies with `rep movsb`. On AMD's processors that runs at a fifth
-/// of its speed when the two addresses differ by a few bytes within a page, as malloc's do from
-/// ours.
-CopyKernel best_copy_kernel() {
+/// From 2 KiB on, the C library copies with `rep movsb`, which need not fetch the lines that it
+/// overwrites. AMD's processors are slow to start that. Before Zen 5 it also runs at a fifth of its
+/// speed when the two addresses differ by a few bytes within a page, as malloc's do from ours.
+std::size_t most_bytes_for_own_loop() {
 #ifdef __x86_64__
-  const InstructionSet set = best_instruction_set();
-  if (__builtin_cpu_is("amd") && set != InstructionSet::baseline) {
-    return TUTTI_VERSION_FOR(set, copy_one);
+  if (__builtin_cpu_is("amd") && best_instruction_set() != InstructionSet::baseline) {
+    return __builtin_cpu_is("amdfam17h") || __builtin_cpu_is("amdfam19h") ? SIZE_MAX : 4096;
   }
 #endif
-  return [](void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); };
+  return 0;
 }
 
 }  // namespace
 
 void copy_long(void* to, const void* from, std::size_t bytes) {
-  static const CopyKernel kernel = best_copy_kernel();
-  kernel(to, from, bytes);
+  static const auto own_loop = TUTTI_VERSION_FOR(best_instruction_set(), copy_one);
+  static const std::size_t most_bytes = most_bytes_for_own_loop();
+  if (bytes <= most_bytes) {
+    own_loop(to, from, bytes);
+  } else {
+    std::memcpy(to, from, bytes);
+  }
 }
 
 void copy_braided(const Braid& braid, InstructionSet set) {
