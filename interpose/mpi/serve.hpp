@@ -68,7 +68,8 @@ Team::Result run_with_care(Communicator& communicator, const BoundCall& bound,
       return pass_unseen(name_of(collective), call_native, reason);
     }
     // A check compares the native MPI's result in the program's own buffer.
-    return Staging::may_apply(arguments) && !process.takes_care
+    return Staging::may_apply(arguments) && !process.takes_care &&
+                   !communicator->team().has_prepared(arguments)
                ? stage_and_serve(*communicator, comm, arguments, call_native)
                : serve_on(*communicator, comm, arguments, call_native, nullptr);
   });

@@ -65,7 +65,13 @@ class Team {
   /// Prepares a call, unless one like it has been, and binds it. It changes nothing that another
   /// rank can see. False if the arguments are for the native MPI to judge: see `run_unknown`.
   bool bind(const Arguments& arguments, BoundCall& bound);
-  /// The same for a blocking call, which needs no `BoundCall` of its own.
+  /// Whether `bind` would find the call prepared.
+  [[nodiscard]] bool has_prepared(const Arguments& arguments) {
+    bool is_found = false;
+    const PreparedCalls::Entry& entry = prepared_.place_of({arguments, size_}, is_found);
+    return is_found && is_good(*entry);
+  }
+  /// As `bind`, for a blocking call, which needs no `BoundCall` of its own.
   [[gnu::always_inline]] const BoundCall* bind(const Arguments& arguments) {
     return bind(arguments, blocking_call_) ? &blocking_call_ : nullptr;
   }
@@ -101,6 +107,11 @@ class Team {
   }
 
  private:
+  [[gnu::always_inline]] [[nodiscard]] bool is_good(const Prepared& prepared) const {
+    return prepared.epoch == epoch_ &&
+           (prepared.has_lasting_handles ||
+            prepared.are_handles_unchanged(context_.native().handles()));
+  }
   bool prepare_afresh(const Arguments& arguments, PreparedCalls::Entry& entry);
   bool bind_arrays(const Arguments& arguments, BoundCall& bound);
   void use_planner(std::shared_ptr<Planner> planner);
@@ -145,10 +156,7 @@ class Team {
 [[gnu::always_inline]] inline bool Team::bind(const Arguments& arguments, BoundCall& bound) {
   bool is_found = false;
   PreparedCalls::Entry& entry = prepared_.place_of({arguments, size_}, is_found);
-  const bool is_good =
-      is_found && entry->epoch == epoch_ &&
-      (entry->has_lasting_handles || entry->are_handles_unchanged(context_.native().handles()));
-  if (!is_good && !prepare_afresh(Arguments{arguments}, entry)) [[unlikely]] {
+  if (!(is_found && is_good(*entry)) && !prepare_afresh(Arguments{arguments}, entry)) [[unlikely]] {
     return false;
   }
   bound.bind(entry, arguments.send.address(), arguments.receive.address());
