@@ -23,13 +23,13 @@ constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
   call_ = &call;
   channel_ = &channel;
   pace_ = &pace;
-  piece_bytes_ = std::bit_floor(std::clamp(pace.cell_bytes, {1}, largest_piece_bytes));
+  piece_bytes_ = std::clamp(pace.cell_bytes, {1}, largest_piece_bytes);
   is_done_ = has_begun_ = false;
   truncation_ = {};
   copy_by_words(outbox_.call, channel.number);
   local_pairs_.clear();
   remote_pairs_.clear();
-  next_remote_ = 0;
+  next_remote_ = busy_ports_ = 0;
   own_.out.length = own_.out.offset = 0;
 
   const Reach& reach = *channel.reach;
@@ -43,10 +43,9 @@ constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
   } else if (is_rooted(call.collective) && reach.own_rank != call.root) {
     add_pair(call.root);
   } else {
-    // Ranks a and b meet in round a + b, so both ends of each pair come to it in the same order.
-    for (int round = 0; round < reach.size(); ++round) {
-      const int rank = round - reach.own_rank + (round < reach.own_rank ? reach.size() : 0);
-      if (rank != reach.own_rank) {
+    const Tournament tournament{reach.size()};
+    for (int round = 0; round < tournament.round_count(); ++round) {
+      if (const int rank = tournament.partner_of(reach.own_rank, round); rank != reach.own_rank) {
         add_pair(rank);
       }
     }
@@ -56,14 +55,19 @@ constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
              (channel.memory == nullptr || channel.memory->is_clear(outbox_));
   if (!is_done_) {
     choose_ways_of_copying();
+    if (remote_pairs_.size() > pace.ports) {
+      std::ranges::stable_partition(remote_pairs_,
+                                    [this](const Pair& pair) { return !needs_port(pair); });
+    }
   }
 }
 
 void ExchangeTask::choose_ways_of_copying() {
   const Channel& channel = *channel_;
   const Pace& pace = *pace_;
-  local_piece_bytes_ = std::min(
-      piece_bytes_, channel.wire != nullptr ? cached_piece_bytes : largest_local_piece_bytes);
+  local_piece_bytes_ =
+      std::min(std::bit_floor(piece_bytes_),
+               channel.wire != nullptr ? cached_piece_bytes : largest_local_piece_bytes);
   budget_ = std::min(Pool::largest_budget, std::max<std::size_t>(4, pace.window) *
                                                std::min(local_pairs_.size(), busy_local_ranks) *
                                                Pool::bytes_for(local_piece_bytes_));
@@ -182,22 +186,27 @@ Header ExchangeTask::next_header(Cursor& out, std::size_t piece_bytes, std::size
   out.is_untold = false;
   out.offset += bytes;
   return {channel_->call, out.first_tag + out.pieces++,
-          out.length | static_cast<std::uint64_t>(std::countr_zero(piece_bytes)) << piece_shift};
+          out.length | std::uint64_t{piece_bytes - 1} << piece_shift};
 }
 
 bool ExchangeTask::progress() {
   const bool has_moved_remote = channel_->wire != nullptr && serve_ports();
   bool has_moved = (!local_pairs_.empty() && serve_local_pairs()) || has_moved_remote;
-  // A long own block waits to ride with the local ranks' pieces, whose cache misses hide it.
   if (local_pairs_.empty() && ports_.empty()) {
     has_moved = copy_own(SIZE_MAX) || has_moved;
-  } else if (!has_moved && (local_pairs_.empty() || local_pairs_.front().in.is_finished())) {
+  } else if (!has_moved && (local_pairs_.empty() || !own_block_rides_with(local_pairs_.front()))) {
     has_moved = copy_own(cached_piece_bytes);
   }
   const bool is_clear = channel_->memory == nullptr || channel_->memory->is_clear(outbox_);
   const bool is_done = is_clear && local_pairs_.empty() && ports_.empty() && own_.out.is_finished();
   is_done_ = is_done;
   return has_moved || is_done;
+}
+
+/// A long own block is copied in one loop with the pair's pieces, whose cache misses hide it. But a
+/// root has time to spare for it, while it waits for its senders.
+bool ExchangeTask::own_block_rides_with(const Pair& pair) const {
+  return !is_rooted(call_->collective) && !pair.in.is_finished();
 }
 
 bool ExchangeTask::copy_own(std::size_t most_bytes) {
@@ -337,8 +346,8 @@ bool ExchangeTask::borrow(const Cursor& in, const Message& message, std::size_t 
 void ExchangeTask::consume_long(Pair& pair, const Message& message, std::size_t bytes) {
   SharedMemory& memory = *channel_->memory;
   Braid braid{.arrival = {pair.in.place(), message.data, bytes}, .streams = streams_};
-  if (Cursor& own = own_.out;
-      !own.is_finished() && own.block.map == nullptr && own_.in.block.map == nullptr) {
+  if (Cursor& own = own_.out; own_block_rides_with(pair) && !own.is_finished() &&
+                              own.block.map == nullptr && own_.in.block.map == nullptr) {
     braid.local = {own_.in.block.address + own.offset, own.place(),
                    std::min(bytes, own.length - own.offset)};
     own.offset += braid.local.bytes;
@@ -361,23 +370,29 @@ void ExchangeTask::consume_long(Pair& pair, const Message& message, std::size_t 
   memory.release(message, braid.refill.bytes != 0);
 }
 
+/// Where ranks share no size, the number of ports was chosen for long blocks. Short ones cannot
+/// crowd a link, and should not wait for a late rank.
+bool ExchangeTask::needs_port(const Pair& pair) const {
+  return !lacks_common_size(call_->collective) ||
+         std::max(pair.out.length, pair.in.length) > short_message_bytes;
+}
+
 bool ExchangeTask::serve_ports() {
-  // Neighbours are few, and a late one must not hold up the others' short blocks.
-  const bool is_short_halo =
-      is_neighbourhood(call_->collective) && call_->bytes <= short_message_bytes;
-  const std::size_t most_ports = is_short_halo ? SIZE_MAX : pace_->ports;
   bool has_moved = false;
   for (auto port = ports_.begin();;) {
     if (port == ports_.end()) {
-      if (next_remote_ == remote_pairs_.size() || ports_.size() >= most_ports) {
+      if (next_remote_ == remote_pairs_.size() || busy_ports_ >= pace_->ports) {
         return has_moved;
       }
       port = ports_.insert(port, {remote_pairs_[next_remote_++]});
+      port->is_counted = needs_port(port->pair);
+      busy_ports_ += port->is_counted ? 1 : 0;
     }
     has_moved = send_pieces(*port) || has_moved;
     has_moved = receive_pieces(*port) || has_moved;
     const bool is_finished =
         port->pair.is_finished() && port->sends.empty() && port->receives.empty();
+    busy_ports_ -= is_finished && port->is_counted ? 1 : 0;
     port = is_finished ? ports_.erase(port) : std::next(port);
   }
 }
@@ -386,7 +401,14 @@ bool ExchangeTask::send_pieces(Port& port) {
   Cursor& out = port.pair.out;
   const auto is_sent = [](const PieceInTransit& piece) { return Transport::test(piece.transfer); };
   bool has_moved = port.sends.remove_if(is_sent) != 0;
-  for (; !out.is_finished() && port.sends.size() < pace_->window; has_moved = true) {
+  const std::size_t window = pace_->window;
+  // In step with the peer: a send is done once the system has buffered it, and whole blocks would
+  // fill the network's queues, in which the other way's acknowledgements then wait.
+  const bool has_all = port.pair.in.is_finished() && port.receives.empty();
+  const std::uint64_t most_pieces =
+      has_all ? UINT64_MAX : port.pair.in.pieces - port.receives.size() + window;
+  for (; !out.is_finished() && port.sends.size() < window && out.pieces < most_pieces;
+       has_moved = true) {
     PieceInTransit& piece = port.sends.emplace_back();
     Transfer& transfer = piece.transfer;
     transfer.peer = channel_->reach->job_rank(port.pair.rank);
@@ -412,7 +434,7 @@ bool ExchangeTask::receive_pieces(Port& port) {
       return false;
     }
     learn_length(port.pair, first.header);
-    in.offset = port.incoming_piece_bytes = std::size_t{1} << (first.header.length >> piece_shift);
+    in.offset = port.incoming_piece_bytes = 1 + (first.header.length >> piece_shift);
     has_moved = true;
   }
   has_moved |= 0 != port.receives.remove_if([&](const PieceInTransit& piece) {

@@ -31,8 +31,8 @@ class ExchangeTask final : public Task {
   }
 
  private:
-  /// Above the length, a header holds the logarithm of the pieces' size.
-  static constexpr int piece_shift = 56;
+  /// Above the length, a header holds the pieces' size less one.
+  static constexpr int piece_shift = 44;
 
   /// One block of a buffer.
   struct Block {
@@ -79,6 +79,7 @@ class ExchangeTask final : public Task {
   /// A remote pair whose turn has come.
   struct Port {
     Pair pair;
+    bool is_counted = false;               ///< Among the pace's ports.
     std::size_t incoming_piece_bytes = 0;  ///< 0 until the first piece says.
     std::list<PieceInTransit> sends;
     std::list<PieceInTransit> receives;
@@ -97,6 +98,7 @@ class ExchangeTask final : public Task {
     return !call_->is_in_place || pair.out.is_finished() ||
            pair.in.offset + bytes <= pair.out.offset;
   }
+  [[nodiscard]] bool own_block_rides_with(const Pair& pair) const;
   bool copy_own(std::size_t most_bytes);
 
   bool serve_local_pairs();
@@ -106,6 +108,7 @@ class ExchangeTask final : public Task {
   bool borrow(const Cursor& in, const Message& message, std::size_t bytes);
   void consume_long(Pair& pair, const Message& message, std::size_t bytes);
 
+  [[nodiscard]] bool needs_port(const Pair& pair) const;
   bool serve_ports();
   bool send_pieces(Port& port);
   bool receive_pieces(Port& port);
@@ -124,6 +127,7 @@ class ExchangeTask final : public Task {
   std::vector<Pair> remote_pairs_;
   std::size_t next_remote_ = 0;
   std::list<Port> ports_;
+  std::size_t busy_ports_ = 0;
   Outbox outbox_;
   std::vector<std::byte> borrowed_;
   Truncation truncation_;

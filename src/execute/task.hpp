@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "execute/call.hpp"
+#include "schedule/tournament.hpp"
 #include "transport/shm/shared_memory.hpp"
 #include "transport/transport.hpp"
 
@@ -25,7 +26,7 @@ struct Reach {
   }
   /// In which round of an exchange this rank meets that one.
   [[nodiscard]] std::uint32_t round_with(int rank) const {
-    return static_cast<std::uint32_t>((own_rank + rank) % size());
+    return static_cast<std::uint32_t>(Tournament{size()}.round_of(own_rank, rank));
   }
 };
 

@@ -1,20 +1,25 @@
 #include "schedule/pairings.hpp"
 
 #include <map>
+#include <tuple>
+
+#include "schedule/tournament.hpp"
 
 namespace tutti {
 
 /// The n-th block that a rank sends to another is the n-th that the other receives from it.
 std::vector<Pairing> pair_up(const Neighbours& neighbours, int own_rank, int rank_count) {
-  // Ranks a and b meet in round a + b, as in any exchange.
-  std::map<std::pair<int, std::uint32_t>, Pairing> by_round;
+  const Tournament tournament{rank_count};
+  std::map<std::tuple<int, int, std::uint32_t>, Pairing> by_round;
   const auto enter = [&](const std::vector<int>& ranks, std::size_t flip, int Pairing::*side) {
     std::map<int, std::uint32_t> seen;
     for (std::size_t nth = 0; nth < ranks.size(); ++nth) {
       if (const int rank = ranks[nth ^ flip]; rank >= 0 && rank < rank_count) {
         const std::uint32_t key = seen[rank]++;
         const auto place =
-            by_round.try_emplace({(rank + own_rank) % rank_count, key}, Pairing{rank, key}).first;
+            by_round
+                .try_emplace({tournament.round_of(own_rank, rank), rank, key}, Pairing{rank, key})
+                .first;
         place->second.*side = static_cast<int>(nth ^ flip);
       }
     }

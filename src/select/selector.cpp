@@ -139,17 +139,25 @@ class Selection {
     });
   }
 
-  /// Where ranks share processors, each round of an exchange costs a turn on one, whatever the
-  /// link.
-  [[nodiscard]] Pick for_crowd(Pick pick) const {
-    constexpr int more_ports = 4;
+  /// What the model does not know of an exchange.
+  [[nodiscard]] Pick adjusted(Pick pick) const {
+    if (!pick.algorithm->is_exchange) {
+      return pick;
+    }
     Parameters& parameters = pick.parameters;
-    if (pick.algorithm->is_exchange && circumstances_.ranks_per_processor > 1) {
+    int ports = parameters.get(Key::ports, 0);
+    // Where ranks share processors, each round costs a turn on one. Beside a slow network's time,
+    // that is nothing.
+    if (circumstances_.ranks_per_processor > 1 && circumstances_.timed_ns_per_byte == 0) {
       parameters.set(Key::window, largest_window);
-      if (parameters.has(Key::ports)) {
-        parameters.set(Key::ports, std::min(problem_.rank_count() - 1,
-                                            more_ports * parameters.get(Key::ports)));
-      }
+      ports *= 4;
+    }
+    // In an odd team each rank sits a round out, and only a second port keeps its link busy then.
+    if (problem_.rank_count() % 2 == 1 && !is_rooted(problem_.collective)) {
+      ports = std::max(ports, 2);
+    }
+    if (parameters.has(Key::ports)) {
+      parameters.set(Key::ports, std::min(problem_.rank_count() - 1, ports));
     }
     return pick;
   }
@@ -168,7 +176,7 @@ class Selection {
       settle({}, "ranks on a host have no shared memory");
     } else {
       choice_.is_by_model = reasons_.empty();
-      settle(for_crowd(ranking.front().pick), "fastest by the model");
+      settle(adjusted(ranking.front().pick), "fastest by the model");
     }
   }
 

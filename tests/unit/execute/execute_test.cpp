@@ -257,7 +257,8 @@ void a_refused_loan_still_arrives(void**) {
   }
 }
 
-/// Takes every send, and answers every receive as a peer with blocks of one size would.
+/// Takes every send. Unless it is silent, it answers every receive as a peer with blocks of one
+/// size would.
 class CountingWire final : public Transport {
  public:
   void send(Transfer& transfer) override {
@@ -268,12 +269,13 @@ class CountingWire final : public Transport {
   void receive(Transfer& transfer) override {
     transfer.header.length = length_;
     ++receives;
-    transfer.done = transfer.is_matched = true;
+    transfer.done = transfer.is_matched = !is_silent;
   }
   void cancel(Transfer& /*receive*/) override {}
   bool progress() override { return false; }
   void visit_unexpected(const std::function<void(int, const Header&)>& /*visit*/) override {}
 
+  bool is_silent = false;
   std::size_t sends = 0;
   std::size_t receives = 0;
 
@@ -313,6 +315,35 @@ void a_sparse_alltoallv_costs_only_its_blocks(void**) {
   }
 }
 
+/// How many pieces leave in an exchange with eight remote ranks that never come.
+std::size_t sends_to_absent_peers(Collective collective, std::size_t block_bytes) {
+  constexpr std::size_t ranks = 9;
+  Reach reach{0, std::vector<int>(ranks), std::vector<int>(ranks, Reach::remote)};
+  std::vector<std::byte> bytes(block_bytes);
+  const UserBuffer buffer{.base = reinterpret_cast<std::intptr_t>(bytes.data()),
+                          .block_bytes = block_bytes};
+  const Call call{.collective = collective, .has_output = true, .input = buffer, .output = buffer};
+  CountingWire wire;
+  wire.is_silent = true;
+  const Channel channel{.reach = &reach, .wire = &wire};
+  const Pace pace{.cell_bytes = 16 << 10, .window = 2, .ports = 3};
+  ExchangeTask task;
+  task.start(call, pace, channel);
+  while (task.progress()) {
+  }
+  return wire.sends;
+}
+
+void an_exchange_keeps_in_step_with_its_peers(void**) {
+  assert_int_equal(sends_to_absent_peers(alltoall, 1 << 20), 3 * 2);
+  assert_int_equal(sends_to_absent_peers(alltoallv, 1 << 20), 3 * 2);
+}
+
+void short_uneven_blocks_wait_for_no_port(void**) {
+  assert_int_equal(sends_to_absent_peers(alltoallv, 100), 8);
+  assert_int_equal(sends_to_absent_peers(alltoall, 100), 3);
+}
+
 }  // namespace
 }  // namespace tutti::test
 
@@ -333,6 +364,8 @@ int main() {
       cmocka_unit_test(only_a_lender_waits_for_its_reader),
       cmocka_unit_test(a_refused_loan_still_arrives),
       cmocka_unit_test(a_sparse_alltoallv_costs_only_its_blocks),
+      cmocka_unit_test(an_exchange_keeps_in_step_with_its_peers),
+      cmocka_unit_test(short_uneven_blocks_wait_for_no_port),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -2,6 +2,7 @@
 
 #include "schedule/builder.hpp"
 #include "schedule/dependencies.hpp"
+#include "schedule/tournament.hpp"
 #include "unit_test.hpp"
 
 namespace tutti {
@@ -25,6 +26,21 @@ void a_team_wraps_round(void**) {
   const Subgroup subgroup{{4, 7, 9}, 0};
   assert_int_equal(subgroup.rank(subgroup.behind(1)), 9);
   assert_int_equal(subgroup.ahead(7), 1);
+}
+
+void a_tournament_has_each_pair_meet_once_in_the_fewest_rounds(void**) {
+  for (int ranks = 2; ranks <= 33; ++ranks) {
+    const Tournament tournament{ranks};
+    assert_int_equal(tournament.round_count(), ranks - 1 + ranks % 2);
+    for (int rank = 0; rank < ranks; ++rank) {
+      for (int other = 0; other < rank; ++other) {
+        const int round = tournament.round_of(rank, other);
+        assert_in_range(round, 0, tournament.round_count() - 1);
+        assert_int_equal(tournament.partner_of(rank, round), other);
+        assert_int_equal(tournament.partner_of(other, round), rank);
+      }
+    }
+  }
 }
 
 void scratch_mirrors_the_users_cell_even_at_second_hand(void**) {
@@ -100,6 +116,7 @@ int main() {
   const CMUnitTest tests[] = {
       cmocka_unit_test(a_strided_slice_takes_runs_of_cells),
       cmocka_unit_test(a_team_wraps_round),
+      cmocka_unit_test(a_tournament_has_each_pair_meet_once_in_the_fewest_rounds),
       cmocka_unit_test(scratch_mirrors_the_users_cell_even_at_second_hand),
       cmocka_unit_test(only_steps_that_conflict_wait),
       cmocka_unit_test(a_fence_holds_back_sends_but_not_receives),
