@@ -78,7 +78,8 @@ TEST_CASE(polling_for_a_message, always) {
     MPI_Irecv(message.data(), 1, strided, 0, tag, MPI_COMM_WORLD, &request);
   }
   for (int rounds = 0, has_arrived = 0; has_arrived == 0; ++rounds) {
-    require(rounds < 5000, "collectives that never wait leave the host's messages standing");
+    // Between hosts, the root can run some 16,000 calls ahead.
+    require(rounds < 100'000, "collectives that never wait leave the host's messages standing");
     if (rank_in() == last_rank()) {
       MPI_Test(&request, &has_arrived, MPI_STATUS_IGNORE);
     }

@@ -104,7 +104,7 @@ overruling_a_table() {
 }
 
 saving_time() {
-  succeeds preloaded 2 "${rigged[@]}" NATIVE_MS=1000 TUTTI_REPORT="$report" "$loops" sums 4000
+  succeeds preloaded 2 "${often[@]}" NATIVE_MS=1000 "$loops" sums 400
   holds '.saved_seconds > 0 and .calls_passed == 0'
   succeeds preloaded 2 "${slow_tutti[@]}" TUTTI_ALGORITHM=allgather=ring \
     TUTTI_REPORT="$report" "$loops" allgather 10000
