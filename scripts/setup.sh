@@ -12,7 +12,7 @@ build_packages=(g++ meson ninja-build pkg-config libfmt-dev libhwloc-dev libhwy-
   libtomlplusplus-dev libcli11-dev nlohmann-json3-dev)
 open_mpi_packages=(openmpi-bin libopenmpi-dev)
 test_packages=("${build_packages[@]}" "${open_mpi_packages[@]}" mpich libmpich-dev gfortran
-  libcmocka-dev libboost-context-dev libsimgrid-dev iproute2 jq slurmctld slurmd slurm-client)
+  libcmocka-dev libboost-context-dev libsimgrid-dev iproute2 vde-switch vde-wirefilter jq slurmctld slurmd slurm-client)
 lint_packages=(clang-format clang-tidy shellcheck mypy)
 
 die() {
