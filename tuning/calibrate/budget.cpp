@@ -34,6 +34,8 @@ Budget::Budget(const Setting& setting, double total_seconds)
   const double wanted = std::max(
       {total_seconds / 60'000, 50 * model.lines.front().ts, round_bytes * model.lines.back().tw});
   round_seconds_ = std::min({wanted, longest_round_seconds, total_seconds / 2000});
+  // Ranks start a round as far apart as they leave a barrier, which must be a small part of it.
+  round_seconds_ = std::max(round_seconds_, 4 * circumstances.table->costs.barrier);
   turn_overhead_seconds_ = round_seconds_ + 4 * circumstances.table->costs.barrier;
 }
 

@@ -27,8 +27,8 @@ constexpr int most_passes = 7;
 constexpr double longest_message_seconds = 1e-3;
 constexpr std::uint64_t smallest_segment_bytes = 16 << 10;
 
-/// The gap comes from a stream of this many short messages.
-constexpr int stream_length = 32;
+/// The gap comes from a burst of this many short messages. More would wait for room in the window.
+constexpr int stream_length = largest_window;
 constexpr std::uint64_t stream_message_bytes = 64;
 
 /// The seconds that it takes the slowest pair to swap `messages` messages of `bytes` each, as the
@@ -98,7 +98,8 @@ Swap swap_by_host(Pairs pairs) {
 struct Sample {
   std::uint64_t bytes = 0;
   int messages = 1;
-  int calls = 1;
+  /// Even. If one end starts late, the ends take turns to wait longer and shorter by that much.
+  int calls = 2;
   std::vector<double> seconds;
 };
 
@@ -111,11 +112,9 @@ LinkEntry measure_link(const Swap& swap, std::uint64_t longest_bytes, double bud
   std::vector<Sample> samples;
   const auto add_sample = [&](std::uint64_t bytes, int messages) {
     const double seconds = swap(bytes, messages, 1);
-    const auto calls = static_cast<int>(std::clamp(round_seconds / seconds, 1.0, 500.0));
-    samples.push_back({bytes, messages, from_first_rank(calls, all), {}});
-    if (samples.back().calls == 1) {
-      samples.back().seconds.push_back(seconds);
-    }
+    const int pairs_of_calls =
+        static_cast<int>(std::clamp(round_seconds / seconds / 2, 1.0, 250.0));
+    samples.push_back({bytes, messages, 2 * from_first_rank(pairs_of_calls, all), {}});
     return from_first_rank(seconds, all);
   };
   add_sample(stream_message_bytes, stream_length);
@@ -145,8 +144,11 @@ LinkEntry measure_link(const Swap& swap, std::uint64_t longest_bytes, double bud
         {sample.bytes * static_cast<std::uint64_t>(sample.messages), median_of(sample.seconds)});
   }
   link.model.lines = fit_lines(link.points);
+  const double one_message = link.points.front().seconds;
+  // Beside a long latency, noise can hide the gap.
   link.model.gap =
-      std::min(link.points.front().seconds, median_of(samples.front().seconds) / stream_length);
+      std::clamp((median_of(samples.front().seconds) - one_message) / (stream_length - 1),
+                 one_message / 256, one_message);
   link.fit_error = fit_error(link.model, link.points);
   return link;
 }

@@ -65,10 +65,12 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
 
 double measure_barrier(const Setting& setting, double budget_seconds) {
   const Series series{Collective::barrier};
-  const std::string pick =
-      from_first_rank(format_pick(setting.appraiser(series, 0).ranking().front().pick));
+  const Candidate best = setting.appraiser(series, 0).ranking().front();
+  const std::string pick = from_first_rank(format_pick(best.pick));
   bench::Workload workload{{.collective = series.collective}, MPI_COMM_WORLD};
-  const bench::Effort effort{.rounds = 5, .round_seconds = std::min(0.004, budget_seconds / 2000)};
+  const double latency = from_first_rank(best.seconds());
+  const bench::Effort effort{
+      .rounds = 5, .round_seconds = std::max(8 * latency, std::min(0.004, budget_seconds / 2000))};
   const std::vector<double> seconds =
       bench::race(workload, {{bench::Side::tutti, pick}}, effort).front().seconds;
   return seconds.empty() ? 0 : median_of(seconds);
