@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "abi/abi.hpp"
+#include "common/limits.hpp"
 #include "transport/network/protocol.hpp"
 
 namespace tutti::mpi {
@@ -25,8 +26,7 @@ class NativeWire final : public network::Wire {
   }
 
   [[nodiscard]] Limits limits() const override {
-    // With our frame and its own header, an eager message stays under Open MPI's limit for TCP.
-    return {.eager_bytes = 63 << 10,
+    return {.eager_bytes = native_eager_bytes,
             .piece_bytes = 1 << 30,
             .small_buffers = 12,
             .large_buffers = 4,

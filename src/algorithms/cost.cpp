@@ -59,10 +59,23 @@ double cells_per_message(const Traffic& traffic) {
   return traffic.mean_messages > 0 ? traffic.mean_cells / traffic.mean_messages : 1;
 }
 
-double network_cell_bytes(const Cost& cost, const Problem& problem, const LinkModel& network) {
+double longest_network_message_bytes(const Machine& machine) {
+  return machine.favours_rendezvous ? largest_network_message_bytes
+                                    : static_cast<double>(machine.eager_bytes);
+}
+
+/// What a link takes in while a short message goes there and back.
+double bytes_in_flight(const LinkModel& network) {
+  return 2 * network.lines.front().ts / network.lines.back().tw;
+}
+
+double network_cell_bytes(const Cost& cost, const Problem& problem, const Machine& machine) {
+  const LinkModel& network = machine.over(Link::network);
   const Traffic& traffic = cost.over(Link::network);
   const double tw = network.lines.back().tw;
-  double message_bytes = std::min(longest_message_seconds / tw, largest_network_message_bytes);
+  double message_bytes =
+      std::min(std::max(longest_message_seconds / tw, bytes_in_flight(network) / largest_window),
+               longest_network_message_bytes(machine));
   if (cost.is_exchange) {
     return std::max(message_bytes, smallest_network_message_bytes);
   }
@@ -84,22 +97,29 @@ double network_cell_bytes(const Cost& cost, const Problem& problem, const LinkMo
                   affordable_bytes);
 }
 
+unsigned in_powers_of_two(double bytes) {
+  return std::bit_floor(static_cast<unsigned>(std::max<double>(cache_line_bytes, bytes)));
+}
+
+/// Keeps four leading bits, so that a limit just under a power of two does not halve a message.
+unsigned in_round_figures(double bytes) {
+  const unsigned step = std::max<unsigned>(cache_line_bytes, in_powers_of_two(bytes) / 8);
+  return std::max(step, static_cast<unsigned>(bytes) / step * step);
+}
+
 /// A rank has two pieces in its pool for each local rank that it sends to, if that leaves them long
 /// enough. With more of them, pieces wait for room. Across hosts the segment is the network's
 /// alone, as the task cuts neighbours' blocks finer.
-double exchange_piece_bytes(const Cost& cost, const Problem& problem, double for_link_bytes) {
+unsigned exchange_piece_bytes(const Cost& cost, const Problem& problem, double for_link_bytes) {
   const double neighbours = posted_cells(cost);
   if (!problem.has_shared_memory || neighbours == 0 || problem.layout->host_count() > 1) {
-    return for_link_bytes;
+    return in_round_figures(for_link_bytes);
   }
   constexpr double least_bytes = 8 << 10;
   const double readers = sends_to_each(problem.collective) ? neighbours : 1;
-  return std::min(for_link_bytes,
-                  std::clamp<double>(pool_bytes / (2 * readers), least_bytes, shared_region_bytes));
-}
-
-unsigned in_powers_of_two(double bytes) {
-  return std::bit_floor(static_cast<unsigned>(std::max<double>(cache_line_bytes, bytes)));
+  return in_powers_of_two(
+      std::min(for_link_bytes,
+               std::clamp<double>(pool_bytes / (2 * readers), least_bytes, shared_region_bytes)));
 }
 
 /// A segment takes up to a third of a rank's pool, or a half if the network's messages would
@@ -107,9 +127,10 @@ unsigned in_powers_of_two(double bytes) {
 unsigned segment_cell_bytes(const Cost& cost, const Problem& problem, double for_link_bytes) {
   const double posted = problem.has_shared_memory ? posted_cells(cost) : 0;
   if (posted == 0) {
-    return in_powers_of_two(for_link_bytes);
+    return in_round_figures(for_link_bytes);
   }
-  const unsigned usual = in_powers_of_two(std::min(for_link_bytes, pool_bytes / 3 / (posted + 1)));
+  const unsigned usual =
+      std::min(in_round_figures(for_link_bytes), in_powers_of_two(pool_bytes / 3 / (posted + 1)));
   if (problem.layout->host_count() == 1 ||
       usual * cells_per_message(cost.over(Link::network)) >= 2 * smallest_network_message_bytes) {
     return usual;
@@ -214,7 +235,12 @@ double predict_seconds(const Cost& cost, const Problem& problem, const Parameter
   // Segments overlap only if two of them fit a rank's pool.
   const bool overlaps = cost.is_exchange || !problem.has_shared_memory ||
                         2 * posted_cells(cost) * cell_bytes <= pool_bytes;
-  const double pace = overlaps ? std::max(processor + descriptors, wire) : first;
+  // A segment that awaits answers keeps its place in the window until they have all come.
+  const double in_turns =
+      all_hear_from_all(problem.collective) && cost.over(Link::network).rounds > 0
+          ? start_ups / parameters.get(Key::window, 1)
+          : 0;
+  const double pace = overlaps ? std::max({processor + descriptors, wire, in_turns}) : first;
   const double seconds = first + descriptors + (segments - 1) * pace;
   if (machine.ranks_per_processor == 1) {
     return seconds;
@@ -227,14 +253,13 @@ double predict_seconds(const Cost& cost, const Problem& problem, const Parameter
                                segments * mean_work * machine.ranks_per_processor);
 }
 
-Machine with_network(Machine machine, double seconds_per_byte) {
-  LinkModel& network = machine.links[static_cast<std::size_t>(Link::network)];
-  const double header_seconds = header_bytes * seconds_per_byte;
-  network.gap += header_seconds;
-  for (LinkModel::Line& line : network.lines) {
-    line.ts += header_seconds;
-    line.tw = seconds_per_byte;
-  }
+Machine with_network(Machine machine, const TimedNetwork& timed) {
+  // A traffic shaper lets a few short messages through at no cost, but not a steady stream.
+  const double header_seconds = header_bytes * timed.tw;
+  machine.links[static_cast<std::size_t>(Link::network)] = {
+      .lines = {{.ts = timed.ts + header_seconds, .tw = timed.tw}},
+      .gap = timed.gap + header_seconds};
+  machine.favours_rendezvous = timed.favours_rendezvous;
   return machine;
 }
 
@@ -272,17 +297,23 @@ Parameters completed(Parameters parameters, const Cost& cost, const Problem& pro
     const double affordable_bytes = largest_segment_bytes / problem.rank_count();
     parameters.set(Key::segment, in_powers_of_two(std::min(pool_bytes, affordable_bytes)));
   } else if (!parameters.has(Key::segment)) {
-    const double for_link_bytes =
-        is_local ? local_cell_bytes * (trades_crates && is_pair ? 2 : 1)
-                 : network_cell_bytes(cost, problem, machine.over(Link::network));
-    parameters.set(Key::segment,
-                   cost.is_exchange
-                       ? in_powers_of_two(exchange_piece_bytes(cost, problem, for_link_bytes))
-                       : segment_cell_bytes(cost, problem, for_link_bytes));
+    const double for_link_bytes = is_local ? local_cell_bytes * (trades_crates && is_pair ? 2 : 1)
+                                           : network_cell_bytes(cost, problem, machine);
+    parameters.set(Key::segment, cost.is_exchange
+                                     ? exchange_piece_bytes(cost, problem, for_link_bytes)
+                                     : segment_cell_bytes(cost, problem, for_link_bytes));
   }
   if (!parameters.has(Key::window)) {
     const bool is_ample = is_local || parameters.get(Key::segment) >= ample_message_bytes;
-    parameters.set(Key::window, trades_crates ? 1 : is_ample ? 2 : 4);
+    const int usual = trades_crates ? 1 : is_ample ? 2 : 4;
+    // Where latency rules, enough segments must be under way to keep the link busy.
+    const Traffic& traffic = cost.over(Link::network);
+    const double covering =
+        traffic.rounds == 0 ? 0
+                            : 1 + bytes_in_flight(machine.over(Link::network)) /
+                                      (parameters.get(Key::segment) * cells_per_message(traffic));
+    parameters.set(Key::window, static_cast<int>(std::clamp<double>(std::ceil(covering), usual,
+                                                                    largest_window)));
   }
   return parameters;
 }

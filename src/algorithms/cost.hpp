@@ -7,6 +7,8 @@
 
 #include "algorithms/parameters.hpp"
 #include "algorithms/problem.hpp"
+#include "common/limits.hpp"
+#include "common/timed_network.hpp"
 
 namespace tutti {
 
@@ -68,6 +70,8 @@ struct Machine {
   double copy_seconds_per_byte = 0;
   double encode_seconds_per_byte = 0;
   int ranks_per_processor = 1;
+  std::size_t eager_bytes = fabric_eager_bytes;  ///< Of the wire between hosts.
+  bool favours_rendezvous = true;
 
   [[nodiscard]] const LinkModel& over(Link link) const {
     return links[static_cast<std::size_t>(link)];
@@ -79,8 +83,7 @@ struct Machine {
 double predict_seconds(const Cost& cost, const Problem& problem, const Parameters& parameters,
                        const Machine& machine);
 
-/// The same machine on a network that takes this long for a byte.
-Machine with_network(Machine machine, double seconds_per_byte);
+Machine with_network(Machine machine, const TimedNetwork& timed);
 
 /// Whether the algorithm and its parameters can change no bit of a result.
 bool is_any_algorithm_alike(const Problem& problem);

@@ -1,4 +1,4 @@
-// Sizes of the shared-memory arena that algorithms have to respect.
+// Sizes of the shared-memory arena and of the wires that algorithms have to respect.
 #pragma once
 
 #include <cstddef>
@@ -10,5 +10,10 @@ inline constexpr std::size_t short_message_bytes = 4096;
 
 /// The most that one rank's part of a segment can pass through shared memory.
 inline constexpr std::size_t shared_region_bytes = 384 << 10;
+
+// The most that leaves for another host with no answer from its receiver. With Tutti's frame and
+// its own header, the native MPI's stays under Open MPI's limit for TCP.
+inline constexpr std::size_t fabric_eager_bytes = 128 << 10;
+inline constexpr std::size_t native_eager_bytes = 63 << 10;
 
 }  // namespace tutti

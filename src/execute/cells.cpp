@@ -16,7 +16,8 @@ std::size_t chunk_bytes(std::size_t bytes, const Call& call, const Plan& plan) {
 
 }  // namespace
 
-Cutting::Cutting(const Call& call, const Plan& plan, std::size_t most_cell_bytes) {
+Cutting::Cutting(const Call& call, const Plan& plan, const Pace& pace) : parts(pace.parts) {
+  const std::size_t most_cell_bytes = pace.cell_bytes;
   const Schedule& schedule = plan.schedule;
   const std::size_t element = call.reducer.element_bytes;
   cell_bytes = chunk_bytes(call.bytes, call, plan);
@@ -48,6 +49,15 @@ Cutting::Cutting(const Call& call, const Plan& plan, std::size_t most_cell_bytes
   workspace_bytes = output_offset + room(stages_output, schedule.output_cells);
 }
 
+std::uint64_t Cutting::place_of(std::uint64_t nth) const {
+  if (parts == 1) {
+    return nth;
+  }
+  // The first parts have one segment more than the others.
+  const std::uint64_t part = nth % parts;
+  return part * (segment_count / parts) + std::min(part, segment_count % parts) + nth / parts;
+}
+
 void Cells::open(const Call& call, const Plan& plan, const Cutting& cutting, std::uint64_t segment,
                  std::byte* workspace) {
   call_ = &call;
@@ -55,7 +65,7 @@ void Cells::open(const Call& call, const Plan& plan, const Cutting& cutting, std
   cutting_ = &cutting;
   workspace_ = workspace;
   const auto chunks = static_cast<std::size_t>(plan.schedule.chunks);
-  start_ = segment * chunks * cutting.cell_bytes;
+  start_ = cutting.place_of(segment) * chunks * cutting.cell_bytes;
   const std::size_t bytes = std::min(call.bytes - start_, chunks * cutting.cell_bytes);
   cell_bytes_ = chunk_bytes(bytes, call, plan);
   is_vector_ = is_vector(call.collective);
@@ -146,7 +156,7 @@ bool Cells::are_adjacent(const Slice& slice) const {
 
 std::span<const std::byte> Cells::later(const Slice& cell, std::size_t segments) const {
   const bool is_input = cell.buffer == Buffer::input;
-  if (plan_->schedule.chunks != 1 ||
+  if (plan_->schedule.chunks != 1 || cutting_->parts != 1 ||
       (is_input ? cutting_->stages_input : cutting_->stages_output)) {
     return {};
   }

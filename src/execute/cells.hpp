@@ -6,17 +6,22 @@
 
 #include "execute/call.hpp"
 #include "execute/plan.hpp"
+#include "execute/task.hpp"
 
 namespace tutti {
 
 /// How a call is cut into segments, and the private memory that each of them needs.
 struct Cutting {
   Cutting() = default;
-  Cutting(const Call& call, const Plan& plan, std::size_t most_cell_bytes);
+  Cutting(const Call& call, const Plan& plan, const Pace& pace);
+
+  /// Where the segment that runs as the `nth` lies, counted in segments.
+  [[nodiscard]] std::uint64_t place_of(std::uint64_t nth) const;
 
   std::size_t cell_bytes = 0;
   std::size_t coded_cell_bytes = 0;
   std::uint64_t segment_count = 1;
+  std::uint64_t parts = 1;
   /// A buffer with holes, and an input that the output overwrites, go through packed copies.
   bool stages_input = false;
   bool stages_output = false;

@@ -31,8 +31,7 @@ std::size_t footprint(const Call& call, const Schedule& schedule) {
 
 void ScheduleTask::start(const Call& call, const Plan& plan, const Pace& pace,
                          const Channel& channel) {
-  run_ = {&call, &plan, &channel, Cutting{call, plan, pace.cell_bytes},
-          channel.header_for(call.bytes)};
+  run_ = {&call, &plan, &channel, Cutting{call, plan, pace}, channel.header_for(call.bytes)};
   run_.lends = pace.lends && channel.memory != nullptr && channel.memory->can_lend();
   run_.streams = !run_.cutting.stages_output && !call.is_in_place &&
                  footprint(call, plan.schedule) > channel.cache_bytes;

@@ -94,8 +94,10 @@ struct Pace {
   std::size_t cell_bytes = 0;
   std::size_t window = 1;
   std::size_t ports = SIZE_MAX;  ///< Of an exchange: the most remote peers at once.
-  bool lends = false;            ///< Local ranks read straight from this rank's buffers.
-  bool may_lend = false;         ///< The same, where an exchange's blocks turn out to call for it.
+  /// The vector is cut into so many parts, whose segments take turns. All ranks give the same.
+  std::size_t parts = 1;
+  bool lends = false;     ///< Local ranks read straight from this rank's buffers.
+  bool may_lend = false;  ///< The same, where an exchange's blocks turn out to call for it.
 };
 
 struct Awaited {

@@ -6,5 +6,5 @@ file_by_file = ['unity=off']
 
 reduce = declare_dependency(dependencies: [common],
   link_with: static_library('reduce', 'copy.cpp', 'half_kernels.cpp', 'kernels.cpp',
-                            'instruction_set.cpp', 'vector_kernels.cpp',
+                            'instruction_set.cpp', 'vector_kernels.cpp', 'zero_runs.cpp',
                             dependencies: [common, highway], override_options: file_by_file))

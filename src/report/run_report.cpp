@@ -35,6 +35,24 @@ Json json_of(const CallRow& row) {
       {"count", row.count},           {"seconds", row.seconds},     {"reason", row.reason}};
 }
 
+/// In the units of a tuning table.
+Json json_of(const TimedNetwork& network) {
+  return {{"ts_us", network.ts * 1e6},
+          {"gap_us", network.gap * 1e6},
+          {"tw_ns_per_byte", network.tw * 1e9},
+          {"favours_rendezvous", network.favours_rendezvous}};
+}
+
+void read_network(const JsonInput& file, RunReport& report) {
+  read_json_if_present(file, "spared_bytes", report.spared_bytes);
+  if (const auto network = file.find("network"); network != file.end() && !network->is_null()) {
+    report.network = {json_field<double>(*network, "ts_us") / 1e6,
+                      json_field<double>(*network, "gap_us") / 1e6,
+                      json_field<double>(*network, "tw_ns_per_byte") / 1e9,
+                      json_field<bool>(*network, "favours_rendezvous")};
+  }
+}
+
 CallRow call_row_from(const JsonInput& row) {
   CallRow call;
   call.collective = json_field<std::string>(row, "collective");
@@ -152,6 +170,7 @@ void RunReport::merge(const RunReport& other) {
     saved_seconds = mean(saved_seconds.value_or(0), other.saved_seconds.value_or(0));
   }
   is_partial = is_partial || other.is_partial;
+  spared_bytes += other.spared_bytes;
 
   std::map<int, LateRank> by_rank;
   late_ranks.insert(late_ranks.end(), other.late_ranks.begin(), other.late_ranks.end());
@@ -196,6 +215,8 @@ std::string to_json(const RunReport& report) {
                     {"saved_seconds", report.saved_seconds ? Json(*report.saved_seconds) : Json()},
                     {"waiting_seconds", report.waiting_seconds},
                     {"late_ranks", late_ranks},
+                    {"network", report.network ? json_of(*report.network) : Json()},
+                    {"spared_bytes", report.spared_bytes},
                     {"calls_served", report.calls_served()},
                     {"calls_passed", report.calls_passed()},
                     {"notes", report.notes},
@@ -216,6 +237,7 @@ RunReport run_report_from_json(std::string_view text) {
   report.ranks = json_field<int>(file, "ranks");
   report.hosts = json_field<int>(file, "hosts");
   read_job(file, report);
+  read_network(file, report);
   return report;
 }
 
@@ -236,6 +258,20 @@ std::string share_saved(const RunReport& report) {
   return report.job_seconds > 0 && without > 0
              ? fmt::format("{:.1f}%", 100 * std::abs(saved) / without)
              : "";
+}
+
+std::vector<std::string> describe_network(const RunReport& report) {
+  std::vector<std::string> sentences;
+  if (const std::optional<TimedNetwork>& network = report.network) {
+    sentences.push_back(
+        fmt::format("The network, as measured: latency (ts) {}, gap {}, {:.3g} ns a byte (tw)",
+                    format_seconds(network->ts), format_seconds(network->gap), network->tw * 1e9));
+  }
+  if (report.spared_bytes != 0) {
+    sentences.push_back(fmt::format("Leaving out zeros spared the network {:.3g} MB",
+                                    static_cast<double>(report.spared_bytes) / 1e6));
+  }
+  return sentences;
 }
 
 TextTable table_of(const RunReport& report) {
@@ -269,6 +305,9 @@ std::string summary_of(const RunReport& report) {
   }
   if (!report.table.empty()) {
     text += fmt::format("Tuning table: {}\n", printable(report.table));
+  }
+  for (const std::string& sentence : describe_network(report)) {
+    text += sentence + '\n';
   }
   if (!report.calls.empty()) {
     text += terminal_text(table_of(report));

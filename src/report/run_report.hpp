@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/timed_network.hpp"
 #include "report/display.hpp"
 #include "report/files.hpp"
 
@@ -51,6 +52,8 @@ struct RunReport {
   double waiting_seconds = 0;           ///< For late ranks; part of `collective_seconds`.
   bool is_partial = false;              ///< Rank 0's view of a job that has not ended.
   std::vector<LateRank> late_ranks;     ///< Worst first.
+  std::optional<TimedNetwork> network;  ///< None on one host, or if a table describes it.
+  std::uint64_t spared_bytes = 0;       ///< Of zeros, which no rank had to send.
 
   /// Joins it to the row that differs only in sizes, count and seconds, if there is one.
   void add(const CallRow& row);
@@ -73,6 +76,8 @@ std::string describe_job(int ranks, int hosts, std::string_view host_mpi);
 std::string describe_job(const RunReport& report);
 /// What `saved_seconds` is of the time that the job would have taken without Tutti: "8.2%".
 std::string share_saved(const RunReport& report);
+/// A sentence for each of the measured figures and the spared bytes that the report has.
+std::vector<std::string> describe_network(const RunReport& report);
 inline constexpr std::string_view partial_report_note =
     "the job had not ended; this is rank 0's view of it so far";
 /// The rows that took the most time come first.

@@ -3,16 +3,35 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "common/text.hpp"
 #include "report/files.hpp"
 #include "runtime/floating_point.hpp"
-#include "transport/link_timer.hpp"
+#include "runtime/link_timer.hpp"
 
 namespace tutti {
 namespace {
 
 constexpr std::size_t remembered_planners = 32;
+
+/// On a faster link, a look for zeros could cost more than it saves.
+constexpr double least_tw_for_sparing_zeros = 0.5e-9;
+
+/// Other than rank 0's.
+std::vector<int> first_ranks_of_a_few_hosts(const std::vector<Place>& places) {
+  std::vector<int> firsts;
+  std::set<int> seen{places.front().host};
+  for (std::size_t rank = 0; rank < places.size(); ++rank) {
+    if (seen.insert(places[rank].host).second) {
+      firsts.push_back(static_cast<int>(rank));
+    }
+  }
+  if (firsts.size() <= 3) {
+    return firsts;
+  }
+  return {firsts.front(), firsts[firsts.size() / 2], firsts.back()};
+}
 
 }  // namespace
 
@@ -24,7 +43,7 @@ Context::Context(NativeMpi& native, System& system, Agreement agreed, const Thre
       thresholds_(thresholds),
       memory_(memory ? std::move(memory) : connect_local_ranks()),
       network_(open_network()),
-      network_ns_per_byte_(time_network()),
+      timed_network_(time_network()),
       engine_(native, system, memory_.get(), network_.transport,
               {.is_oversubscribed = agreed_.ranks_per_processor > 1,
                .is_wire_native = network_.wire == WireKind::mpi,
@@ -32,6 +51,14 @@ Context::Context(NativeMpi& native, System& system, Agreement agreed, const Thre
                .thresholds = thresholds}) {
   for (const std::string& note : agreed_.notes) {
     statistics_.note(note);
+  }
+  if (network_.transport != nullptr && agreed_.host_count > 1) {
+    const double tw = timed_network_
+                          ? timed_network_->tw
+                          : agreed_.table->link(Link::network, network_.wire).model.lines.back().tw;
+    if (tw >= least_tw_for_sparing_zeros) {
+      network_.transport->leave_out_zeros(statistics_.spared_bytes);
+    }
   }
 }
 
@@ -106,36 +133,33 @@ Transport* Context::open_fabric() {
   return nullptr;
 }
 
-/// No one segment size suits both a fast network and a slow one, so one that no table describes is
-/// timed.
-std::uint32_t Context::time_network() {
-  if (network_.transport == nullptr || agreed_.host_count == 1) {
-    return 0;
+/// Rank 0 times a network that no table describes, with up to three other hosts: the next, the
+/// middle one and the last. So the cost does not grow with the job.
+std::optional<TimedNetwork> Context::time_network() {
+  if (network_.transport == nullptr || agreed_.host_count == 1 ||
+      !agreed_.table->link(Link::network, network_.wire).is_built_in) {
+    return std::nullopt;
   }
-  const LinkEntry& assumed = agreed_.table->link(Link::network, network_.wire);
-  if (!assumed.is_built_in) {
-    return 0;
+  if (thresholds_.assumed_network) {
+    return thresholds_.assumed_network;
   }
-  constexpr double far_slower = 4;
-  int far_rank = static_cast<int>(agreed_.places.size()) - 1;
-  while (agreed_.places[static_cast<std::size_t>(far_rank)].host == agreed_.places.front().host) {
-    --far_rank;
-  }
-  std::uint32_t ns_per_byte = 0;
+  const std::vector<int> peers = first_ranks_of_a_few_hosts(agreed_.places);
+  const auto timer = [this] {
+    return LinkTimer{*network_.transport, system_, eager_bytes_of(network_.wire)};
+  };
+  TimedNetwork timed;
   if (own_rank() == 0) {
-    ns_per_byte = LinkTimer{*network_.transport, far_rank}.measure(
-        far_slower * assumed.model.lines.back().tw * 1e9);
-  } else if (own_rank() == far_rank) {
-    LinkTimer{*network_.transport, 0}.answer();
+    const DefaultFloatingPoint environment;
+    timed = timer().measure(peers);
+  } else if (std::ranges::count(peers, own_rank()) != 0) {
+    timer().answer(0);
   }
-  ns_per_byte =
-      static_cast<std::uint32_t>(std::stoul(native_.broadcast(std::to_string(ns_per_byte))));
-  if (own_rank() == 0 && ns_per_byte != 0) {
-    statistics_.note(fmt::format(
-        "a slow network, of about {:.1f} MB/s, steered the choices that change no result",
-        1e3 / ns_per_byte));
-  }
-  return ns_per_byte;
+  // Ranks that spun here would take processors from those that are being timed.
+  native_.barrier([this] { system_.nap(); });
+  const std::string bytes =
+      native_.broadcast({reinterpret_cast<const char*>(&timed), sizeof timed});
+  bytes.copy(reinterpret_cast<char*>(&timed), sizeof timed);
+  return timed;
 }
 
 void Context::finish() {
@@ -193,6 +217,7 @@ RunReport Context::report_so_far(int ranks) {
   report.table = agreed_.table_file;
   report.ranks = ranks;
   report.hosts = agreed_.host_count;
+  report.network = timed_network_;
   return report;
 }
 
@@ -231,7 +256,7 @@ std::shared_ptr<Planner> Context::planner_for(const std::vector<int>& job_ranks,
                            .has_shared_memory = memory_ != nullptr,
                            .can_read_peers = memory_ != nullptr && memory_->can_read_peers(),
                            .native_moves_calls_in_flight = native_.moves_calls_in_flight,
-                           .network_ns_per_byte = network_ns_per_byte_};
+                           .timed_network = timed_network_};
     auto planner = std::make_shared<Planner>(
         job, std::make_shared<const Layout>(places, agreed_.grid), wire, settings().forced);
     planners_.push_front({std::move(places), wire, std::move(planner)});

@@ -97,7 +97,7 @@ class Context {
   std::unique_ptr<SharedMemory> connect_local_ranks();
   Network open_network();
   Transport* open_fabric();
-  std::uint32_t time_network();
+  std::optional<TimedNetwork> time_network();
   void deliver_partial_report(std::int64_t now);
   RunReport report_so_far(int ranks);
 
@@ -112,8 +112,7 @@ class Context {
   std::unique_ptr<Transport> native_transport_;
   std::optional<Fabric> fabric_;
   Network network_;
-  /// Of a network that was found far slower than the built-in table's; else 0.
-  std::uint32_t network_ns_per_byte_;
+  std::optional<TimedNetwork> timed_network_;
   Engine engine_;
 
   std::atomic<std::int64_t> next_report_at_ = INT64_MIN;

@@ -75,6 +75,7 @@ RunReport Statistics::report() {
   const std::lock_guard lock{mutex_};
   RunReport report{.notes = notes_};
   report.waiting_seconds = waiting_seconds_;
+  report.spared_bytes = spared_bytes;
   for (const auto& [rank, seconds] : seconds_by_late_rank_) {
     if (seconds > 0) {
       report.late_ranks.push_back({rank, "", seconds});

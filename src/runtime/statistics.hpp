@@ -64,6 +64,7 @@ class Statistics {
   [[nodiscard]] RunReport report();
 
   CallCounter served;
+  std::atomic<std::uint64_t> spared_bytes = 0;
 
  private:
   std::mutex mutex_;

@@ -2,6 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+
+#include "common/timed_network.hpp"
 
 namespace tutti {
 
@@ -18,6 +21,9 @@ struct Thresholds {
   int quiet_rounds = 24;
   /// Of the engine, between looks for calls that stand still.
   unsigned rounds_between_inspections = 64;
+
+  /// It takes the place of what the job would measure.
+  std::optional<TimedNetwork> assumed_network;
 };
 
 }  // namespace tutti

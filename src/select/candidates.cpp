@@ -15,30 +15,32 @@ constexpr double executor_seconds = 60e-9;
 /// The table's machine, with what the job has found out about its processors and its network.
 Machine observed_machine(const Circumstances& circumstances) {
   Machine machine = circumstances.table->machine(circumstances.wire);
+  if (circumstances.timed_network) {
+    machine = with_network(machine, *circumstances.timed_network);
+  }
   const int crowd = circumstances.ranks_per_processor;
+  if (crowd == 1) {
+    return machine;
+  }
   // A message waits for its receiver's turn, which is half of the crowd away.
-  const double turn = crowd > 1 ? circumstances.table->costs.yield * crowd / 2 : 0;
+  const double turn = circumstances.table->costs.yield * crowd / 2;
   for (LinkModel& link : machine.links) {
-    for (LinkModel::Line& piece : link.lines) {
-      piece.ts = std::max(piece.ts, turn);
+    for (LinkModel::Line& line : link.lines) {
+      line.ts = std::max(line.ts, turn);
     }
   }
-  if (circumstances.timed_ns_per_byte == 0) {
+  if (!circumstances.is_network_slow()) {
     machine.ranks_per_processor = crowd;
     return machine;
   }
-  if (crowd > 1) {
-    // A busy processor overlaps nothing. Each of its ranks' messages takes a turn to be sent and
-    // one to be received, and so does its acknowledgement.
-    LinkModel& network = machine.links[static_cast<std::size_t>(Link::network)];
-    network.gap =
-        4 * crowd *
-        circumstances.table->link(Link::network, circumstances.wire).model.lines.front().ts;
-    for (LinkModel::Line& piece : network.lines) {
-      piece.ts = network.gap;
-    }
-  }
-  return with_network(machine, circumstances.timed_ns_per_byte * 1e-9);
+  // A busy processor overlaps nothing. Each of its ranks' messages takes a turn to be sent and one
+  // to be received, and so does its acknowledgement.
+  constexpr double seconds_of_a_turn = 12e-6;
+  LinkModel& network = machine.links[static_cast<std::size_t>(Link::network)];
+  const double waiting = 4 * crowd * seconds_of_a_turn;
+  network.gap += waiting;
+  network.lines.front().ts = std::max(network.lines.front().ts, network.gap);
+  return machine;
 }
 
 /// Whether a receiver that offers more room than it needs, as programs do, and so sees another size

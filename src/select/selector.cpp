@@ -148,7 +148,7 @@ class Selection {
     int ports = parameters.get(Key::ports, 0);
     // Where ranks share processors, each round costs a turn on one. Beside a slow network's time,
     // that is nothing.
-    if (circumstances_.ranks_per_processor > 1 && circumstances_.timed_ns_per_byte == 0) {
+    if (circumstances_.ranks_per_processor > 1 && !circumstances_.is_network_slow()) {
       parameters.set(Key::window, largest_window);
       ports *= 4;
     }

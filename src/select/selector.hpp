@@ -34,11 +34,13 @@ struct Circumstances {
   bool is_wire_forced = false;  ///< By TUTTI_TRANSPORT: the user wants our traffic on it.
   int ranks_per_processor = 1;  ///< On the most crowded host, rounded up.
   bool can_read_peers = false;  ///< `copies=1` works.
-  /// Of a network that the job found far slower than the table's; else 0.
-  std::uint32_t timed_ns_per_byte = 0;
+  std::optional<TimedNetwork> timed_network;  ///< Of one that the table does not describe.
   /// Why the host MPI must not get this call unless the user forces it; empty if it may.
   std::string_view host_objection;
   CostBook* costs = nullptr;  ///< Optional: it saves time and changes nothing.
+
+  /// Whether bytes take so long on the network that the processors' work hardly counts.
+  [[nodiscard]] bool is_network_slow() const { return timed_network && timed_network->tw > 3.3e-9; }
 };
 
 struct Choice {

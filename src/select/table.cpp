@@ -83,7 +83,8 @@ Machine Table::machine(WireKind wire) const {
                     link(Link::network, wire).model},
           .reduce_seconds_per_byte = costs.reduce_per_byte,
           .copy_seconds_per_byte = costs.repack_per_byte,
-          .encode_seconds_per_byte = costs.encode_per_byte};
+          .encode_seconds_per_byte = costs.encode_per_byte,
+          .eager_bytes = eager_bytes_of(wire)};
 }
 
 }  // namespace tutti

@@ -20,6 +20,10 @@ inline constexpr std::size_t largest_table_bytes = 1 << 20;
 enum class WireKind : std::uint8_t { none, fabric, mpi };
 inline constexpr auto wire_names = std::to_array<std::string_view>({"shared", "fabric", "mpi"});
 
+constexpr std::size_t eager_bytes_of(WireKind wire) {
+  return wire == WireKind::mpi ? native_eager_bytes : fabric_eager_bytes;
+}
+
 std::string_view name_of(WireKind wire);
 WireKind parse_wire(std::string_view name);
 std::string_view name_of(Link link);

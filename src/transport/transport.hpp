@@ -45,6 +45,8 @@ class Transport {
   /// Moves messages along, and says whether it found any. A waiter calls it once, then tests each
   /// of its transfers.
   virtual bool progress() = 0;
+  /// From now on it may leave runs of zeros out of its messages, and adds up what that spares.
+  virtual void leave_out_zeros(std::atomic<std::uint64_t>& /*spared_bytes*/) {}
   /// If not, no waiter has anything to gain from `progress`.
   [[nodiscard]] virtual bool has_open_transfers() const { return true; }
   /// Messages that have arrived (or asked to) and match no receive yet, each peer's oldest first.

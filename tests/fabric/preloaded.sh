@@ -36,6 +36,10 @@ expect() {
   grep --quiet --extended-regexp "$2" "$TUTTI_REPORT" || fail "the report does not say \"$2\""
 }
 
+holds() {
+  jq --exit-status "$1" "$TUTTI_REPORT" >/dev/null || fail "not $1"
+}
+
 expect_one_warning() {
   (($(grep --count "^tutti: .*$1" "$folder/output") == 1)) || fail "not one warning of \"$1\""
 }
@@ -64,9 +68,33 @@ link_speed() {
   for count in 3 4; do
     rate=none expect fabric 'on link0' "$count" 1
     digest=$(grep ^digest "$folder/output") || fail "no digest"
-    rate=50mbit expect fabric 'a slow network' "$count" 1
+    rate=50mbit expect fabric 'on link0' "$count" 1
+    # Noise can only make a link seem slower than its 160 ns a byte.
+    holds '.network.tw_ns_per_byte > 80 and .spared_bytes == 0'
     grep --quiet "$digest" "$folder/output" || fail "on a fast link there was the $digest"
   done
+}
+
+link_delay() {
+  unset TUTTI_ALGORITHM
+  mode=(bits)
+  "$hosts" --timeout 30 --delay 1 2 1 none true
+  expect fabric 'on link0' 5 1
+  local digest
+  digest=$(grep ^digest "$folder/output") || fail "no digest"
+  expect fabric 'on link0' --delay 5 5 1
+  holds '.network.ts_us > 5000'
+  holds '.calls[0] | .min_bytes == 8 and (.parameters | test("radix=5|ports=4"))'
+  grep --quiet "$digest" "$folder/output" || fail "with no delay there was the $digest"
+}
+
+zeros() {
+  unset TUTTI_ALGORITHM
+  mode=(zeros) rate=200mbit
+  expect fabric 'on link0' 3 1
+  holds '.spared_bytes > 3000000'
+  TUTTI_TRANSPORT=mpi expect mpi 'spared_bytes' 2 2
+  holds '.spared_bytes > 3000000'
 }
 
 scratch() {

@@ -1,6 +1,7 @@
 /* A plain MPI program that checks its collectives' results.
  *
- *   program [pending | threads | bits | cut COMMAND | scratch SMALL_MIB LARGE_MIB] */
+ *   program [pending | threads | bits | zeros | cut COMMAND | scratch SMALL_MIB LARGE_MIB] */
+#include <math.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -88,6 +89,36 @@ static void print_bits_of_float_sums(void) {
   }
 }
 
+/* Gathers by a sum, and passes the ranks' padded arrays round in other ways. */
+static void move_zeros(void) {
+  static double own[MOST_ELEMENTS], got[MOST_ELEMENTS];
+  const int part = MOST_ELEMENTS / ranks;
+  for (int index = rank * part; index < (rank + 1) * part; ++index) {
+    own[index] = index % 1000 == 0 ? -0.0 : index;
+  }
+  enum { SUM, BCAST, ALLTOALL, CALLS };
+  for (int call = 0; call < CALLS; ++call) {
+    memset(got, 0x55, sizeof got);
+    if (call == SUM) {
+      MPI_Allreduce(own, got, part * ranks, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    } else if (call == BCAST) {
+      MPI_Bcast(rank == 0 ? memcpy(got, own, sizeof own) : got, part * ranks, MPI_DOUBLE, 0,
+                MPI_COMM_WORLD);
+    } else {
+      MPI_Alltoall(own, part, MPI_DOUBLE, got, part, MPI_DOUBLE, MPI_COMM_WORLD);
+    }
+    for (int index = 0; index < part * ranks; ++index) {
+      const int is_filled = call == SUM || index / part == (call == BCAST ? 0 : rank);
+      const int is_negative_zero = is_filled && call != SUM && index % 1000 == 0;
+      if (got[index] != (is_filled && index % 1000 != 0 ? index : 0) ||
+          (signbit(got[index]) != 0) != is_negative_zero) {
+        fprintf(stderr, "rank %d: element %d of call %d is wrong\n", rank, index, call);
+        MPI_Abort(MPI_COMM_WORLD, 1);
+      }
+    }
+  }
+}
+
 /* The last rank cuts its link between two sums. */
 static void sum_over_a_cut_link(const char* cut) {
   sum(MPI_COMM_WORLD, 100);
@@ -143,6 +174,8 @@ int main(int count, char** arguments) {
     sum_around_pending_send();
   } else if (strcmp(mode, "bits") == 0) {
     print_bits_of_float_sums();
+  } else if (strcmp(mode, "zeros") == 0) {
+    move_zeros();
   } else if (strcmp(mode, "cut") == 0 && count == 3) {
     sum_over_a_cut_link(arguments[2]);
   } else if (strcmp(mode, "scratch") == 0 && count == 4) {

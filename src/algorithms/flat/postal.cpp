@@ -6,6 +6,7 @@
 // Serves: any p, ports, latency and op.
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "algorithms/flat/postal_plan.hpp"
 #include "algorithms/node/host_tree.hpp"
@@ -104,14 +105,15 @@ void combine(Builder& builder, const Subgroup& subgroup, const PostalPlan& plan,
   }
 }
 
+constexpr int most_ports = 64;
 constexpr std::array<Parameter, 2> postal_parameters = {
-    {{Key::ports, 1, 64}, {Key::latency, 1, 16}}};
+    {{Key::ports, 1, most_ports}, {Key::latency, 1, 16}}};
 
 PostalPlan plan_for(int members, const Parameters& parameters) {
   return {members, parameters.get(Key::ports, 1), parameters.get(Key::latency, 1)};
 }
 
-std::vector<Parameters> variants_for(int members) {
+std::vector<Parameters> variants_for(int members, const Layout& layout) {
   constexpr std::array<std::array<int, 2>, 6> settings = {
       {{1, 1}, {2, 1}, {3, 1}, {7, 1}, {1, 2}, {2, 3}}};
   std::vector<Parameters> variants;
@@ -121,11 +123,22 @@ std::vector<Parameters> variants_for(int members) {
       variants.push_back({{Key::ports, ports}, {Key::latency, latency}});
     }
   }
+  // Where latency rules: the fewest ports that reach everyone in one, two or three rounds. On a
+  // mesh or torus, so many messages would share links.
+  for (int rounds = 1; rounds <= 3 && layout.grid().kind == Grid::Kind::crossbar; ++rounds) {
+    int ports = 1;
+    for (; ports <= most_ports && std::pow(ports + 1, rounds) < members; ++ports) {
+    }
+    if (const Parameters variant{{Key::ports, ports}, {Key::latency, 1}};
+        ports <= most_ports && std::ranges::count(variants, variant) == 0) {
+      variants.push_back(variant);
+    }
+  }
   return variants;
 }
 
 std::vector<Parameters> flat_variants(const Problem& problem) {
-  std::vector<Parameters> variants = variants_for(problem.rank_count());
+  std::vector<Parameters> variants = variants_for(problem.rank_count(), *problem.layout);
   std::erase_if(variants, [most = most_peers_for_whole(problem)](const Parameters& variant) {
     return variant.get(Key::ports) > most;
   });
@@ -271,7 +284,9 @@ void add_postal(Entries& entries) {
       .formula = "log(hosts)/log(k+1) ts",
       .parameters = postal_parameters,
       .variants =
-          [](const Problem& problem) { return variants_for(barrier_members(*problem.layout)); },
+          [](const Problem& problem) {
+            return variants_for(barrier_members(*problem.layout), *problem.layout);
+          },
       .cost = barrier_cost,
       .build = build_barrier,
   });

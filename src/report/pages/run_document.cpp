@@ -231,6 +231,9 @@ Document document_of(const RunReport& report) {
   if (const Section late = late_section(report); !late.table.rows.empty()) {
     document.sections.push_back(late);
   }
+  if (const std::vector<std::string> sentences = describe_network(report); !sentences.empty()) {
+    document.sections.push_back({.title = "Between the hosts", .sentences = sentences});
+  }
   AlgorithmMap map("What ran, by size");
   for (const CallRow& row : report.calls) {
     if (row.has_sizes()) {

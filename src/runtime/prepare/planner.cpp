@@ -64,7 +64,7 @@ Circumstances Planner::circumstances_of(const Demand& demand) {
           .is_wire_forced = agreed.settings.transport != TransportSetting::automatic,
           .ranks_per_processor = agreed.ranks_per_processor,
           .can_read_peers = job_.can_read_peers,
-          .timed_ns_per_byte = layout_->host_count() > 1 ? job_.network_ns_per_byte : 0,
+          .timed_network = layout_->host_count() > 1 ? job_.timed_network : std::nullopt,
           .host_objection =
               demand.order == Order::tree ? "TUTTI_REPRODUCIBLE is set" : demand.native_fault,
           .costs = &costs_};
@@ -140,13 +140,18 @@ Decision Planner::decision_for(const Demand& demand, const Choice& choice) const
     decision.path = is_short                 ? Path::short_task
                     : algorithm->is_exchange ? Path::exchange
                                              : Path::schedule;
-    decision.pace = {.cell_bytes = algorithm->is_short
-                                       ? short_message_bytes
-                                       : static_cast<std::size_t>(parameters.get(Key::segment)),
-                     .window = static_cast<std::size_t>(parameters.get(Key::window, 1)),
-                     .ports = static_cast<std::size_t>(parameters.get(Key::ports, INT_MAX)),
-                     .lends = parameters.get(Key::copies) == 1,
-                     .may_lend = !parameters.has(Key::copies) && job_.can_read_peers};
+    decision.pace = {
+        .cell_bytes = algorithm->is_short ? short_message_bytes
+                                          : static_cast<std::size_t>(parameters.get(Key::segment)),
+        .window = static_cast<std::size_t>(parameters.get(Key::window, 1)),
+        .ports = static_cast<std::size_t>(parameters.get(Key::ports, INT_MAX)),
+        // Programs gather by summing arrays that are zero but for each rank's own part.
+        // Part by part, one host's link would carry all while the others stood idle.
+        .parts = reduces(collective) && is_vector(collective)
+                     ? static_cast<std::size_t>(layout_->host_count())
+                     : 1,
+        .lends = parameters.get(Key::copies) == 1,
+        .may_lend = !parameters.has(Key::copies) && job_.can_read_peers};
     decision.is_by_model = choice.is_by_model;
     row.algorithm = algorithm->name;
     row.parameters =

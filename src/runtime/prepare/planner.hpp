@@ -24,8 +24,7 @@ class Planner {
     bool has_shared_memory = false;
     bool can_read_peers = false;
     bool native_moves_calls_in_flight = false;
-    /// Of a network that was found far slower than the built-in table's; else 0.
-    std::uint32_t network_ns_per_byte = 0;
+    std::optional<TimedNetwork> timed_network;
   };
 
   /// `wire` is none if the teams have all their ranks in shared memory.

@@ -11,6 +11,8 @@
 
 #include "transport/fabric/environment.hpp"
 
+#include "common/limits.hpp"
+
 namespace tutti::fabric {
 namespace {
 
@@ -124,7 +126,7 @@ void Endpoint::insert(int rank, const Name& name) {
 }
 
 Endpoint::Limits Endpoint::limits() const {
-  return {.eager_bytes = 128 << 10,
+  return {.eager_bytes = fabric_eager_bytes,
           .piece_bytes = piece_bytes,
           .small_buffers = 32,
           .large_buffers = 8,

@@ -136,7 +136,7 @@ bool Channels::try_send(Channel& channel, Operation& operation) {
 
 bool Channels::try_receive(Channel& channel, Operation& operation) {
   const std::span buffer = operation.storage
-                               ? std::span(operation.storage.get(), operation.frame.bytes)
+                               ? std::span(operation.storage.get(), operation.frame.carried_bytes())
                                : operation.data;
   if (receive_room_ == 0 || channel.open_receives == most_receives_per_peer ||
       !wire_->receive(operation.peer, operation.tag, buffer, operation)) {
@@ -193,7 +193,8 @@ void Channels::complete(const Wire::Completion& completion, Recipient& recipient
     --channel.open_receives;
     ++receive_room_;
     if (operation.storage) {
-      std::copy_n(operation.storage.get(), operation.data.size(), operation.data.data());
+      land(operation.frame, {operation.storage.get(), operation.frame.carried_bytes()},
+           operation.data);
     }
   } else if (operation.tag.lane != Lane::offered) {
     channel.has_greeted |= is_greeting && completion.error == nullptr;

@@ -32,7 +32,7 @@ class Channels {
   /// Sends its data alone, to the receive with its tag.
   void send_direct(Operation& operation);
   /// Posts a receive for its data, and then sends its grant, if it has one. With storage, it takes
-  /// all of `frame.bytes` there, and keeps what its data has room for.
+  /// all of its frame's message there, and keeps what its data has room for.
   void receive_direct(Operation& operation);
 
   bool poll(Recipient& recipient);

@@ -1,2 +1,3 @@
-network = declare_dependency(dependencies: [common, threads],
-  link_with: static_library('network', 'channels.cpp', 'protocol.cpp', dependencies: common))
+network = declare_dependency(dependencies: [common, reduce, threads],
+  link_with: static_library('network', 'channels.cpp', 'encoding.cpp', 'protocol.cpp',
+                            dependencies: [common, reduce]))

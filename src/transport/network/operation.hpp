@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-#include "transport/network/frame.hpp"
+#include "transport/network/encoding.hpp"
 #include "transport/network/wire.hpp"
 
 namespace tutti::network {
@@ -22,6 +22,7 @@ struct Operation : Context {
   Operation* grant = nullptr;    ///< Of a direct receive: to be sent once that is posted.
   std::span<std::byte> data;
   std::unique_ptr<std::byte[]> storage;
+  Encoder::Staged encoding;  ///< Of a send, if that is what its data is.
 
   std::span<std::byte> allocate(std::size_t bytes) {
     storage = std::make_unique_for_overwrite<std::byte[]>(bytes);
@@ -122,6 +123,7 @@ class OperationStore {
     operation.grant = nullptr;
     operation.data = {};
     operation.storage.reset();
+    operation.encoding.reset();
     operation.next = spare_;
     spare_ = &operation;
   }

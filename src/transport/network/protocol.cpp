@@ -14,6 +14,12 @@ void reset(Transfer& transfer) {
   transfer.handle = 0;
 }
 
+/// Has a direct receive take the whole message aside, and land it from there.
+void stage(Operation& receive, const Frame& message) {
+  receive.frame = message;
+  receive.allocate(message.carried_bytes());
+}
+
 }  // namespace
 
 Protocol::Protocol(std::unique_ptr<Wire> wire, const Job& job)
@@ -83,14 +89,19 @@ void Protocol::send(Transfer& transfer) {
 void Protocol::start_send(Transfer& transfer) {
   Peer& peer = peer_at(transfer.peer);
   const Wire::Limits& limits = channels_.limits();
-  const std::span data(transfer.data, transfer.bytes);
-  Frame frame{.header = transfer.header, .bytes = data.size()};
+  std::span data(transfer.data, transfer.bytes);
+  Encoder::Staged encoding = data.size() <= limits.piece_bytes ? encoder_.encode(data) : nullptr;
+  Frame frame{.header = transfer.header};
+  frame.set_bytes(transfer.bytes, encoding ? data.size() : 0);
   const bool is_short = data.size() <= limits.eager_bytes;
-  if (is_short && try_to_pay(peer, data.size())) {
-    channels_.send(store_.make_for(transfer, with_credits(peer, frame), data));
+  const bool is_eager = is_short && try_to_pay(peer, data.size());
+  Operation& bytes =
+      store_.make_for(transfer, is_eager ? with_credits(peer, frame) : Frame{}, data);
+  bytes.encoding = std::move(encoding);
+  if (is_eager) {
+    channels_.send(bytes);
     return;
   }
-  Operation& bytes = store_.make_for(transfer, {}, data);
   const bool is_offered = !is_short && data.size() <= limits.piece_bytes &&
                           bytes.number < limits.offer_labels && try_to_pay(peer, data.size());
   frame.kind = is_offered ? Kind::offer : Kind::request;
@@ -107,6 +118,7 @@ void Protocol::take_grant(const Frame& grant) {
   if (grant.bytes > 0) {
     Operation& piece = store_.make_for(*rest.transfer, {}, rest.data.first(grant.bytes));
     rest.data = rest.data.subspan(grant.bytes);
+    piece.encoding = std::move(rest.encoding);
     piece.tag = {.lane = Lane::granted, .label = grant.header.tag};
     channels_.send_direct(piece);
   }
@@ -156,48 +168,53 @@ void Protocol::match(Peer& peer, Operation& receive, const Frame& frame,
   transfer.bytes = std::min<std::size_t>(transfer.bytes, frame.bytes);
   transfer.is_matched = true;
   if (frame.kind == Kind::request) {
-    if (frame.bytes <= channels_.limits().eager_bytes || channels_.limits().offer_labels > 0) {
+    if (frame.carried_bytes() <= channels_.limits().eager_bytes ||
+        channels_.limits().offer_labels > 0) {
       widen_window(peer);
     }
-    grant(peer, transfer, frame.send_number);
+    grant(peer, transfer, frame);
     store_.finish(receive);
     return;
   }
   if (frame.kind == Kind::eager) {
-    std::copy_n(data.data(), transfer.bytes, transfer.data);
+    land(frame, data, {transfer.data, transfer.bytes});
     store_.finish(receive);
   } else {
     receive.tag = {.lane = Lane::offered, .label = frame.send_number};
-    receive.frame.bytes = frame.bytes;
     receive.data = {transfer.data, transfer.bytes};
-    if (frame.bytes > transfer.bytes) {
-      receive.allocate(frame.bytes);  // No wire may be left to cut a message.
+    // No wire may be left to cut a message.
+    if (frame.encoded_bytes != 0 || frame.bytes > transfer.bytes) {
+      stage(receive, frame);
     }
     channels_.receive_direct(receive);
   }
-  peer.credits_owed += price_of(frame.bytes);
+  peer.credits_owed += price_of(frame.carried_bytes());
   if (peer.credits_owed >= peer.window / 4) {
     channels_.send(store_.make(frame.source, with_credits(peer, {.kind = Kind::credit})));
   }
 }
 
-void Protocol::grant(Peer& peer, Transfer& transfer, std::uint32_t send_number) {
+void Protocol::grant(Peer& peer, Transfer& transfer, const Frame& request) {
   std::span rest(transfer.data, transfer.bytes);
   do {
     const std::span piece = rest.first(std::min(rest.size(), channels_.limits().piece_bytes));
     rest = rest.subspan(piece.size());
     const Tag tag{.lane = Lane::granted, .label = next_label_++ & Tag::label_mask};
-    Operation& answer = store_.make_for(
-        transfer, with_credits(peer, {.header = {.tag = tag.label},
-                                      .bytes = piece.size(),
-                                      .send_number = send_number,
-                                      .kind = rest.empty() ? Kind::last_grant : Kind::grant}));
+    const bool is_encoded = request.encoded_bytes != 0 && !piece.empty();
+    Frame frame{.header = {.tag = tag.label},
+                .send_number = request.send_number,
+                .kind = rest.empty() ? Kind::last_grant : Kind::grant};
+    frame.set_bytes(is_encoded ? request.carried_bytes() : piece.size());
+    Operation& answer = store_.make_for(transfer, with_credits(peer, frame));
     if (piece.empty()) {
       channels_.send(answer);
     } else {
       Operation& receive = store_.make_for(transfer, {}, piece);
       receive.tag = tag;
       receive.grant = &answer;
+      if (is_encoded) {
+        stage(receive, request);
+      }
       channels_.receive_direct(receive);
     }
   } while (!rest.empty());

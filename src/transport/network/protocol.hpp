@@ -17,6 +17,8 @@ namespace tutti::network {
 /// - Else by request. The matching receive answers with grants, which say how much it has room for,
 ///   and the bytes go straight into its buffer.
 ///
+/// A message without its zeros takes whichever way suits what is left of it, in one piece.
+///
 /// Whoever owes a request, a grant or bytes has a transfer open, and so is still making progress.
 /// Only credits can be stuck in a rank that has left, and nobody waits for those.
 class Protocol final : public Transport, private Channels::Recipient {
@@ -44,6 +46,9 @@ class Protocol final : public Transport, private Channels::Recipient {
   void receive(Transfer& transfer) override;
   void cancel(Transfer& receive) override;
   bool progress() override;
+  void leave_out_zeros(std::atomic<std::uint64_t>& spared_bytes) override {
+    encoder_.start(spared_bytes);
+  }
   [[nodiscard]] bool has_open_transfers() const override { return store_.has_open_transfers(); }
   void visit_unexpected(const std::function<void(int peer, const Header&)>& visit) override;
 
@@ -81,11 +86,12 @@ class Protocol final : public Transport, private Channels::Recipient {
   void take_grant(const Frame& grant);
 
   void match(Peer& peer, Operation& receive, const Frame& frame, std::span<const std::byte> data);
-  void grant(Peer& peer, Transfer& transfer, std::uint32_t send_number);
+  void grant(Peer& peer, Transfer& transfer, const Frame& request);
   void widen_window(Peer& peer);
 
   void deliver(const Frame& frame, std::span<const std::byte> data) override;
 
+  Encoder encoder_;
   OperationStore store_;  // Outlives the wire, which holds its buffers.
   Channels channels_;
   std::unordered_map<int, Peer> peers_;

@@ -94,7 +94,7 @@ std::string Cluster::run(const std::function<void(const Rank&)>& program) const 
     Context context{native,
                     real_system(),
                     agreed,
-                    {},
+                    {.assumed_network = network},
                     has_shared_memory ? std::make_unique<SharedMemory>(peers, static_cast<int>(own),
                                                                        can_read_processes())
                                       : nullptr};

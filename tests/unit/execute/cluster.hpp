@@ -49,6 +49,8 @@ struct Cluster {
   std::size_t cache_bytes = SIZE_MAX;
   pid_t process = 0;  ///< Where ranks look for each other's loans; 0 for this one.
   std::string table;  ///< Empty for the built-in one.
+  /// In place of a measurement, which would make a test's choices depend on the clock.
+  TimedNetwork network{12e-6, 8e-6, 0.833e-9, true};
 
   /// From Init to Finalize; as `run_ranks`.
   std::string run(const std::function<void(const Rank&)>& program) const;

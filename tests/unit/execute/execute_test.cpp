@@ -257,6 +257,18 @@ void a_refused_loan_still_arrives(void**) {
   }
 }
 
+void the_parts_of_a_vector_take_turns(void**) {
+  Cutting cutting;
+  cutting.parts = 3;
+  cutting.segment_count = 8;
+  const std::array<std::uint64_t, 8> places{0, 3, 6, 1, 4, 7, 2, 5};
+  for (std::uint64_t nth = 0; nth < places.size(); ++nth) {
+    assert_int_equal(cutting.place_of(nth), places[nth]);
+  }
+  cutting.segment_count = 2;
+  assert_int_equal(cutting.place_of(1), 1);
+}
+
 /// Takes every send. Unless it is silent, it answers every receive as a peer with blocks of one
 /// size would.
 class CountingWire final : public Transport {
@@ -363,6 +375,7 @@ int main() {
       cmocka_unit_test(forced_parameters_really_run),
       cmocka_unit_test(only_a_lender_waits_for_its_reader),
       cmocka_unit_test(a_refused_loan_still_arrives),
+      cmocka_unit_test(the_parts_of_a_vector_take_turns),
       cmocka_unit_test(a_sparse_alltoallv_costs_only_its_blocks),
       cmocka_unit_test(an_exchange_keeps_in_step_with_its_peers),
       cmocka_unit_test(short_uneven_blocks_wait_for_no_port),

@@ -6,12 +6,13 @@
 
 #include "transport/transport.hpp"
 
-/// One end of a message whose header and bytes follow from its stamp.
+/// One end of a message whose header and bytes follow from its stamp. With a stamp that is no
+/// multiple of 4, that many quarters of the bytes are runs of zeros.
 class Message {
  public:
   /// The sender's end has `room` equal to `bytes`.
   Message(int peer, std::uint64_t tag, std::size_t bytes, std::size_t room, std::size_t stamp)
-      : buffer_(room + guard_bytes),
+      : buffer_(room + guard_bytes, untouched),
         header_{.call = ~stamp, .tag = tag, .length = stamp + bytes},
         kept_bytes_(std::min(bytes, room)),
         transfer_{.peer = peer, .header = {.tag = tag}, .data = buffer_.data(), .bytes = room} {}
@@ -32,7 +33,7 @@ class Message {
   /// The header and bytes are right, and the bytes past them untouched.
   [[nodiscard]] bool is_intact() const {
     for (std::size_t index = 0; index < buffer_.size(); ++index) {
-      if (buffer_[index] != (index < kept_bytes_ ? expected_at(index) : std::byte{})) {
+      if (buffer_[index] != (index < kept_bytes_ ? expected_at(index) : untouched)) {
         return false;
       }
     }
@@ -43,8 +44,12 @@ class Message {
 
  private:
   static constexpr std::size_t guard_bytes = 16;
+  static constexpr std::byte untouched{0xa5};
 
   [[nodiscard]] std::byte expected_at(std::size_t index) const {
+    if (index / 256 % 4 < ~header_.call % 4) {
+      return {};
+    }
     return static_cast<std::byte>((header_.call * 0x9e3779b9 + index) * 0x9e3779b97f4a7c15 >> 56);
   }
 

@@ -22,11 +22,15 @@ class Ranks {
     int count = 2;
     int job_size = 4;
     unsigned seed = 1;
+    bool leaves_out_zeros = false;
   };
 
   explicit Ranks(const Shape& shape) : network(shape.seed, takes_offers) {
     for (int rank = 0; rank < shape.count; ++rank) {
       protocols_.emplace_back(network.wire_of(rank), Protocol::Job{rank, shape.job_size, job_key});
+      if (shape.leaves_out_zeros) {
+        protocols_.back().leave_out_zeros(spared_bytes);
+      }
     }
   }
 
@@ -78,6 +82,7 @@ class Ranks {
   }
 
   FakeNetwork network;
+  std::atomic<std::uint64_t> spared_bytes = 0;
 
  private:
   Message& open(int rank, int peer, std::size_t room, const Route& route) {
@@ -105,6 +110,58 @@ void every_size_arrives_in_every_room(void**) {
       ranks.pass({.tag = ~room, .bytes = bytes, .room = room, .stamp = bytes});
       assert_int_equal(ranks.settle(), 0);
     }
+  }
+}
+
+/// What is left of them goes eagerly, by rendezvous, or, past the longest piece, with its zeros.
+void messages_without_their_zeros_arrive_in_every_room(void**) {
+  const std::array sizes{0UL, 1023UL, 1055UL, long_bytes, piece_bytes, piece_bytes + 1};
+  Ranks ranks({.leaves_out_zeros = true});
+  for (const std::size_t room : sizes) {
+    for (const std::size_t bytes : sizes) {
+      for (std::size_t zero_quarters = 0; zero_quarters < 4; ++zero_quarters) {
+        const std::uint64_t before = ranks.spared_bytes;
+        ranks.pass({.bytes = bytes, .room = room, .stamp = zero_quarters});
+        assert_int_equal(ranks.settle(), 0);
+        assert_int_equal(ranks.spared_bytes != before,
+                         zero_quarters != 0 && bytes >= 1024 && bytes <= piece_bytes);
+      }
+    }
+  }
+}
+
+void zeros_stay_off_the_wire(void**) {
+  Ranks ranks({.leaves_out_zeros = true});
+  ranks.pass({.bytes = 64 << 10, .stamp = 3});
+  assert_int_equal(ranks.settle(), 0);
+  assert_int_equal(ranks.spared_bytes, (48 << 10) - 256);
+  assert_int_equal(ranks.network.bytes_sent, (16 << 10) + 256 + sizeof(tutti::network::Frame));
+}
+
+void encodings_take_bounded_memory(void**) {
+  using tutti::network::Encoder;
+  std::atomic<std::uint64_t> spared_bytes = 0;
+  Encoder encoder;
+  encoder.start(spared_bytes);
+  std::vector<std::byte> zeros(Encoder::most_message_bytes);
+  const auto encode = [&] {
+    std::span data{zeros};
+    return encoder.encode(data);
+  };
+  std::vector<Encoder::Staged> staged(Encoder::most_staged_bytes / zeros.size());
+  std::ranges::generate(staged, encode);
+  assert_true(staged.back() != nullptr && encode() == nullptr);
+  staged.pop_back();
+  assert_true(encode() != nullptr);
+}
+
+void a_damaged_message_is_refused(void**) {
+  const std::array<std::byte, 40> carried{};
+  std::array<std::byte, 64> room{};
+  for (const std::size_t encoded_bytes : {0U, 39U, 40U}) {
+    tutti::network::Frame frame{.source = 3};
+    frame.set_bytes(1 << 20, encoded_bytes);
+    assert_contains(error_of([&] { land(frame, carried, room); }), "from rank 3 is damaged");
   }
 }
 
@@ -282,7 +339,10 @@ void a_busy_pair_in_a_huge_job_earns_credits(void**) {
 /// Ranks start their ends of the same messages at unrelated times, in order only within a tag.
 void random_traffic_arrives(void**) {
   for (unsigned seed = 1; seed <= 12; ++seed) {
-    Ranks ranks({.count = 4, .job_size = seed % 2 == 0 ? 4 : 100000, .seed = seed});
+    Ranks ranks({.count = 4,
+                 .job_size = seed % 2 == 0 ? 4 : 100000,
+                 .seed = seed,
+                 .leaves_out_zeros = seed % 3 != 0});
     std::mt19937 random(seed);
     std::map<std::array<std::uint32_t, 4>, std::deque<Ranks::Route>> unstarted;
     for (std::size_t stamp = 0; stamp < 500; ++stamp) {
@@ -340,6 +400,10 @@ void a_failed_greeting_harms_nothing(void**) {
 
 int main() {
   const CMUnitTest tests[] = {cmocka_unit_test(every_size_arrives_in_every_room),
+                              cmocka_unit_test(messages_without_their_zeros_arrive_in_every_room),
+                              cmocka_unit_test(zeros_stay_off_the_wire),
+                              cmocka_unit_test(encodings_take_bounded_memory),
+                              cmocka_unit_test(a_damaged_message_is_refused),
                               cmocka_unit_test(an_exchange_of_short_messages_needs_no_others),
                               cmocka_unit_test(a_long_message_makes_one_rendezvous),
                               cmocka_unit_test(a_sender_runs_ahead_whatever_it_sent_before),

@@ -14,34 +14,72 @@ namespace {
 
 using enum Collective;
 
-constexpr std::uint32_t untimed = 0;
-constexpr std::uint32_t at_1_gbit = 8;
-constexpr std::uint32_t at_200_mbit = 40;
+using Timed = std::optional<TimedNetwork>;
 
-Pick pick_for(const Problem& problem, std::uint32_t ns_per_byte) {
-  return choose(problem, {.table = &built_in_table(),
-                          .wire = WireKind::fabric,
-                          .timed_ns_per_byte = ns_per_byte})
-      .pick;
+constexpr Timed untimed;
+constexpr Timed at_1_gbit = TimedNetwork{12e-6, 8e-6, 8e-9};
+constexpr Timed at_200_mbit = TimedNetwork{12e-6, 8e-6, 40e-9};
+constexpr Timed far_apart = TimedNetwork{2e-3, 10e-6, 8e-9};
+
+Pick pick_for(const Problem& problem, Timed network, WireKind wire = WireKind::fabric) {
+  return choose(problem, {.table = &built_in_table(), .wire = wire, .timed_network = network}).pick;
 }
 
-int segment_for(Collective collective, int hosts, std::uint32_t ns_per_byte) {
+/// Anything that a job could measure.
+TimedNetwork random_network(std::mt19937& random) {
+  const auto any_of = [&](std::array<double, 3> values) { return values[random() % 3]; };
+  const double ts = any_of({200e-9, 10e-6, 0.1});
+  return {ts, std::min(ts, any_of({50e-9, 5e-6, 100e-6})), any_of({0.005e-9, 1e-9, 10e-6}),
+          random() % 2 == 0};
+}
+
+int segment_for(Collective collective, int hosts, Timed network, WireKind wire = WireKind::fabric) {
   const Layout layout = Layout::uniform(hosts, 1);
   const Problem problem{.collective = collective, .layout = &layout, .bytes = 2 << 20};
-  return pick_for(problem, ns_per_byte).parameters.get(Key::segment);
+  return pick_for(problem, network, wire).parameters.get(Key::segment);
 }
 
 void a_message_holds_a_link_for_a_millisecond_at_most(void** /*state*/) {
   assert_int_equal(segment_for(alltoall, 4, untimed), 1 << 20);
-  assert_int_equal(segment_for(alltoall, 4, at_1_gbit), 64 << 10);
-  assert_int_equal(segment_for(alltoall, 4, at_200_mbit), 16 << 10);
-  assert_int_equal(segment_for(alltoall, 4, 100 * at_200_mbit), 16 << 10);
+  assert_int_equal(segment_for(alltoall, 4, at_1_gbit), 120 << 10);
+  assert_int_equal(segment_for(alltoall, 4, at_200_mbit), 24 << 10);
+  assert_int_equal(segment_for(alltoall, 4, TimedNetwork{12e-6, 8e-6, 4e-6}), 16 << 10);
+}
+
+void long_messages_go_in_the_way_that_was_timed_faster(void** /*state*/) {
+  TimedNetwork network{7e-6, 6e-6, 0.25e-9, true};
+  assert_int_equal(segment_for(alltoall, 2, network), 1 << 20);
+  network.favours_rendezvous = false;
+  assert_int_equal(segment_for(alltoall, 2, network), 128 << 10);
+  assert_int_equal(segment_for(alltoall, 2, network, WireKind::mpi), 60 << 10);
+}
+
+void a_long_latency_is_paid_once(void** /*state*/) {
+  for (const int hosts : {5, 8, 13}) {
+    for (const int ranks_per_host : {1, 2}) {
+      const Layout layout = Layout::uniform(hosts, ranks_per_host);
+      for (const Collective collective : {allreduce, allgather, barrier, bcast}) {
+        Problem problem{collective, &layout, collective == barrier ? 0U : 64U};
+        set_op(problem, OpKind::float_sum);
+        const Pick pick = pick_for(problem, far_apart);
+        assert_true(pick.algorithm->cost(problem, pick.parameters).over(Link::network).rounds == 1);
+      }
+    }
+  }
+}
+
+void a_window_covers_the_round_trip(void** /*state*/) {
+  const Layout layout = Layout::uniform(2, 1);
+  const Problem problem{alltoall, &layout, 8 << 20};
+  const Parameters parameters = pick_for(problem, far_apart).parameters;
+  assert_true((parameters.get(Key::window) - 1) * parameters.get(Key::segment) * far_apart->tw >=
+              2 * far_apart->ts);
 }
 
 void a_longer_chain_gets_shorter_segments(void** /*state*/) {
   assert_int_equal(segment_for(scan, 2, untimed), 1 << 20);
   assert_int_equal(segment_for(scan, 4, untimed), 128 << 10);
-  assert_int_equal(segment_for(scan, 16, untimed), 32 << 10);
+  assert_int_equal(segment_for(scan, 16, untimed), 52 << 10);
 }
 
 void a_slow_network_makes_exact_ops_encode(void** /*state*/) {
@@ -57,8 +95,8 @@ void sums_are_not_packed_without_a_table(void** /*state*/) {
        {Layout::uniform(2, 1), Layout::uniform(5, 1), Layout::uniform(4, 2)}) {
     Problem problem{.layout = &layout, .bytes = 2 << 20};
     set_op(problem, OpKind::integer_sum);
-    for (const std::uint32_t ns_per_byte : {untimed, at_200_mbit}) {
-      const Pick pick = pick_for(problem, ns_per_byte);
+    for (const Timed network : {untimed, at_200_mbit}) {
+      const Pick pick = pick_for(problem, network);
       assert_true(pick.algorithm->cost(problem, pick.parameters).encoded == 0);
     }
   }
@@ -74,8 +112,9 @@ void long_blocks_and_float_vectors_go_to_one_peer_at_a_time(void** /*state*/) {
   assert_true(cost.over(Link::network).busiest / cost.chunks <= 2);
 }
 
-/// What the chunks of rank 0's output hold, such as "((0 1) 2)" for the inputs of three ranks.
-std::set<std::string> expressions_of_chunks(const Problem& problem, const Pick& pick) {
+/// What the chunks of a rank's output hold, such as "((0 1) 2)" for the inputs of three ranks.
+std::set<std::string> expressions_of_chunks(const Problem& problem, const Pick& pick,
+                                            int rank = 0) {
   const std::vector<Schedule> schedules = schedules_of(*pick.algorithm, problem, pick.parameters);
   const proofs::Messages messages{schedules};
   std::map<std::tuple<int, Buffer, int>, std::string> cells;
@@ -102,7 +141,7 @@ std::set<std::string> expressions_of_chunks(const Problem& problem, const Pick& 
   }
   std::set<std::string> expressions;
   for (int chunk = 0; chunk < schedules.front().chunks; ++chunk) {
-    expressions.insert(cells.at({0, Buffer::output, chunk}));
+    expressions.insert(cells.at({rank, Buffer::output, chunk}));
   }
   return expressions;
 }
@@ -152,7 +191,7 @@ void only_the_hosts_and_the_table_decide_the_order_of_a_sum(void** /*state*/) {
                            .wire = WireKind::mpi,
                            .ranks_per_processor = static_cast<int>(1 + random() % 16),
                            .can_read_peers = true,
-                           .timed_ns_per_byte = trial % 2 == 0 ? at_200_mbit : untimed})
+                           .timed_network = trial % 2 == 0 ? random_network(random) : untimed})
             .pick;
     const std::set<std::string> expressions = expressions_of_chunks(problem, plain);
     assert_true(expressions == expressions_of_chunks(elsewhere, other));
@@ -162,6 +201,46 @@ void only_the_hosts_and_the_table_decide_the_order_of_a_sum(void** /*state*/) {
     steered += plain == other ? 0 : 1;
   }
   assert_in_range(steered, 50, 399);
+}
+
+std::vector<Place> on_hosts(const std::vector<int>& hosts) {
+  std::vector<Place> places(hosts.size());
+  std::ranges::transform(hosts, places.begin(), [](int host) { return Place{.host = host}; });
+  return places;
+}
+
+void no_measurement_of_the_network_changes_a_bit(void** /*state*/) {
+  std::mt19937 random{7};
+  const std::array layouts{
+      Layout::uniform(3, 3), Layout{on_hosts({0, 0, 0, 1, 2, 2})},
+      Layout{on_hosts({0, 1, 2, 0, 1, 2, 0})},
+      Layout{on_hosts({0, 1, 2, 3, 4, 5, 6, 7, 8}), {Grid::Kind::torus, {3, 3}}}};
+  int steered = 0;
+  for (int trial = 0; trial < 600; ++trial) {
+    const Layout& layout = layouts[random() % layouts.size()];
+    const Problem problem{.collective = std::array{allreduce, reduce, scan, exscan}[random() % 4],
+                          .layout = &layout,
+                          .bytes = std::uint64_t{8} << random() % 22,
+                          .order = Order::same_bits,
+                          .has_shared_memory = random() % 4 != 0};
+    const int rank = problem.collective == reduce ? 0 : layout.rank_count() - 1;
+    const auto pick_on = [&](Timed network) {
+      return choose(problem, {.table = &built_in_table(),
+                              .wire = WireKind::fabric,
+                              .is_wire_forced = true,
+                              .timed_network = network})
+          .pick;
+    };
+    const Pick plain = pick_on(untimed);
+    const Pick other = pick_on(random_network(random));
+    const std::set<std::string> expressions = expressions_of_chunks(problem, plain, rank);
+    assert_true(expressions == expressions_of_chunks(problem, other, rank));
+    if (expressions.size() > 1) {
+      assert_int_equal(plain.parameters.get(Key::segment), other.parameters.get(Key::segment));
+    }
+    steered += plain.parameters.get(Key::across) != other.parameters.get(Key::across) ? 1 : 0;
+  }
+  assert_in_range(steered, 10, 599);
 }
 
 void a_sum_has_one_order_at_every_size_and_among_its_rivals(void** /*state*/) {
@@ -276,6 +355,10 @@ int main() {
   using namespace tutti;
   const CMUnitTest tests[] = {
       cmocka_unit_test(a_message_holds_a_link_for_a_millisecond_at_most),
+      cmocka_unit_test(long_messages_go_in_the_way_that_was_timed_faster),
+      cmocka_unit_test(a_long_latency_is_paid_once),
+      cmocka_unit_test(a_window_covers_the_round_trip),
+      cmocka_unit_test(no_measurement_of_the_network_changes_a_bit),
       cmocka_unit_test(a_longer_chain_gets_shorter_segments),
       cmocka_unit_test(a_slow_network_makes_exact_ops_encode),
       cmocka_unit_test(sums_are_not_packed_without_a_table),

@@ -79,6 +79,20 @@ void merged_times_are_means_over_the_ranks(void**) {
   assert_true(report.late_ranks[0].host == "node6" && report.late_ranks[0].seconds == 2.25);
 }
 
+void the_network_and_its_spared_bytes_are_shown(void**) {
+  RunReport report = example();
+  report.network = {2e-3, 8e-6, 80e-9, true};
+  report.spared_bytes = 1'500'000;
+  report.merge(RunReport{report});
+  const RunReport read = run_report_from_json(to_json(report));
+  assert_true(read.network.value().favours_rendezvous);
+  for (const std::string& text : {summary_of(read), html_page({document_of(read)})}) {
+    assert_contains(text, "latency (ts) 2 ms, gap 8 us, 80 ns a byte (tw)");
+    assert_contains(text, "spared the network 3 MB");
+  }
+  assert_lacks(summary_of(run_report_from_json(to_json(example()))), "network");
+}
+
 void the_summary_leads_with_what_is_known_of_the_time(void**) {
   RunReport report = timed_example();
   assert_true(summary_of(report).starts_with(
@@ -305,6 +319,7 @@ int main() {
   using namespace tutti;
   const CMUnitTest tests[] = {cmocka_unit_test(merging_joins_rows_that_were_treated_alike),
                               cmocka_unit_test(merged_times_are_means_over_the_ranks),
+                              cmocka_unit_test(the_network_and_its_spared_bytes_are_shown),
                               cmocka_unit_test(the_summary_leads_with_what_is_known_of_the_time),
                               cmocka_unit_test(a_file_is_named_by_its_job_and_replaced_whole),
                               cmocka_unit_test(json_has_the_promised_fields_in_any_locale),
