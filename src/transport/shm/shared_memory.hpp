@@ -190,8 +190,18 @@ class SharedMemory {
   }
   /// For a sender that waits for nobody, and so may be calls ahead.
   void look_ahead(const Message& message) const {
-    __builtin_prefetch(&local_rank(message.sender).mailbox.at(message.position + 1));
-    __builtin_prefetch(&local_rank(message.sender).mailbox.at(message.position + 2));
+    const Mailbox& mailbox = local_rank(message.sender).mailbox;
+    const std::uint64_t next = message.position + 1;
+    __builtin_prefetch(&mailbox.at(next));
+    __builtin_prefetch(&mailbox.at(next + 1));
+    if (message.carrier == Carrier::pool && next < Mailbox::first_baton && mailbox.has_come(next) &&
+        mailbox.carrier(next) == Carrier::pool) {
+      const Message later = message_at(message.sender, next);
+      for (std::size_t at = 0; at < std::min(later.bytes, Pool::unit_bytes);
+           at += cache_line_bytes) {
+        __builtin_prefetch(later.data + at);
+      }
+    }
   }
 
   /// Shows the oldest `most_each` messages that wait in each mailbox, with their senders' job
