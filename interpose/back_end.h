@@ -56,19 +56,43 @@ enum tutti_making {
   X(Graph_create, 6, by_all)                \
   X(Intercomm_merge, 3, by_some)
 
-/* What may be given a request or an op of a call that Tutti has in flight: the name, and the number
- * of arguments. */
+/* What may be given a request or an op of a call that Tutti has in flight: the name, the number of
+ * arguments, and its `tutti_role`. */
 /* clang-format off */
 #define TUTTI_COMPLETIONS(X) \
-  X(Op_free, 1) X(Request_free, 1) X(Request_get_status, 3) \
-  X(Request_get_status_all, 4) X(Request_get_status_any, 5) X(Request_get_status_some, 5) \
-  X(Start, 1) X(Startall, 2) X(Test, 3) \
-  X(Testall, 4) X(Testany, 5) X(Testsome, 5) \
-  X(Wait, 2) X(Waitall, 3) X(Waitany, 4) \
-  X(Waitsome, 5)
+  X(Op_free, 1, start) X(Request_free, 1, start) X(Request_get_status, 3, poll) \
+  X(Request_get_status_all, 4, poll) X(Request_get_status_any, 5, poll) \
+  X(Request_get_status_some, 5, poll) X(Start, 1, start) X(Startall, 2, start) \
+  X(Test, 3, poll) X(Testall, 4, poll) X(Testany, 5, poll) X(Testsome, 5, poll) \
+  X(Wait, 2, wait) X(Waitall, 3, wait) X(Waitany, 4, wait) X(Waitsome, 5, wait)
 /* clang-format on */
 
-#define TUTTI_COMPLETION_NAME(Name, arity) tutti_completion_##Name,
+/* What a call does, as a report sees it. */
+enum tutti_role {
+  tutti_role_collective, /* A blocking one. */
+  tutti_role_start,      /* It starts or sets up something, and waits for nobody. */
+  tutti_role_wait,       /* For point-to-point messages, or for a request of any kind. */
+  tutti_role_poll,       /* The same, but it returns at once, so programs wait in a loop of them. */
+  tutti_role_other,      /* Constructors, windows and files. */
+};
+
+/* What Tutti never serves, but a report times because a rank can wait in it: the name, the number
+ * of arguments, and its `tutti_role`. */
+/* clang-format off */
+#define TUTTI_BYSTANDERS(X) \
+  X(Improbe, 6, poll) X(Iprobe, 5, poll) X(Mprobe, 5, wait) X(Mrecv, 5, wait) X(Probe, 4, wait) \
+  X(Recv, 7, wait) X(Rsend, 6, wait) X(Send, 6, wait) X(Sendrecv, 12, wait) \
+  X(Sendrecv_replace, 9, wait) X(Ssend, 6, wait) \
+  X(Intercomm_create, 6, other) \
+  X(Win_allocate, 6, other) X(Win_complete, 1, other) X(Win_create, 6, other) \
+  X(Win_fence, 2, other) X(Win_flush, 2, other) X(Win_free, 1, other) X(Win_lock, 4, other) \
+  X(Win_start, 3, other) X(Win_unlock, 2, other) X(Win_wait, 1, other) \
+  X(File_close, 1, other) X(File_open, 5, other) X(File_read_all, 5, other) \
+  X(File_read_at_all, 6, other) X(File_set_view, 6, other) X(File_write_all, 5, other) \
+  X(File_write_at_all, 6, other)
+/* clang-format on */
+
+#define TUTTI_COMPLETION_NAME(Name, arity, role) tutti_completion_##Name,
 enum tutti_completion { TUTTI_COMPLETIONS(TUTTI_COMPLETION_NAME) };
 
 #define TUTTI_CALL_NAME(lower, UPPER, Name, arity) tutti_call_##lower,
@@ -109,6 +133,18 @@ struct tutti_construction {
   uintptr_t arguments[10];
 };
 
+/* Any call, while a report is on. Its arguments are as a constructor's. */
+struct tutti_watched_call {
+  const char* symbol;
+  enum tutti_role role;
+  tutti_function next;
+  const void* return_address;
+  uintptr_t arguments[12];
+};
+
+/* Makes the call, times it, and returns what it returned. */
+typedef int (*tutti_watcher)(const struct tutti_watched_call* call);
+
 /* A tool that comes before Tutti in the search order, and one of the collectives that it takes. */
 struct tutti_rival {
   const char* file; /* Empty for the program itself. */
@@ -130,9 +166,10 @@ struct tutti_back_end {
   /* How long the front took to load this, which the report counts as a cost. */
   void (*note_loading)(double seconds);
 
-  /* Around the native Init, in any language. One Init may run within another. */
+  /* Around the native Init, in any language. One Init may run within another. The watcher is null
+   * unless there is to be a report. */
   void (*enter_init)(void);
-  void (*leave_init)(struct tutti_rival rival);
+  tutti_watcher (*leave_init)(struct tutti_rival rival);
 
   uint64_t (*calls_served)(void);
   uint64_t (*calls_passed)(void);

@@ -9,7 +9,7 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 # Debian's and Ubuntu's names.
 build_packages=(g++ meson ninja-build pkg-config libfmt-dev libhwloc-dev libhwy-dev libfabric-dev
-  libtomlplusplus-dev libcli11-dev nlohmann-json3-dev)
+  libtomlplusplus-dev libcli11-dev nlohmann-json3-dev libdw-dev)
 open_mpi_packages=(openmpi-bin libopenmpi-dev)
 test_packages=("${build_packages[@]}" "${open_mpi_packages[@]}" mpich libmpich-dev gfortran
   libcmocka-dev libboost-context-dev libsimgrid-dev iproute2 vde-switch vde-wirefilter jq slurmctld slurmd slurm-client)

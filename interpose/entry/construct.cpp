@@ -2,10 +2,8 @@
 
 #include <mpi.h>
 
-#include <array>
-#include <tuple>
-
 #include "abi/abi.hpp"
+#include "entry/words.hpp"
 #include "mpi/duplication.hpp"
 #include "mpi/handles.hpp"
 #include "mpi/session.hpp"
@@ -28,14 +26,7 @@ class Nesting {
   static inline thread_local int depth = 0;
 };
 
-int call_next(const tutti_construction& call) {
-  // A function that takes fewer words ignores the rest.
-  return std::apply(
-      [&](auto... words) {
-        return reinterpret_cast<int (*)(decltype(words)...)>(call.next)(words...);
-      },
-      std::to_array(call.arguments));
-}
+int call_next(const tutti_construction& call) { return call_with_words(call.next, call.arguments); }
 
 /// Runs the constructor on a new communicator with the parent's ranks and error handler.
 int call_on_fresh_parent(tutti_construction call) {

@@ -11,6 +11,7 @@
 #include "entry/construct.hpp"
 #include "entry/fortran.hpp"
 #include "entry/signatures.hpp"
+#include "entry/watch.hpp"
 #include "mpi/completion.hpp"
 #include "mpi/requests.hpp"
 #include "mpi/roll_call.hpp"
@@ -56,6 +57,7 @@ struct EntryPoint<signature, binding, Last...> {
     const auto call_native = [=] { return call_next(values..., last...); };
     Arguments arguments = signature(values...);
     arguments.form = form;
+    arguments.caller = caller_or(__builtin_return_address(0));
     if constexpr (form == CallForm::blocking) {
       return serve(arguments, last_of(values...), NativeCall::to(call_native));
     } else {
@@ -74,6 +76,7 @@ struct EntryPoint<signature, binding, Last...> {
     };
     Arguments arguments = signature(fortran::to_c<Parameters>(references)...);
     arguments.form = form;
+    arguments.caller = caller_or(__builtin_return_address(0));
     arguments.send.has_fortran_types = arguments.receive.has_fortran_types = true;
     const auto comm = fortran::to_c<MPI_Comm>(last_of(references...));
     if constexpr (form == CallForm::blocking) {
@@ -96,8 +99,8 @@ struct EntryPoint<signature, binding, Last...> {
   static int from_wide_fortran(Reference<Parameters>... references, Reference<Last>... last,
                                int* ierror) noexcept {
     const auto call_native = [=] { return call_next(references..., last..., ierror); };
-    return pass_unseen(name_of(signature(Parameters{}...).collective, form),
-                       NativeCall::to(call_native), "Fortran's integers are wider than C's");
+    return pass_unseen({signature(Parameters{}...).collective, form}, NativeCall::to(call_native),
+                       "Fortran's integers are wider than C's");
   }
 
   static tutti_function bind(const tutti_entry& entry) {
@@ -189,7 +192,7 @@ struct Completion<wrapper, is_pmpi> {
 };
 
 tutti_function bind_completion(tutti_completion call, bool is_pmpi, tutti_function next) {
-#define BIND(Name, arity)                                           \
+#define BIND(Name, arity, role)                                     \
   case tutti_completion_##Name:                                     \
     return is_pmpi ? Completion<completion::Name, true>::bind(next) \
                    : Completion<completion::Name, false>::bind(next);
@@ -227,12 +230,13 @@ void enter_init() {
   }
 }
 
-void leave_init(tutti_rival rival) {
+tutti_watcher leave_init(tutti_rival rival) {
   const std::int64_t begun = real_system().now_nanoseconds();
   if (--init_depth == 0 && is_first_init && is_initialized() &&
       call_the_roll(is_disabled() ? tutti_rival{} : rival)) {
     start(begun);
   }
+  return process.is_timing ? watch : nullptr;
 }
 
 int force_through_pointer(const void* communicator, const char* choices) {

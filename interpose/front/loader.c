@@ -32,8 +32,7 @@ __attribute__((constructor)) static void find_own_folder(void) {
   }
 }
 
-/* Going by the launcher's word, since we cannot ask an MPI whose ABI we do not know. */
-static bool is_first_rank(void) {
+bool is_first_rank(void) {
   const char* variables[] = {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
   for (size_t index = 0; index < sizeof variables / sizeof *variables; ++index) {
     const char* rank = getenv(variables[index]);

@@ -10,4 +10,7 @@ const struct tutti_back_end* load_back_end(void);
 /* Null until `load_back_end` has succeeded. */
 const struct tutti_back_end* loaded_back_end(void);
 
+/* By the launcher's word, for where there is no MPI to ask. */
+bool is_first_rank(void);
+
 #endif

@@ -8,6 +8,7 @@
 #include "back_end.h"
 #include "exports.h"
 #include "loader.h"
+#include "no_report.h"
 #include "redirect.h"
 #include "symbols.h"
 
@@ -24,6 +25,7 @@ _Static_assert(sizeof(word) == 8, "Tutti needs a 64-bit platform");
 #define WORDS_8(type) WORDS_7(type), type h
 #define WORDS_9(type) WORDS_8(type), type i
 #define WORDS_10(type) WORDS_9(type), type j
+#define WORDS_12(type) WORDS_10(type), type k, type l
 
 /* What each form adds to the arguments. */
 #define MORE_blocking(type)
@@ -69,50 +71,76 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
   return *next;
 }
 
+static _Atomic tutti_watcher watcher;
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and parameter lists. */
 
-/* After its first call, it is one indirect jump. */
-#define BOUND(symbol, binder, parameters, arguments, error, is_collective)         \
-  typedef int(*symbol##_type) parameters;                                          \
-  static int symbol##_first parameters;                                            \
-  static _Atomic symbol##_type symbol##_target = symbol##_first;                   \
-  __attribute__((cold)) static symbol##_type symbol##_bind(void) {                 \
-    const symbol##_type target = (symbol##_type)binder;                            \
-    if (target != NULL) {                                                          \
-      atomic_store_explicit(&symbol##_target, target, memory_order_release);       \
-    }                                                                              \
-    return target;                                                                 \
-  }                                                                                \
-  __attribute__((cold)) static int symbol##_first parameters {                     \
-    const symbol##_type target = symbol##_bind();                                  \
-    return target != NULL ? target arguments : report_missing(#symbol, error);     \
-  }                                                                                \
-  static int symbol##_entry parameters {                                           \
-    return atomic_load_explicit(&symbol##_target, memory_order_acquire) arguments; \
-  }                                                                                \
+#define WITHOUT_PARENTHESES(...) __VA_ARGS__
+
+/* The entry point, which jumps to `target` unless a report is on. Both ways are jumps, so the
+ * return address is the program's. */
+#define WATCHED(symbol, role, target, parameters, arguments, is_collective)                     \
+  __attribute__((noinline)) static int symbol##_watched parameters {                            \
+    const struct tutti_watched_call call = {#symbol,                                            \
+                                            role,                                               \
+                                            (tutti_function)(target),                           \
+                                            __builtin_return_address(0),                        \
+                                            {WITHOUT_PARENTHESES arguments}};                   \
+    return atomic_load_explicit(&watcher, memory_order_acquire)(&call);                         \
+  }                                                                                             \
+  static int symbol##_entry parameters {                                                        \
+    return (atomic_load_explicit(&watcher, memory_order_relaxed) != NULL ? symbol##_watched     \
+                                                                         : (target)) arguments; \
+  }                                                                                             \
   EXPORT(symbol, is_collective)
 
-#define COLLECTIVE(symbol, call, form, binding, parameters, arguments, error)               \
-  BOUND(symbol, bind_collective(#symbol, call, tutti_form_##form, tutti_binding_##binding), \
-        parameters, arguments, error, true)
+/* It looks for its target in its first call. */
+#define BOUND(symbol, role, binder, parameters, arguments, error, is_collective)                  \
+  typedef int(*symbol##_type) parameters;                                                         \
+  static int symbol##_first parameters;                                                           \
+  static _Atomic symbol##_type symbol##_target = symbol##_first;                                  \
+  __attribute__((cold)) static symbol##_type symbol##_bind(void) {                                \
+    const symbol##_type target = (symbol##_type)binder;                                           \
+    if (target != NULL) {                                                                         \
+      atomic_store_explicit(&symbol##_target, target, memory_order_release);                      \
+    }                                                                                             \
+    return target;                                                                                \
+  }                                                                                               \
+  __attribute__((cold)) static int symbol##_first parameters {                                    \
+    const symbol##_type target = symbol##_bind();                                                 \
+    return target != NULL ? target arguments : report_missing(#symbol, error);                    \
+  }                                                                                               \
+  WATCHED(symbol, role, atomic_load_explicit(&symbol##_target, memory_order_acquire), parameters, \
+          arguments, is_collective)
 
-#define COMPLETION(symbol, call, is_pmpi, arity)                                                   \
-  BOUND(symbol, bind_completion(#symbol, call, is_pmpi), (WORDS_##arity(word)), (WORDS_##arity()), \
+#define COLLECTIVE(symbol, call, form, binding, parameters, arguments, error)                   \
+  BOUND(symbol,                                                                                 \
+        tutti_form_##form == tutti_form_blocking ? tutti_role_collective : tutti_role_start,    \
+        bind_collective(#symbol, call, tutti_form_##form, tutti_binding_##binding), parameters, \
+        arguments, error, true)
+
+#define COMPLETION(symbol, call, is_pmpi, arity, role)                                             \
+  BOUND(symbol, tutti_role_##role, bind_completion(#symbol, call, is_pmpi), (WORDS_##arity(word)), \
+        (WORDS_##arity()), NULL, false)
+
+#define BYSTANDER(symbol, arity, role)                                                             \
+  BOUND(symbol, tutti_role_##role, next_symbol(#symbol), (WORDS_##arity(word)), (WORDS_##arity()), \
         NULL, false)
 
-#define CONSTRUCTOR(symbol, arity, making)                                                \
-  static int symbol##_entry(WORDS_##arity(word)) {                                        \
-    static _Atomic tutti_function next;                                                   \
-    const struct tutti_construction call = {                                              \
-        remembered(#symbol, &next), tutti_making_##making, arity, {WORDS_##arity()}};     \
-    if (call.next == NULL) {                                                              \
-      return report_missing(#symbol, NULL);                                               \
-    }                                                                                     \
-    const struct tutti_back_end* back_end = loaded_back_end();                            \
-    return back_end != NULL ? back_end->construct(&call)                                  \
-                            : ((int (*)(WORDS_##arity(word)))call.next)(WORDS_##arity()); \
-  }                                                                                       \
-  EXPORT(symbol, false)
+#define CONSTRUCTOR(symbol, arity, making)                                                        \
+  static int symbol##_construct(WORDS_##arity(word)) {                                            \
+    static _Atomic tutti_function next;                                                           \
+    const struct tutti_construction call = {                                                      \
+        remembered(#symbol, &next), tutti_making_##making, arity, {WORDS_##arity()}};             \
+    if (call.next == NULL) {                                                                      \
+      return report_missing(#symbol, NULL);                                                       \
+    }                                                                                             \
+    const struct tutti_back_end* back_end = loaded_back_end();                                    \
+    return back_end != NULL ? back_end->construct(&call)                                          \
+                            : ((int (*)(WORDS_##arity(word)))call.next)(WORDS_##arity());         \
+  }                                                                                               \
+  WATCHED(symbol, tutti_role_other, symbol##_construct, (WORDS_##arity(word)), (WORDS_##arity()), \
+          false)
 
 #define INIT(symbol, parameters, arguments, error)                   \
   static int symbol##_entry parameters {                             \
@@ -120,6 +148,7 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
     if (next == NULL) {                                              \
       return report_missing(#symbol, error);                         \
     }                                                                \
+    note_start_of_mpi();                                             \
     const struct tutti_back_end* back_end = load_back_end();         \
     if (back_end == NULL) {                                          \
       return next arguments;                                         \
@@ -127,7 +156,7 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
     take_over_completions();                                         \
     back_end->enter_init();                                          \
     const int result = next arguments;                               \
-    back_end->leave_init(find_rival());                              \
+    watcher = back_end->leave_init(find_rival());                    \
     return result;                                                   \
   }                                                                  \
   EXPORT(symbol, false)
@@ -155,8 +184,8 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
              (WORDS_##arity() MORE_##form()), NULL)
 
 #define FORTRAN_COLLECTIVE(symbol, binding, call, form, arity)                                  \
-  COLLECTIVE(symbol, call, form, binding, (WORDS_##arity(word) MORE_##form(word), int* ierror), \
-             (WORDS_##arity() MORE_##form(), ierror), ierror)
+  COLLECTIVE(symbol, call, form, binding, (WORDS_##arity(word) MORE_##form(word), word ierror), \
+             (WORDS_##arity() MORE_##form(), ierror), (int*)ierror)
 
 /* Barrier has no count, and so no large-count form. */
 #define LARGE_COUNT_1(...)
@@ -192,17 +221,23 @@ static tutti_function remembered(const char* symbol, _Atomic tutti_function* nex
   CONSTRUCTOR(PMPI_##Name, arity, making)
 
 /* They complete requests in the same way, and the native MPI must never get one of ours. */
-#define BOTH_COMPLETIONS(Name, arity)                           \
-  COMPLETION(MPI_##Name, tutti_completion_##Name, false, arity) \
-  COMPLETION(PMPI_##Name, tutti_completion_##Name, true, arity)
+#define BOTH_COMPLETIONS(Name, arity, role)                           \
+  COMPLETION(MPI_##Name, tutti_completion_##Name, false, arity, role) \
+  COMPLETION(PMPI_##Name, tutti_completion_##Name, true, arity, role)
+
+/* The PMPI_ names stand for all of Fortran's. */
+#define BOTH_BYSTANDERS(Name, arity, role) \
+  BYSTANDER(MPI_##Name, arity, role)       \
+  BYSTANDER(PMPI_##Name, arity, role)
 
 TUTTI_COLLECTIVES(ALL_FORMS)
 TUTTI_COMPLETIONS(BOTH_COMPLETIONS)
 TUTTI_CONSTRUCTORS(BOTH_NAMES)
+TUTTI_BYSTANDERS(BOTH_BYSTANDERS)
 
 /* A binding such as Julia's looks its functions up in the MPI library itself, and may be given a
  * request that C code got from us. Our own entry points find the real functions first. */
-#define TAKE_OVER(Name, arity)                                      \
+#define TAKE_OVER(Name, arity, role)                                \
   MPI_##Name##_bind();                                              \
   if (PMPI_##Name##_bind() != NULL) {                               \
     redirect_in_mpi("PMPI_" #Name, (tutti_function)PMPI_##Name##_entry); \

@@ -146,12 +146,12 @@ std::vector<std::string> Job::gather(const std::string& text) {
   return texts;
 }
 
-/// Along a binomial tree, so that no rank holds more than a few reports.
-RunReport Job::merge(RunReport own) {
+/// Along a binomial tree, so that no rank holds more than a few profiles.
+Profile Job::merge(Profile own) {
   const auto size = static_cast<int>(ranks_.size());
   for (int distance = 1; distance < size; distance *= 2) {
     if ((own_rank_ & distance) != 0) {
-      const std::string text = to_json(own);
+      const std::string text = to_bytes(own);
       PMPI_Send(text.data(), static_cast<int>(text.size()), MPI_CHAR, own_rank_ - distance,
                 report_tag, comm_);
       break;
@@ -163,7 +163,7 @@ RunReport Job::merge(RunReport own) {
       PMPI_Get_count(&status, MPI_CHAR, &length);
       std::string text(static_cast<std::size_t>(length), '\0');
       PMPI_Recv(text.data(), length, MPI_CHAR, sender, report_tag, comm_, &status);
-      own.merge(run_report_from_json(text));
+      own.merge(profile_from_bytes(text));
     }
   }
   return own;

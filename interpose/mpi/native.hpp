@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "mpi/handles.hpp"
-#include "report/run_report.hpp"
+#include "report/profile.hpp"
 #include "runtime/native_mpi.hpp"
 
 namespace tutti::mpi {
@@ -39,8 +39,8 @@ class Job final : public NativeMpi {
  public:
   /// Collective, as are `merge` and `close`.
   Job();
-  /// All ranks' reports, on rank 0.
-  RunReport merge(RunReport own);
+  /// All ranks' profiles, on rank 0.
+  Profile merge(Profile own);
   void close();
 
   [[nodiscard]] MPI_Comm comm() const { return comm_; }
@@ -55,7 +55,11 @@ class Job final : public NativeMpi {
   void barrier(const std::function<void()>& while_waiting) override;
   std::unique_ptr<Transport> open_transport(std::uint64_t job_key) override;
   [[noreturn]] void abort(std::string_view message) override { abort_job(message); }
+  std::string name_of_team(std::uint64_t team) override {
+    return team_namer ? team_namer(team) : "";
+  }
 
+  std::function<std::string(std::uint64_t)> team_namer;
   /// The engine gives up the processor itself after each `drive`, so the native MPI should not.
   bool does_engine_yield = false;
 

@@ -1,5 +1,7 @@
 #include "mpi/registry.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "mpi/duplication.hpp"
@@ -16,11 +18,16 @@ constexpr std::string_view dying_name = "tutti: being freed";
 /// once it has outlived any such clean-up.
 constexpr std::uint64_t lookups_in_any_clean_up = 100;
 
-bool is_dying(MPI_Comm comm) {
+/// Empty if it has none.
+auto name_given_to(MPI_Comm comm) {
   std::array<char, 2 * MPI_MAX_OBJECT_NAME> name;
-  int length = 0;
-  return PMPI_Comm_get_name(comm, name.data(), &length) == MPI_SUCCESS && name.data() == dying_name;
+  if (int length = 0; PMPI_Comm_get_name(comm, name.data(), &length) != MPI_SUCCESS) {
+    name[0] = '\0';
+  }
+  return name;
 }
+
+bool is_dying(MPI_Comm comm) { return name_given_to(comm).data() == dying_name; }
 
 /// MPI_UNDEFINED stands for a stranger.
 std::vector<int> job_ranks_of(MPI_Comm comm, const Job& job) {
@@ -97,6 +104,24 @@ void Registry::enter(MPI_Comm parent, MPI_Comm made) {
     }
   }
   add_to_index(made, *entry);
+}
+
+std::string Registry::name_of_team(std::uint64_t team) {
+  std::unique_lock lock{mutex_};
+  const auto entry = std::ranges::find_if(entries_, [team](const Entry& any) {
+    return any.communicator && any.communicator->team().channel().number.team == team;
+  });
+  if (entry == entries_.end()) {
+    return {};
+  }
+  const std::shared_ptr<Communicator> communicator = entry->communicator;
+  lock.unlock();
+  if (const std::string name = name_given_to(communicator->comm()).data(); !name.empty()) {
+    return printable(name);
+  }
+  const Reach& reach = communicator->team().reach();
+  return fmt::format("an unnamed communicator of {} ranks, which starts at rank {}", reach.size(),
+                     reach.job_rank(0));
 }
 
 void Registry::add_to_index(MPI_Comm comm, Entry& entry) {

@@ -30,6 +30,9 @@ class Registry {
   /// As `communicator_made`.
   void enter(MPI_Comm parent, MPI_Comm made);
 
+  /// As that of `NativeMpi`.
+  std::string name_of_team(std::uint64_t team);
+
  private:
   struct Entry {
     std::atomic<MPI_Comm> comm{MPI_COMM_NULL};

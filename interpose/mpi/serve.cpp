@@ -37,31 +37,31 @@ int stage_and_serve(Communicator& communicator, MPI_Comm comm, Arguments argumen
   return serve_on(communicator, comm, arguments, call_native, &staging);
 }
 
-[[gnu::noinline]] int pass_on(NativeCall call_native, RowCounter* row, std::uint64_t bytes) {
-  const std::int64_t start = row != nullptr ? process.context->now_nanoseconds() : 0;
+[[gnu::noinline]] int pass_on(NativeCall call_native) {
   const int error = call_native();
   count_passed();
-  if (row != nullptr) {
-    const std::int64_t end = process.context->now_nanoseconds();
-    row->add(bytes, end - start);
-    process.context->keep_report_fresh(end);
-  }
   return error;
 }
 
-int pass_unseen(std::string_view name, NativeCall call_native, std::string_view reason) noexcept {
+int pass_unseen(Unseen call, NativeCall call_native, std::string_view reason) noexcept {
   return or_abort("a collective", [&] {
-    return pass_on(call_native,
-                   process.is_timing
-                       ? &process.context->statistics().counter_of_passed(name, reason)
-                       : nullptr,
-                   0);
+    if (process.is_timing) {
+      const bool do_ranks_meet = call.form == CallForm::blocking &&
+                                 all_hear_from_all(call.collective) &&
+                                 !has_uneven_blocks(call.collective) &&
+                                 (call.count > 0 || call.collective == Collective::barrier);
+      current_call.note(
+          process.context->statistics().counter_of_passed(name_of(call.collective, call.form),
+                                                          reason),
+          0, do_ranks_meet ? Meeting{static_cast<std::uint64_t>(call.count), 1} : Meeting{});
+    }
+    return pass_on(call_native);
   });
 }
 
 [[gnu::noinline]] int pass_unknown(Team& team, const Arguments& arguments, NativeCall call_native) {
   const auto pass = [&] {
-    return pass_unseen(name_of(arguments.collective, arguments.form), call_native,
+    return pass_unseen(Unseen::of(arguments), call_native,
                        "arguments that are invalid or unknown to Tutti");
   };
   return team.run_unknown(arguments.collective, NativeCall::to(pass));
@@ -70,9 +70,9 @@ int pass_unseen(std::string_view name, NativeCall call_native, std::string_view 
 [[gnu::noinline]] int refuse_aliased(const Arguments& arguments, MPI_Comm comm) {
   const int error = error_for_aliasing(arguments);
   const auto raise = [&] { return raise_error(comm, error); };
-  return error == MPI_SUCCESS ? error
-                              : pass_unseen(name_of(arguments.collective, arguments.form),
-                                            NativeCall::to(raise), "aliased buffers");
+  return error == MPI_SUCCESS
+             ? error
+             : pass_unseen(Unseen::of(arguments), NativeCall::to(raise), "aliased buffers");
 }
 
 }  // namespace tutti::mpi

@@ -9,10 +9,20 @@
 
 namespace tutti::mpi {
 
-/// Passes on a call whose arguments Tutti does not look at. Both texts last.
-int pass_unseen(std::string_view name, NativeCall call_native, std::string_view reason) noexcept;
-/// Makes a call on the native MPI, and adds it to the report's row unless that is null.
-int pass_on(NativeCall call_native, RowCounter* row, std::uint64_t bytes);
+/// What a report needs of a call whose handles Tutti does not look at.
+struct Unseen {
+  Collective collective;
+  CallForm form;
+  std::int64_t count = 0;
+
+  static Unseen of(const Arguments& arguments) {
+    return {arguments.collective, arguments.form, arguments.receive.count};
+  }
+};
+
+/// The reason lasts.
+int pass_unseen(Unseen call, NativeCall call_native, std::string_view reason) noexcept;
+int pass_on(NativeCall call_native);
 /// Has the native MPI judge a call that the team could not bind.
 int pass_unknown(Team& team, const Arguments& arguments, NativeCall call_native);
 /// The native MPI's error for a call whose buffers are aliased, which has been raised; or else
@@ -65,7 +75,7 @@ Team::Result run_with_care(Communicator& communicator, const BoundCall& bound,
     Communicator* communicator =
         find_communicator(comm, all_hear_from_all(collective) || reduces(collective), reason);
     if (communicator == nullptr) [[unlikely]] {
-      return pass_unseen(name_of(collective), call_native, reason);
+      return pass_unseen(Unseen::of(arguments), call_native, reason);
     }
     // A check compares the native MPI's result in the program's own buffer.
     return Staging::may_apply(arguments) && !process.takes_care &&

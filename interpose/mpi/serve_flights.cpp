@@ -37,8 +37,7 @@ namespace {
     return after_passing(handle, pass_unknown(team, arguments, call_native), request);
   }
   if (!handle.open(arguments)) {
-    return after_passing(handle, pass_on(call_native, bound->decision().counter, bound->call.bytes),
-                         request);
+    return after_passing(handle, pass_on(call_native), request);
   }
   if (check != nullptr && check->move_to_copies(*bound)) [[unlikely]] {
     require_success(call_native(), "own collective");
@@ -60,9 +59,8 @@ int serve(const Arguments& arguments, MPI_Comm comm, MPI_Request* request,
     std::string_view reason = "invalid arguments";
     Communicator* communicator =
         request != nullptr ? find_communicator(comm, false, reason) : nullptr;
-    return communicator != nullptr
-               ? serve_flight(*communicator, arguments, request, call_native)
-               : pass_unseen(name_of(arguments.collective, arguments.form), call_native, reason);
+    return communicator != nullptr ? serve_flight(*communicator, arguments, request, call_native)
+                                   : pass_unseen(Unseen::of(arguments), call_native, reason);
   });
 }
 

@@ -36,6 +36,8 @@ int on_finalize(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/
   return or_abort("MPI_Finalize", [] {
     const DefaultFloatingPoint environment;
     Context& context = *process.context;
+    const bool was_timing = std::exchange(process.is_timing, false);
+    context.stop_watching();
     const bool was_serving = std::exchange(process.is_serving, false);
     if (was_serving) {
       process.requests->stop();
@@ -45,9 +47,9 @@ int on_finalize(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/
     if (was_serving) {
       process.requests->end();
     }
-    if (std::exchange(process.is_timing, false)) {
-      if (const RunReport report = job->merge(context.report()); job->own_index() == 0) {
-        context.deliver_report(report);
+    if (was_timing) {
+      if (const Profile profile = job->merge(context.profile()); job->own_index() == 0) {
+        context.deliver_report(profile);
       }
     }
     job->close();
@@ -103,7 +105,6 @@ void start(std::int64_t roll_call_start_nanoseconds) noexcept {
                                         agree(*job, {tutti_variables(environ), find_whereabouts(),
                                                      installation_prefix(), may_get_gpu_buffers})});
     job->does_engine_yield = context.engine().is_oversubscribed();
-    process.is_timing = context.is_reporting();
     int key = MPI_KEYVAL_INVALID;
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr);
     require_success(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
@@ -113,10 +114,13 @@ void start(std::int64_t roll_call_start_nanoseconds) noexcept {
       process.registry = new Registry{context, *job};
       process.requests = new Requests{context};
       process.is_serving = true;
+      job->team_namer = [](std::uint64_t team) { return process.registry->name_of_team(team); };
     }
     // NOLINTEND(bugprone-unhandled-exception-at-new)
     context.statistics().add_overhead(static_cast<std::int64_t>(loading_seconds * 1e9) +
                                       context.now_nanoseconds() - roll_call_start_nanoseconds);
+    context.start_watching();
+    process.is_timing = context.is_reporting();
   });
 }
 

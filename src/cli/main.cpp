@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <exception>
 #include <iostream>
 
@@ -20,13 +21,18 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "tutti " TUTTI_VERSION_TEXT);
   app.require_subcommand(0, 1);
   app.add_subcommand("run", run_summary);
+  char** const end = argv + argc;
+  char** const dashes = argc > 1 && std::string_view{argv[1]} == "compare"
+                            ? std::find(argv, end, std::string_view{"--"})
+                            : end;
+  add_compare_command(app, {std::min(dashes + 1, end), end});
   add_algorithms_command(app);
   add_check_command(app);
   add_report_command(app);
   add_explain_command(app);
   add_simulate_command(app);
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::RuntimeError& error) {

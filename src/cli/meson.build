@@ -2,9 +2,9 @@
 tool_folder = get_option('libdir') / 'tutti' / 'tools'
 
 tutti_command = executable('tutti',
-  'catalogue_commands.cpp', 'explain_command.cpp', 'main.cpp', 'report_command.cpp',
-  'run_command.cpp', 'simulate_command.cpp',
-  dependencies: [check, select, report, pages, installation, threads,
+  'catalogue_commands.cpp', 'compare_command.cpp', 'explain_command.cpp', 'main.cpp',
+  'report_command.cpp', 'run_command.cpp', 'simulate_command.cpp',
+  dependencies: [check, heats, select, report, pages, installation, threads,
                  dependency('CLI11', include_type: 'system')],
   link_args: '-Wl,--gc-sections', install: true)
 

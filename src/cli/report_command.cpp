@@ -48,9 +48,9 @@ void add_report_command(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("report", "Show run reports, tuning tables and benchmark results");
   command
-      ->add_option(
-          "FILE", options->files,
-          "From TUTTI_REPORT, tutti-calibrate or tutti-bench --json; two run reports are compared")
+      ->add_option("FILE", options->files,
+                   "From TUTTI_REPORT, tutti-calibrate or tutti-bench --json; two run reports are "
+                   "compared, and a folder of them is summed")
       ->required();
   const CLI::Option* html =
       command->add_option("--html", options->html_file, "Write one self-contained page with plots")

@@ -39,7 +39,7 @@ void print_run_help() {
 
 /// Leaves `optind` at the program. None if help was asked for. Not CLI11, which would look for its
 /// own options and commands among the program's arguments.
-std::optional<Variables> read_run_options(int count, char** arguments) {
+std::optional<Variables> read_run_options(int count, char* const* arguments) {
   constexpr int first_setting = 256;
   const std::vector<SettingInfo> settings = all_settings();
   std::vector<std::string> names;
@@ -52,8 +52,9 @@ std::optional<Variables> read_run_options(int count, char** arguments) {
   }
   options.emplace_back();
   Variables variables;
-  while (true) {
-    const char* word = arguments[optind];
+  // With 0, getopt forgets any earlier scan, and goes on to 1.
+  for (optind = 0;;) {
+    const char* word = arguments[std::max(optind, 1)];
     const int code = getopt_long(count, arguments, "+:h", options.data(), nullptr);
     if (code == -1 || code == 'h') {
       return code == 'h' ? std::nullopt : std::optional{variables};
@@ -105,6 +106,13 @@ void preload_tutti() {
 
 }  // namespace
 
+int count_words_before_program(int count, char* const* arguments) {
+  if (!read_run_options(count, arguments) || optind == count) {
+    throw InputError{"its `tutti run` names no program"};
+  }
+  return optind;
+}
+
 int run_program(int count, char** arguments) {
   const std::optional<Variables> variables = read_run_options(count, arguments);
   if (!variables) {
@@ -122,6 +130,11 @@ int run_program(int count, char** arguments) {
       throw InputError{fmt::format("--{}: {}", option_name_of({name}), error.what())};
     }
     setenv(name.c_str(), value.c_str(), 1);
+  }
+  if (std::vector<std::string> told_later;
+      !parse_settings(tutti_variables(environ), told_later).report_file.empty()) {
+    // The program keeps this process, which says so at its end if it has never started MPI.
+    setenv("_TUTTI_REPORTING_PROCESS", std::to_string(getpid()).c_str(), 1);
   }
   preload_tutti();
   execvp(arguments[optind], arguments + optind);

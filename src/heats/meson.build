@@ -1,2 +1,2 @@
 heats = declare_dependency(dependencies: [base],
-  link_with: static_library('heats', 'ratio.cpp', dependencies: [base]))
+  link_with: static_library('heats', 'paired.cpp', 'ratio.cpp', dependencies: [base]))

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "report/json.hpp"
-#include "report/run_report.hpp"
+#include "report/run_summary.hpp"
 
 namespace tutti {
 namespace {

@@ -45,8 +45,8 @@ std::string format_seconds(double seconds) {
       return fmt::format("{:.3g} {}", seconds / unit, name);
     }
   }
-  return seconds < rounds_to_thousand ? fmt::format("{:.3g} s", seconds)
-                                      : fmt::format("{:.0f} s", seconds);
+  return std::abs(seconds) < rounds_to_thousand ? fmt::format("{:.3g} s", seconds)
+                                                : fmt::format("{:.0f} s", seconds);
 }
 
 std::string format_size_range(std::uint64_t least_bytes, std::uint64_t most_bytes) {

@@ -53,16 +53,6 @@ fs::path replaceable_target(const std::string& path) {
   return !fs::exists(status) || is_writable ? target : fs::path{};
 }
 
-std::string batch_job_id() {
-  for (const char* name :
-       {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "COBALT_JOBID", "JOB_ID"}) {
-    if (const char* id = std::getenv(name); id != nullptr && *id != '\0') {
-      return id;
-    }
-  }
-  return std::to_string(getpid());
-}
-
 }  // namespace
 
 std::string read_file(const std::string& path) {
@@ -109,31 +99,6 @@ void check_writable(const std::string& path) {
   } else if (File{std::fopen(path.c_str(), "ae")} == nullptr) {
     fail_to("write", path);
   }
-}
-
-std::string expanded_name(std::string_view pattern) {
-  std::string name;
-  while (!pattern.empty()) {
-    const std::string_view mark = pattern.substr(0, 2);
-    const bool is_mark = mark == "%j" || mark == "%p" || mark == "%%";
-    name += mark == "%j"   ? batch_job_id()
-            : mark == "%p" ? std::to_string(getpid())
-                           : std::string{pattern.front()};
-    pattern.remove_prefix(is_mark ? 2 : 1);
-  }
-  return name;
-}
-
-std::string absolute_pattern(const std::string& pattern) {
-  if (pattern.empty() || pattern == "-") {
-    return pattern;
-  }
-  std::error_code ignored;
-  std::string folder;
-  for (const char letter : fs::current_path(ignored).string()) {
-    folder.append(letter == '%' ? 2 : 1, letter);
-  }
-  return fs::path{folder} / pattern;
 }
 
 }  // namespace tutti

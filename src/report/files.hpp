@@ -17,10 +17,4 @@ void write_file(const std::string& path, std::string_view text);
 /// Leaves the file, or its absence, as it was.
 void check_writable(const std::string& path);
 
-/// %j becomes the batch job's id (outside one, the process's), %p the process's id, and %% a %.
-std::string expanded_name(std::string_view pattern);
-
-/// A pattern for the same file once the program has changed its directory. "" and "-" stay.
-std::string absolute_pattern(const std::string& pattern);
-
 }  // namespace tutti

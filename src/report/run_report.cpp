@@ -1,14 +1,6 @@
 #include "report/run_report.hpp"
 
-#include <fmt/chrono.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cmath>
-#include <cstdio>
-#include <ctime>
-#include <functional>
-#include <map>
 #include <tuple>
 
 #include "report/json.hpp"
@@ -67,6 +59,102 @@ CallRow call_row_from(const JsonInput& row) {
   return call;
 }
 
+template <typename Value>
+Json json_or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+/// It may be negative.
+std::optional<double> number_or_null(const JsonInput& object, const char* key) {
+  const auto value = object.find(key);
+  if (value == object.end() || value->is_null()) {
+    return std::nullopt;
+  }
+  if (!value->is_number()) {
+    throw InputError{fmt::format("\"{}\" must be a number or null", key)};
+  }
+  return value->get<double>();
+}
+
+Json json_of(const CallSite& site) {
+  Json frames = Json::array();
+  for (const CodeFrame& frame : site.frames) {
+    frames.push_back({{"module", frame.module},
+                      {"offset", frame.offset},
+                      {"function", frame.function},
+                      {"file", frame.file},
+                      {"line", frame.line}});
+  }
+  return {{"call", site.call},
+          {"count", site.count},
+          {"seconds", site.seconds},
+          {"waiting_seconds", json_or_null(site.waiting_seconds)},
+          {"late_rank", json_or_null(site.late_rank)},
+          {"frames", frames}};
+}
+
+CallSite call_site_from(const JsonInput& row) {
+  CallSite site;
+  site.call = json_field<std::string>(row, "call");
+  site.count = json_field<std::uint64_t>(row, "count");
+  site.seconds = json_field<double>(row, "seconds");
+  site.waiting_seconds = number_or_null(row, "waiting_seconds");
+  if (number_or_null(row, "late_rank")) {
+    site.late_rank = json_field<int>(row, "late_rank");
+  }
+  read_json_list(row, "frames", [&](const JsonInput& place) {
+    CodeFrame& frame = site.frames.emplace_back();
+    frame.module = json_field<std::string>(place, "module");
+    frame.offset = json_field<std::uint64_t>(place, "offset");
+    frame.function = json_field<std::string>(place, "function");
+    frame.file = json_field<std::string>(place, "file");
+    frame.line = json_field<int>(place, "line");
+  });
+  return site;
+}
+
+Json json_of(const Computing& group) {
+  return {{"first_rank", group.first_rank},
+          {"ranks", group.ranks},
+          {"mean_seconds", group.mean_seconds},
+          {"most_seconds", group.most_seconds}};
+}
+
+Json json_of(const LateRank& late) {
+  return {{"rank", late.rank}, {"host", late.host}, {"seconds", late.seconds}};
+}
+
+template <typename Item>
+Json json_list_of(const std::vector<Item>& items) {
+  Json list = Json::array();
+  for (const Item& item : items) {
+    list.push_back(json_of(item));
+  }
+  return list;
+}
+
+/// Reports of release 0.2 lack all of these.
+void read_profile(const JsonInput& file, RunReport& report) {
+  read_json_if_present(file, "user", report.user);
+  read_json_if_present(file, "point_to_point_seconds", report.point_to_point_seconds);
+  read_json_if_present(file, "other_mpi_seconds", report.other_mpi_seconds);
+  const std::optional<double> low = number_or_null(file, "saved_seconds_low");
+  if (const std::optional<double> high = number_or_null(file, "saved_seconds_high"); low && high) {
+    report.saved_interval = {*low, *high};
+  }
+  if (file.contains("call_sites")) {
+    read_json_list(file, "call_sites",
+                   [&](const JsonInput& row) { report.call_sites.push_back(call_site_from(row)); });
+  }
+  if (file.contains("computing")) {
+    read_json_list(file, "computing", [&](const JsonInput& row) {
+      report.computing.push_back({json_field<int>(row, "first_rank"), json_field<int>(row, "ranks"),
+                                  json_field<double>(row, "mean_seconds"),
+                                  json_field<double>(row, "most_seconds")});
+    });
+  }
+}
+
 /// Reports of release 0.1 lack all of these.
 void read_job(const JsonInput& file, RunReport& report) {
   read_json_if_present(file, "program", report.program);
@@ -77,12 +165,7 @@ void read_job(const JsonInput& file, RunReport& report) {
   read_json_if_present(file, "collective_seconds", report.collective_seconds);
   read_json_if_present(file, "waiting_seconds", report.waiting_seconds);
   read_json_if_present(file, "is_partial", report.is_partial);
-  if (const auto saved = file.find("saved_seconds"); saved != file.end() && !saved->is_null()) {
-    if (!saved->is_number()) {
-      throw InputError{R"("saved_seconds" must be a number or null)"};
-    }
-    report.saved_seconds = saved->get<double>();
-  }
+  report.saved_seconds = number_or_null(file, "saved_seconds");
   if (file.contains("late_ranks")) {
     read_json_list(file, "late_ranks", [&](const JsonInput& row) {
       LateRank& late = report.late_ranks.emplace_back();
@@ -91,42 +174,6 @@ void read_job(const JsonInput& file, RunReport& report) {
       late.seconds = json_field<double>(row, "seconds");
     });
   }
-}
-
-/// Whole lines, or nothing where the report has no times.
-std::string times_of(const RunReport& report) {
-  std::string text;
-  if (report.job_seconds > 0) {
-    text +=
-        fmt::format("Tutti: the job took {}, with {} ({:.1f}%) in collectives\n",
-                    format_seconds(report.job_seconds), format_seconds(report.collective_seconds),
-                    100 * report.collective_seconds / report.job_seconds);
-  }
-  if (const double saved = report.saved_seconds.value_or(0); saved != 0) {
-    const std::string share = share_saved(report);
-    text += fmt::format("Tutti {} about {}{}\n", saved > 0 ? "saved" : "lost",
-                        format_seconds(std::abs(saved)),
-                        share.empty() ? "" : fmt::format(", {} of the time without it", share));
-  }
-  std::vector<std::string> culprits;
-  for (const LateRank& late : report.late_ranks) {
-    if (late.seconds > 0 && culprits.size() < 3) {
-      culprits.push_back(fmt::format("rank {} on {} ({})", late.rank, printable(late.host),
-                                     format_seconds(late.seconds)));
-    }
-  }
-  if (report.waiting_seconds > 0) {
-    text += fmt::format("Waiting for late ranks took {} of the time in collectives\n",
-                        format_seconds(report.waiting_seconds));
-  }
-  if (!culprits.empty()) {
-    text += fmt::format("Most waited for: {}\n", fmt::join(culprits, ", "));
-  }
-  return text;
-}
-
-void fill_if_empty(std::string& field, const std::string& value) {
-  field = field.empty() ? value : field;
 }
 
 }  // namespace
@@ -165,44 +212,36 @@ void RunReport::merge(const RunReport& other) {
   };
   job_seconds = mean(job_seconds, other.job_seconds);
   collective_seconds = mean(collective_seconds, other.collective_seconds);
-  waiting_seconds = mean(waiting_seconds, other.waiting_seconds);
-  if (saved_seconds || other.saved_seconds) {
-    saved_seconds = mean(saved_seconds.value_or(0), other.saved_seconds.value_or(0));
-  }
+  point_to_point_seconds = mean(point_to_point_seconds, other.point_to_point_seconds);
+  other_mpi_seconds = mean(other_mpi_seconds, other.other_mpi_seconds);
   is_partial = is_partial || other.is_partial;
   spared_bytes += other.spared_bytes;
-
-  std::map<int, LateRank> by_rank;
-  late_ranks.insert(late_ranks.end(), other.late_ranks.begin(), other.late_ranks.end());
-  for (const LateRank& late : late_ranks) {
-    LateRank& sum = by_rank.try_emplace(late.rank, LateRank{late.rank}).first->second;
-    fill_if_empty(sum.host, late.host);
-    sum.seconds += late.seconds;
-  }
-  late_ranks.clear();
-  for (const auto& [rank, late] : by_rank) {
-    late_ranks.push_back(late);
-  }
-  std::ranges::stable_sort(late_ranks, std::greater{}, &LateRank::seconds);
 }
 
 std::uint64_t RunReport::calls_served() const { return count_calls(*this, {}) - calls_passed(); }
 std::uint64_t RunReport::calls_passed() const { return count_calls(*this, "host"); }
 std::uint64_t RunReport::calls_copied() const { return count_calls(*this, "copy"); }
 
+std::string_view RunReport::verdict() const {
+  // Two runs of one job often differ by as much.
+  constexpr double unnoticed_share = 0.05;
+  if (!saved_interval) {
+    return "unknown";
+  }
+  const auto [low, high] = *saved_interval;
+  if (low > 0 || high < 0) {
+    return low > 0 ? "faster" : "slower";
+  }
+  return std::max(-low, high) <= unnoticed_share * job_seconds ? "no difference" : "unknown";
+}
+
 std::string to_json(const RunReport& report) {
   std::vector<CallRow> rows = report.calls;
   std::ranges::stable_sort(
       rows, {}, [](const CallRow& row) { return std::tie(row.collective, row.min_bytes); });
-  Json calls = Json::array();
-  for (const CallRow& row : rows) {
-    calls.push_back(json_of(row));
-  }
-  Json late_ranks = Json::array();
-  for (const LateRank& late : report.late_ranks) {
-    late_ranks.push_back({{"rank", late.rank}, {"host", late.host}, {"seconds", late.seconds}});
-  }
+  const std::optional<Interval>& interval = report.saved_interval;
   return json_text({{"program", report.program},
+                    {"user", report.user},
                     {"date", report.date},
                     {"version", report.version},
                     {"table", report.table},
@@ -212,15 +251,22 @@ std::string to_json(const RunReport& report) {
                     {"is_partial", report.is_partial},
                     {"job_seconds", report.job_seconds},
                     {"collective_seconds", report.collective_seconds},
-                    {"saved_seconds", report.saved_seconds ? Json(*report.saved_seconds) : Json()},
+                    {"point_to_point_seconds", report.point_to_point_seconds},
+                    {"other_mpi_seconds", report.other_mpi_seconds},
+                    {"verdict", report.verdict()},
+                    {"saved_seconds", json_or_null(report.saved_seconds)},
+                    {"saved_seconds_low", interval ? Json(interval->low) : Json()},
+                    {"saved_seconds_high", interval ? Json(interval->high) : Json()},
                     {"waiting_seconds", report.waiting_seconds},
-                    {"late_ranks", late_ranks},
+                    {"late_ranks", json_list_of(report.late_ranks)},
                     {"network", report.network ? json_of(*report.network) : Json()},
                     {"spared_bytes", report.spared_bytes},
                     {"calls_served", report.calls_served()},
                     {"calls_passed", report.calls_passed()},
                     {"notes", report.notes},
-                    {"calls", calls}});
+                    {"calls", json_list_of(rows)},
+                    {"call_sites", json_list_of(report.call_sites)},
+                    {"computing", json_list_of(report.computing)}});
 }
 
 RunReport run_report_from_json(std::string_view text) {
@@ -238,109 +284,8 @@ RunReport run_report_from_json(std::string_view text) {
   report.hosts = json_field<int>(file, "hosts");
   read_job(file, report);
   read_network(file, report);
+  read_profile(file, report);
   return report;
-}
-
-std::string describe_job(int ranks, int hosts, std::string_view host_mpi) {
-  return fmt::format("{} on {}{}{}", counted(static_cast<std::uint64_t>(ranks), "rank"),
-                     counted(static_cast<std::uint64_t>(hosts), "host"),
-                     host_mpi.empty() ? "" : ", ", host_mpi);
-}
-
-std::string describe_job(const RunReport& report) {
-  return (report.program.empty() ? "" : report.program + ", ") +
-         describe_job(report.ranks, report.hosts, report.host_mpi);
-}
-
-std::string share_saved(const RunReport& report) {
-  const double saved = report.saved_seconds.value_or(0);
-  const double without = report.job_seconds + saved;
-  return report.job_seconds > 0 && without > 0
-             ? fmt::format("{:.1f}%", 100 * std::abs(saved) / without)
-             : "";
-}
-
-std::vector<std::string> describe_network(const RunReport& report) {
-  std::vector<std::string> sentences;
-  if (const std::optional<TimedNetwork>& network = report.network) {
-    sentences.push_back(
-        fmt::format("The network, as measured: latency (ts) {}, gap {}, {:.3g} ns a byte (tw)",
-                    format_seconds(network->ts), format_seconds(network->gap), network->tw * 1e9));
-  }
-  if (report.spared_bytes != 0) {
-    sentences.push_back(fmt::format("Leaving out zeros spared the network {:.3g} MB",
-                                    static_cast<double>(report.spared_bytes) / 1e6));
-  }
-  return sentences;
-}
-
-TextTable table_of(const RunReport& report) {
-  std::vector<CallRow> rows = report.calls;
-  std::ranges::stable_sort(rows, std::greater{}, &CallRow::seconds);
-  TextTable table{.columns = {{"collective"},
-                              {"algorithm"},
-                              {"transport"},
-                              {"sizes"},
-                              {"calls", true},
-                              {"time", true},
-                              {"reason"}}};
-  for (const CallRow& row : rows) {
-    table.rows.push_back(
-        {row.collective, row.algorithm + (row.parameters.empty() ? "" : ":") + row.parameters,
-         row.transport, row.has_sizes() ? format_size_range(row.min_bytes, row.max_bytes) : "-",
-         std::to_string(row.count), format_seconds(row.seconds), row.reason});
-  }
-  return table;
-}
-
-std::string summary_of(const RunReport& report) {
-  const std::uint64_t served = report.calls_served() - report.calls_copied();
-  const std::uint64_t all = served + report.calls_passed();
-  std::string text = times_of(report);
-  text += fmt::format("Tutti served {} of {} ({}): {}\n", served, counted(all, "collective call"),
-                      format_share(served, all), printable(describe_job(report)));
-  if (report.calls_copied() > 0) {
-    text += fmt::format("Apart from those, it copied the data of {} on one-rank communicators\n",
-                        counted(report.calls_copied(), "call"));
-  }
-  if (!report.table.empty()) {
-    text += fmt::format("Tuning table: {}\n", printable(report.table));
-  }
-  for (const std::string& sentence : describe_network(report)) {
-    text += sentence + '\n';
-  }
-  if (!report.calls.empty()) {
-    text += terminal_text(table_of(report));
-  }
-  for (const std::string& note : report.notes) {
-    text += fmt::format("note: {}\n", printable(note));
-  }
-  if (report.is_partial) {
-    text += fmt::format("note: {}\n", partial_report_note);
-  }
-  return text;
-}
-
-void deliver(RunReport report, const std::string& destination) {
-  constexpr std::size_t most_late_ranks = 10;
-  fill_if_empty(report.program, program_invocation_short_name);
-  fill_if_empty(report.date, fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))));
-  fill_if_empty(report.version, TUTTI_VERSION_TEXT);
-  std::ranges::stable_sort(report.late_ranks, std::greater{}, &LateRank::seconds);
-  report.late_ranks.resize(std::min(report.late_ranks.size(), most_late_ranks));
-  if (destination != "-") {
-    try {
-      write_file(expanded_name(destination), to_json(report));
-      return;
-    } catch (const InputError& error) {
-      if (!report.is_partial) {
-        warn(fmt::format("TUTTI_REPORT: {}; here is the report's summary instead", error.what()));
-      }
-    }
-  }
-  if (!report.is_partial) {
-    std::fputs(summary_of(report).c_str(), stderr);
-  }
 }
 
 }  // namespace tutti

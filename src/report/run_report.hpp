@@ -8,7 +8,7 @@
 
 #include "common/timed_network.hpp"
 #include "report/display.hpp"
-#include "report/files.hpp"
+#include "report/frame.hpp"
 
 namespace tutti {
 
@@ -31,7 +31,30 @@ struct CallRow {
 struct LateRank {
   int rank = 0;
   std::string host;
+  double seconds = 0;  ///< By which it computed longer than the median of the others.
+};
+
+/// A place in the program that calls MPI. Its count and times are sums over the ranks.
+struct CallSite {
+  std::string call;
+  std::vector<CodeFrame> frames;  ///< The innermost first.
+  std::uint64_t count = 0;
   double seconds = 0;
+  std::optional<double> waiting_seconds;  ///< None if it could not be told from the rest.
+  std::optional<int> late_rank;  ///< That comes to it from computing longer than the others.
+};
+
+/// The time that some consecutive ranks have spent outside MPI.
+struct Computing {
+  int first_rank = 0;
+  int ranks = 1;
+  double mean_seconds = 0;
+  double most_seconds = 0;
+};
+
+struct Interval {
+  double low = 0;
+  double high = 0;
 };
 
 struct RunReport {
@@ -54,41 +77,32 @@ struct RunReport {
   std::vector<LateRank> late_ranks;     ///< Worst first.
   std::optional<TimedNetwork> network;  ///< None on one host, or if a table describes it.
   std::uint64_t spared_bytes = 0;       ///< Of zeros, which no rank had to send.
+  std::string user;
+  std::optional<Interval> saved_interval;
+  // Means over the ranks, as `collective_seconds` is.
+  double point_to_point_seconds = 0;
+  double other_mpi_seconds = 0;      ///< In constructors, windows and files.
+  std::vector<CallSite> call_sites;  ///< Those that late ranks come to, and then the costliest.
+  std::vector<Computing> computing;  ///< Empty in reports that did not measure it.
 
   /// Joins it to the row that differs only in sizes, count and seconds, if there is one.
   void add(const CallRow& row);
-  /// Adds other ranks' report. Rows, and the seconds of one late rank, add up; so do `ranks`, which
-  /// weigh the means and count as 1 if 0.
+  /// Adds what other ranks have counted. Rows add up; so do `ranks`, which weigh the means and
+  /// count as 1 if 0.
   void merge(const RunReport& other);
 
   [[nodiscard]] std::uint64_t calls_served() const;
   [[nodiscard]] std::uint64_t calls_passed() const;
   /// Those of `calls_served` that were on a communicator of one rank.
   [[nodiscard]] std::uint64_t calls_copied() const;
+  /// Those whose calls the rows and the sites add up.
+  [[nodiscard]] int ranks_counted() const { return is_partial || ranks < 1 ? 1 : ranks; }
+  /// "faster", "slower", "no difference" or "unknown".
+  [[nodiscard]] std::string_view verdict() const;
 };
 
 std::string to_json(const RunReport& report);
 /// Throws InputError.
 RunReport run_report_from_json(std::string_view text);
-/// "4 ranks on 2 hosts, Open MPI 4.1.4".
-std::string describe_job(int ranks, int hosts, std::string_view host_mpi);
-/// "heat, 4 ranks on 2 hosts, Open MPI 4.1.4".
-std::string describe_job(const RunReport& report);
-/// What `saved_seconds` is of the time that the job would have taken without Tutti: "8.2%".
-std::string share_saved(const RunReport& report);
-/// A sentence for each of the measured figures and the spared bytes that the report has.
-std::vector<std::string> describe_network(const RunReport& report);
-inline constexpr std::string_view partial_report_note =
-    "the job had not ended; this is rank 0's view of it so far";
-/// The rows that took the most time come first.
-TextTable table_of(const RunReport& report);
-/// For a terminal.
-std::string summary_of(const RunReport& report);
-
-/// Writes the JSON to the `expanded_name` of `destination`, or the summary to stderr if that is
-/// "-". If the file cannot be written, it says why and prints the summary instead. It fills in
-/// `program`, `date` and `version` if they are empty, and keeps the worst few `late_ranks`. A
-/// partial report goes only to a file, and fails silently: the final one will speak.
-void deliver(RunReport report, const std::string& destination);
 
 }  // namespace tutti

@@ -8,7 +8,7 @@
 #include <random>
 
 #include "common/text.hpp"
-#include "report/files.hpp"
+#include "report/report_file.hpp"
 
 namespace tutti {
 namespace {

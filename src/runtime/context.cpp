@@ -6,9 +6,9 @@
 #include <set>
 
 #include "common/text.hpp"
-#include "report/files.hpp"
 #include "runtime/floating_point.hpp"
 #include "runtime/link_timer.hpp"
+#include "runtime/watch/code_places.hpp"
 
 namespace tutti {
 namespace {
@@ -189,53 +189,91 @@ void Context::complain_of_truncation(const std::string& text) {
   }
 }
 
-void Context::deliver_report(RunReport report) {
+void Context::start_watching() {
+  if (!is_reporting()) {
+    return;
+  }
+  watch_ = std::make_unique<Watch>(native_.is_threaded, ticks());
+  if (own_rank() == 0) {
+    report_file_.emplace(settings().report_file);
+    next_look_at_clock_ = settings().report_file != "-" ? 0 : UINT64_MAX;
+  }
+}
+
+void Context::stop_watching() {
+  if (watch_) {
+    watch_->stop(ticks());
+  }
+}
+
+void Context::deliver_report(const Profile& profile) {
+  RunReport report = conclude(profile);
+  report.ranks = static_cast<int>(native_.members().size());
   for (LateRank& late : report.late_ranks) {
     late.host = agreed_.host_names.at(static_cast<std::size_t>(late.rank));
   }
-  deliver(std::move(report), settings().report_file);
+  for (CallSite& site : report.call_sites) {
+    std::ranges::for_each(site.frames, find_line);
+  }
+  report_file_.value().deliver(std::move(report));
 }
 
-void Context::deliver_partial_report(std::int64_t now) {
-  if (next_report_at_.exchange(INT64_MAX) == INT64_MAX || own_rank() != 0 ||
-      settings().report_file == "-") {
+/// Rank 0 writes what it knows now and then, in case the job does not end well.
+void Context::keep_report_fresh(std::uint64_t now_ticks) {
+  // Of several threads, one gets past this.
+  if (next_look_at_clock_.exchange(UINT64_MAX) == UINT64_MAX) {
     return;
   }
-  const DefaultFloatingPoint environment;
-  // Other threads' races are theirs alone until the end, so it leaves out the time saved.
-  RunReport report = report_so_far(static_cast<int>(native_.members().size()));
-  report.is_partial = true;
-  deliver_report(std::move(report));
-  constexpr std::int64_t one_second = 1'000'000'000;
-  next_report_at_ = now + std::clamp(now - started_at_, one_second, 30 * one_second);
+  if (const std::int64_t now = now_nanoseconds(); now > next_report_at_) {
+    const DefaultFloatingPoint environment;
+    // Other threads' races are theirs alone until the end, so it leaves out the time saved.
+    Profile profile = profile_so_far();
+    profile.report.is_partial = true;
+    if (next_report_at_ == INT64_MIN) {
+      profile.sites.clear();  // One call is not worth the reading of debug information.
+    }
+    deliver_report(profile);
+    watch_->skip_to(ticks());
+    constexpr std::int64_t one_second = 1'000'000'000;
+    next_report_at_ = now + std::clamp(now - started_at_, one_second, 30 * one_second);
+  }
+  constexpr std::uint64_t ticks_between_looks = 1 << 24;
+  next_look_at_clock_ = now_ticks + ticks_between_looks;
 }
 
-RunReport Context::report_so_far(int ranks) {
-  RunReport report = statistics_.report();
-  report.job_seconds = seconds_in(now_nanoseconds() - started_at_);
+Profile Context::profile_so_far() {
+  const double job_seconds = seconds_in(now_nanoseconds() - started_at_);
+  const double seconds_per_tick =
+      job_seconds / static_cast<double>(ticks() - started_at_ticks_ + 1);
+  Profile profile{statistics_.report(seconds_per_tick)};
+  RunReport& report = profile.report;
+  report.job_seconds = job_seconds;
   report.host_mpi = native_.version;
   report.table = agreed_.table_file;
-  report.ranks = ranks;
+  report.ranks = 1;
   report.hosts = agreed_.host_count;
   report.network = timed_network_;
-  return report;
+  if (watch_) {
+    watch_->add_to(profile, own_rank(), seconds_per_tick);
+  }
+  return profile;
 }
 
-RunReport Context::report() {
+Profile Context::profile() {
   const Findings::Totals found = findings_.totals();
-  RunReport report = report_so_far(1);
-  if (found.saved_seconds) {
-    report.saved_seconds = *found.saved_seconds - statistics_.overhead_seconds();
-  }
+  Profile profile = profile_so_far();
+  profile.gain = found.gain;
+  profile.overhead_seconds = statistics_.overhead_seconds();
+  profile.is_standing_aside = !agreed_.stand_aside_reason.empty();
   constexpr double worth_a_table = 0.01;
   if (own_rank() == 0 && settings().learn_file.empty() &&
-      found.forgone_seconds > worth_a_table * report.job_seconds) {
-    report.notes.push_back(
+      found.forgone_seconds > worth_a_table * profile.report.job_seconds) {
+    profile.report.notes.push_back(
         fmt::format("a learned table would save about {:.2g} s more: run once with `tutti run "
                     "--learn table.toml`, and from then on with `--table table.toml`",
                     found.forgone_seconds));
   }
-  return report;
+  return profile;
 }
 
 std::shared_ptr<Planner> Context::planner_for(const std::vector<int>& job_ranks, WireKind wire) {

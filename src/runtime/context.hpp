@@ -5,10 +5,13 @@
 #include <mutex>
 #include <optional>
 
+#include "common/ticks.hpp"
+#include "report/report_file.hpp"
 #include "runtime/agreement.hpp"
 #include "runtime/engine/engine.hpp"
 #include "runtime/statistics.hpp"
 #include "runtime/tune/findings.hpp"
+#include "runtime/watch/watch.hpp"
 #include "transport/fabric/fabric.hpp"
 
 namespace tutti {
@@ -75,17 +78,21 @@ class Context {
   /// Only the first few are told, as each may have other sizes.
   void complain_of_truncation(const std::string& text);
 
-  /// This rank's part of the report.
-  [[nodiscard]] RunReport report();
-  /// On rank 0, with all ranks' parts or its own.
-  void deliver_report(RunReport report);
-  /// After a timed call: rank 0 writes what it knows now and then, in case the job does not end
-  /// well.
-  void keep_report_fresh(std::int64_t now) {
-    if (now > next_report_at_.load(std::memory_order_relaxed)) [[unlikely]] {
-      deliver_partial_report(now);
+  /// Where the program's own time begins and ends. They do nothing unless there is to be a report.
+  void start_watching();
+  void stop_watching();
+  /// Between those two, as `Watch::note`.
+  void note_call(const TimedCall& call) {
+    watch_->note(call);
+    if (call.end >= next_look_at_clock_.load(std::memory_order_relaxed) &&
+        current_call.row != nullptr) [[unlikely]] {
+      keep_report_fresh(call.end);
     }
   }
+  /// This rank's part of the report.
+  [[nodiscard]] Profile profile();
+  /// On rank 0, with all ranks' parts or its own.
+  void deliver_report(const Profile& profile);
 
  private:
   struct KnownPlanner {
@@ -98,15 +105,16 @@ class Context {
   Network open_network();
   Transport* open_fabric();
   std::optional<TimedNetwork> time_network();
-  void deliver_partial_report(std::int64_t now);
-  RunReport report_so_far(int ranks);
+  void keep_report_fresh(std::uint64_t now_ticks);
+  Profile profile_so_far();
 
   NativeMpi& native_;
   System& system_;
   Agreement agreed_;
   Thresholds thresholds_;
   std::int64_t started_at_ = system_.now_nanoseconds();
-  Statistics statistics_;
+  std::uint64_t started_at_ticks_ = ticks();
+  Statistics statistics_{native_.is_threaded};
   Findings findings_;
   std::unique_ptr<SharedMemory> memory_;
   std::unique_ptr<Transport> native_transport_;
@@ -115,7 +123,10 @@ class Context {
   std::optional<TimedNetwork> timed_network_;
   Engine engine_;
 
-  std::atomic<std::int64_t> next_report_at_ = INT64_MIN;
+  std::unique_ptr<Watch> watch_;
+  std::optional<ReportFile> report_file_;                       ///< On rank 0.
+  std::atomic<std::uint64_t> next_look_at_clock_ = UINT64_MAX;  ///< In ticks.
+  std::int64_t next_report_at_ = INT64_MIN;
   std::atomic<int> truncations_told_ = 0;
 
   std::mutex mutex_;

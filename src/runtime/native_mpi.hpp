@@ -60,6 +60,8 @@ class NativeMpi : public Bootstrap {
   virtual std::unique_ptr<Transport> open_transport(std::uint64_t job_key) = 0;
   /// Ends the job with a message: after a failure in mid-collective, going on would hang the peers.
   [[noreturn]] virtual void abort(std::string_view message) = 0;
+  /// For such a message: the communicator whose calls have this number. Empty if it is not known.
+  virtual std::string name_of_team(std::uint64_t /*team*/) { return {}; }
 
   std::string version;
   bool is_threaded = false;  ///< Several threads may call at once.

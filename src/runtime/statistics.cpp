@@ -14,10 +14,9 @@ auto description(const CallRow& row) {
 
 }  // namespace
 
-void RowCounter::add(std::uint64_t bytes, std::int64_t call_nanoseconds) {
+void RowCounter::count_call(std::uint64_t bytes) {
   constexpr auto relaxed = std::memory_order_relaxed;
-  count.fetch_add(1, relaxed);
-  nanoseconds.fetch_add(call_nanoseconds, relaxed);
+  count.add_one(is_threaded);
   for (auto seen = least_bytes.load(relaxed);
        bytes < seen && !least_bytes.compare_exchange_weak(seen, bytes, relaxed);) {
   }
@@ -34,6 +33,7 @@ RowCounter& Statistics::counter_of(const CallRow& row) {
     }
   }
   counters_.emplace_back().row = row;
+  counters_.back().is_threaded = is_threaded_;
   return counters_.back();
 }
 
@@ -65,26 +65,14 @@ void Statistics::complain(const std::string& text, bool is_spokesman) {
   }
 }
 
-void Statistics::add_wait(int late_rank, double seconds, int waiting_ranks) {
-  const std::lock_guard lock{mutex_};
-  waiting_seconds_ += seconds;
-  seconds_by_late_rank_[late_rank] += seconds / waiting_ranks;
-}
-
-RunReport Statistics::report() {
+RunReport Statistics::report(double seconds_per_tick) {
   const std::lock_guard lock{mutex_};
   RunReport report{.notes = notes_};
-  report.waiting_seconds = waiting_seconds_;
   report.spared_bytes = spared_bytes;
-  for (const auto& [rank, seconds] : seconds_by_late_rank_) {
-    if (seconds > 0) {
-      report.late_ranks.push_back({rank, "", seconds});
-    }
-  }
   for (const RowCounter& counter : counters_) {
     CallRow row = counter.row;
-    row.count = counter.count;
-    row.seconds = seconds_in(counter.nanoseconds);
+    row.count = counter.count.value();
+    row.seconds = static_cast<double>(counter.ticks.value()) * seconds_per_tick;
     row.min_bytes = counter.least_bytes;
     row.max_bytes = counter.most_bytes;
     if (row.count != 0) {

@@ -14,36 +14,40 @@ constexpr double seconds_in(std::int64_t nanoseconds) {
   return static_cast<double>(nanoseconds) * 1e-9;
 }
 
-/// A row of the report while it is being counted. Threads may share it.
-struct RowCounter {
-  CallRow row;
-  std::atomic<std::uint64_t> count{0};
-  std::atomic<std::int64_t> nanoseconds{0};
-  std::atomic<std::uint64_t> least_bytes{UINT64_MAX};
-  std::atomic<std::uint64_t> most_bytes{0};
-
-  void add(std::uint64_t bytes, std::int64_t call_nanoseconds);
-};
-
 /// Any thread may read it. One thread at a time pays for no atomic addition.
 class CallCounter {
  public:
-  std::uint64_t add_one(bool is_threaded) {
+  std::uint64_t add(std::uint64_t amount, bool is_threaded) {
     if (is_threaded) {
-      return value_.fetch_add(1, std::memory_order_relaxed) + 1;
+      return value_.fetch_add(amount, std::memory_order_relaxed) + amount;
     }
-    value_.store(value() + 1, std::memory_order_relaxed);
+    value_.store(value() + amount, std::memory_order_relaxed);
     return value();
   }
+  std::uint64_t add_one(bool is_threaded) { return add(1, is_threaded); }
   [[nodiscard]] std::uint64_t value() const { return value_.load(std::memory_order_relaxed); }
 
  private:
   std::atomic<std::uint64_t> value_{0};
 };
 
+/// A row of the report while it is being counted.
+struct RowCounter {
+  CallRow row;
+  bool is_threaded = true;
+  CallCounter count;
+  CallCounter ticks;
+  std::atomic<std::uint64_t> least_bytes{UINT64_MAX};
+  std::atomic<std::uint64_t> most_bytes{0};
+
+  void count_call(std::uint64_t bytes);
+};
+
 /// What this rank has to put into the report. Any thread may call.
 class Statistics {
  public:
+  explicit Statistics(bool is_threaded) : is_threaded_(is_threaded) {}
+
   /// The counter of the calls that `row` describes. It lives as long as this.
   RowCounter& counter_of(const CallRow& row);
   /// The same for calls that were passed on unseen. Both texts last, and are told by their address.
@@ -52,27 +56,24 @@ class Statistics {
   bool note(const std::string& text);
   /// Notes it and, the first time and if `is_spokesman`, prints it.
   void complain(const std::string& text, bool is_spokesman);
-  /// This rank, one of so many, has waited that long for a late one.
-  void add_wait(int late_rank, double seconds, int waiting_ranks);
   /// Time that the native MPI would not have taken, beside that of the collectives' algorithms.
   void add_overhead(std::int64_t nanoseconds) {
     overhead_nanoseconds_.fetch_add(nanoseconds, std::memory_order_relaxed);
   }
 
   [[nodiscard]] double overhead_seconds() const { return seconds_in(overhead_nanoseconds_); }
-  /// It lacks the job's time and description, and its late ranks their hosts.
-  [[nodiscard]] RunReport report();
+  /// It lacks the job's time and description.
+  [[nodiscard]] RunReport report(double seconds_per_tick);
 
   CallCounter served;
   std::atomic<std::uint64_t> spared_bytes = 0;
 
  private:
+  bool is_threaded_;
   std::mutex mutex_;
   std::deque<RowCounter> counters_;
   std::map<std::pair<const char*, const char*>, RowCounter*> of_passed_;
   std::vector<std::string> notes_;
-  std::map<int, double> seconds_by_late_rank_;
-  double waiting_seconds_ = 0;
   std::atomic<std::int64_t> overhead_nanoseconds_ = 0;
 };
 

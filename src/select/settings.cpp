@@ -83,7 +83,7 @@ constexpr auto known_variables = std::to_array<Variable>({
      read_provider},
     {{"TUTTI_RACE", "", "Race algorithms and the native MPI in the job; on unless =0"},
      read_with<&Settings::races, parse_races>},
-    {{"TUTTI_REPORT", "FILE", "Write a report; - prints a summary, and %j is the batch job"},
+    {{"TUTTI_REPORT", "FILE", "Write a report, or add one to a FOLDER/; - prints a summary"},
      read_with<&Settings::report_file, parse_report>},
     {{"TUTTI_REPRODUCIBLE", "", "Make sums depend on the number of ranks alone"},
      read_with<&Settings::reproducible, parse_switch>},

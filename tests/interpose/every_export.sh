@@ -30,11 +30,13 @@ record() {
   ldd "$program" | awk '$3 ~ /^\// && $1 !~ /^libtutti/ { print $3 }' >> "$scratch/libraries"
 }
 
+cd "$scratch"
 record c-abi
 record every-call
 for program in every-handle every-handle-pmpi; do
   record $program
-  record $program threads
+  TUTTI_REPORT=report.json record $program threads
+  jq --exit-status '.other_mpi_seconds > 0 and .point_to_point_seconds > 0' report.json > /dev/null
 done
 if [[ -e $PROGRAMS/fortran-$FAMILY ]]; then
   for start in init init_thread init_f08 init_thread_f08; do

@@ -1,6 +1,6 @@
 /* Each function of Tutti's that makes a communicator or takes a request, on two ranks, with a
- * served call that shows it to work. BY_PMPI_NAMES calls them as a tool would. With an argument it
- * starts MPI for threads. */
+ * served call that shows it to work; and each that it only times. BY_PMPI_NAMES calls them as a
+ * tool would. With an argument it starts MPI for threads. */
 #include "checks.h"
 
 #ifdef BY_PMPI_NAMES
@@ -60,7 +60,7 @@ static void reversed_ranks(MPI_Comm world) {
   CALL(Comm_split_type, world, MPI_COMM_TYPE_SHARED, -rank, MPI_INFO_NULL, &made);
   expect_made();
   MPI_Comm bridge = MPI_COMM_NULL;
-  MPI_Intercomm_create(MPI_COMM_SELF, 0, world, 1 - rank, 7, &bridge);
+  CALL(Intercomm_create, MPI_COMM_SELF, 0, world, 1 - rank, 7, &bridge);
   CALL(Intercomm_merge, bridge, 1 - rank, &made);
   expect_made();
   MPI_Comm_free(&bridge);
@@ -150,6 +150,81 @@ static void freed_op(void) {
   CHECK(op == MPI_OP_NULL);
 }
 
+static void messages(MPI_Comm world) {
+  const int other = 1 - rank;
+  int got[4] = {0};
+  int is_there = 0;
+  MPI_Message message = MPI_MESSAGE_NULL;
+  MPI_Status status;
+  if (rank == 0) {
+    CALL(Recv, got, 0, MPI_INT, other, 0, world, &status);
+    CALL(Rsend, (int[]){10}, 1, MPI_INT, other, 0, world);
+    CALL(Send, (int[]){11}, 1, MPI_INT, other, 1, world);
+    CALL(Ssend, (int[]){12}, 1, MPI_INT, other, 2, world);
+  } else {
+    MPI_Irecv(&got[0], 1, MPI_INT, other, 0, world, &request);
+    CALL(Send, got, 0, MPI_INT, other, 0, world);
+    CALL(Wait, &request, &status);
+    CALL(Probe, other, 1, world, &status);
+    CALL(Iprobe, other, 1, world, &is_there, &status);
+    CHECK(is_there);
+    CALL(Improbe, other, 1, world, &is_there, &message, &status);
+    CALL(Mrecv, &got[1], 1, MPI_INT, &message, &status);
+    CALL(Mprobe, other, 2, world, &message, &status);
+    CALL(Mrecv, &got[2], 1, MPI_INT, &message, &status);
+    CHECK(got[0] == 10 && got[1] == 11 && got[2] == 12);
+  }
+  CALL(Sendrecv, &rank, 1, MPI_INT, other, 3 + rank, &got[3], 1, MPI_INT, other, 3 + other, world,
+       &status);
+  CHECK(got[3] == other && status.MPI_TAG == 3 + other);
+  CALL(Sendrecv_replace, &got[3], 1, MPI_INT, other, 5, other, 5, world, &status);
+  CHECK(got[3] == rank);
+}
+
+static void windows(MPI_Comm world) {
+  const int other = 1 - rank;
+  static _Alignas(64) int cells[2];
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Group all = MPI_GROUP_NULL;
+  MPI_Comm_group(world, &all);
+  CALL(Win_create, cells, sizeof cells, sizeof *cells, MPI_INFO_NULL, world, &window);
+  CALL(Win_fence, 0, window);
+  MPI_Put(&term, 1, MPI_INT, other, 0, 1, MPI_INT, window);
+  CALL(Win_fence, MPI_MODE_NOSUCCEED, window);
+  MPI_Win_post(all, 0, window);
+  CALL(Win_start, all, 0, window);
+  MPI_Put(&term, 1, MPI_INT, other, 1, 1, MPI_INT, window);
+  CALL(Win_complete, window);
+  CALL(Win_wait, window);
+  CHECK(cells[0] == term && cells[1] == term);
+  CALL(Win_free, &window);
+  MPI_Group_free(&all);
+
+  int* cell = NULL;
+  CALL(Win_allocate, 64, 1, MPI_INFO_NULL, world, &cell, &window);
+  CALL(Win_lock, MPI_LOCK_EXCLUSIVE, rank, 0, window);
+  MPI_Put(&term, 1, MPI_INT, rank, 0, 1, MPI_INT, window);
+  CALL(Win_flush, rank, window);
+  CALL(Win_unlock, rank, window);
+  CHECK(*cell == term);
+  CALL(Win_free, &window);
+}
+
+static void files(MPI_Comm world) {
+  MPI_File file = MPI_FILE_NULL;
+  MPI_Status status;
+  int got[2] = {-1, -1};
+  CALL(File_open, world, "every_handle.data",
+       MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
+  CALL(File_set_view, file, 64L * rank, MPI_INT, MPI_INT, "native", MPI_INFO_NULL);
+  CALL(File_write_all, file, &rank, 1, MPI_INT, &status);
+  CALL(File_write_at_all, file, 1, &term, 1, MPI_INT, &status);
+  CALL(File_read_all, file, &got[1], 1, MPI_INT, &status);
+  CALL(File_read_at_all, file, 0, &got[0], 1, MPI_INT, &status);
+  CHECK(got[0] == rank && got[1] == term);
+  CALL(File_close, &file);
+}
+
 int main(int argc, char** argv) {
   int provided = 0;
   if (argc > 1) {
@@ -170,5 +245,8 @@ int main(int argc, char** argv) {
   tests();
   starts();
   freed_op();
+  messages(MPI_COMM_WORLD);
+  windows(MPI_COMM_WORLD);
+  files(MPI_COMM_WORLD);
   return MPI_Finalize();
 }

@@ -12,11 +12,11 @@ exported() {
 
 exported "$LIBRARY"
 # In C, 22 collectives in three forms and under Open MPI 4's names, the large-count forms of 21, 14
-# constructors, 16 that take requests or ops, Init, Init_thread and Finalize. Fortran has five
-# spellings of most.
-expect_lines $((22 * 4 + 21 * 3 + 14 + 16 + 3)) '^MPIX\?_[A-Z][a-z]' "$log"
+# constructors, 16 that take requests or ops, 29 that are only timed, Init, Init_thread and Finalize.
+# Fortran has five spellings of most.
+expect_lines $((22 * 4 + 21 * 3 + 14 + 16 + 29 + 3)) '^MPIX\?_[A-Z][a-z]' "$log"
 expect_lines $((5 * (22 * 4 + 3))) '^mpix\?_\|^MPIX\?_[A-Z_]*$' "$log"
-expect_lines $((14 + 16 + 2)) '^PMPI_' "$log"
+expect_lines $((14 + 16 + 29 + 2)) '^PMPI_' "$log"
 grep -vi '^p\?mpix\?_' "$log" | sort |
   diff - <(grep -o 'tutti_[a-z_]*(' "$(dirname "$0")/../../include/tutti.h" | tr -d '(' | sort)
 

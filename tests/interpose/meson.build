@@ -51,7 +51,7 @@ foreach family, mpi : mpi_families
     shared_module('profiler-' + family, 'profiler.c', c_args: visible, dependencies: mpi['c']),
   ]
   cases = ['c_abi', 'rtld_local', 'fork', 'spawn', 'session', 'dlsym', 'profiler', 'missing_back_end',
-           'constructors', 'tool_first', 'disabled', 'progress_hook']
+           'constructors', 'profiler_and_report', 'tool_first', 'disabled', 'progress_hook']
 
   if family != 'standard' and mpi['fortran'].found()
     fortran_options = ['-ffree-line-length-none']
@@ -87,7 +87,7 @@ foreach family, mpi : mpi_families
   if family == program_mpi_family
     test('install', find_program('install.sh'),
       kwargs: job + {'depends': [programs, backends, tutti_command, tutti_bench, tutti_calibrate,
-                                tool_modules, simulator]},
+                                tool_modules, simulator, source_lines]},
       args: [meson.project_build_root(), get_option('prefix'), get_option('libdir')])
   endif
 endforeach

@@ -27,6 +27,11 @@ int MPI_Barrier(MPI_Comm comm) {
 }
 #endif
 
+int MPI_Send(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
+  fputs("profiler: Send\n", stderr);
+  return PMPI_Send(data, count, type, to, tag, comm);
+}
+
 int MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* made) {
   fputs("profiler: Comm_split\n", stderr);
   return PMPI_Comm_split(comm, color, key, made);

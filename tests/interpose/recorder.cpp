@@ -33,7 +33,7 @@ extern "C" [[gnu::visibility("default")]] const struct tutti_back_end tutti_back
     .construct = construct,
     .note_loading = [](double) {},
     .enter_init = [] {},
-    .leave_init = [](tutti_rival) {},
+    .leave_init = [](tutti_rival) -> tutti_watcher { return nullptr; },
     .calls_served = [] { return made_count; },
     .last_algorithm = []() -> const char* { return parent_name.data(); },
 };

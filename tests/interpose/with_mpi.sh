@@ -73,6 +73,15 @@ profiler() {
   expect_lines 2 'profiler: Finalize' "$log"
 }
 
+# A tool behind Tutti still sees the calls that a report times.
+profiler_and_report() {
+  cd "$scratch"
+  LIBRARY=$LIBRARY:$PROGRAMS/libstarter-$FAMILY.so \
+    preloaded 2 TUTTI_REPORT=- "$PROGRAMS/every-handle-$FAMILY" 2> "$log" || fail "$(< "$log")"
+  expect_lines 2 'profiler: Send' "$log"
+  expect_lines 1 '^Verdict on Tutti' "$log"
+}
+
 tool_first() {
   LIBRARY=$PROGRAMS/libstarter-$FAMILY.so:$LIBRARY preloaded 2 "$situations" fork 2> "$log" ||
     fail "$(< "$log")"

@@ -77,7 +77,7 @@ large_count_types() {
 
 unwritable_report() {
   touch "$scratch/file"
-  for path in "$scratch/file/report.json" "$scratch"; do
+  for path in "$scratch/file/report.json" "$scratch/file/reports/"; do
     succeeds preloaded 2 TUTTI_REPORT="$path" "$suite" smoke
     says_once "TUTTI_REPORT: .*$path"
     says allreduce

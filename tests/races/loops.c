@@ -1,10 +1,9 @@
-/* loops allgather|sums|late|abort CALLS: one kind of call, many times over. */
+/* loops allgather|sums|abort CALLS: one kind of call, many times over. */
 #include <inttypes.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { most_ranks = 8, longest = 20000 };
 
@@ -52,9 +51,6 @@ int main(int argc, char** argv) {
     if (strcmp(kind, "sums") == 0) {
       hash = hash_of_sums(call, hash);
       continue;
-    }
-    if (strcmp(kind, "late") == 0 && rank == ranks - 2) {
-      usleep(20000);
     }
     gather_numbers(call);
   }

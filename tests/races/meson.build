@@ -11,8 +11,7 @@ if 'launcher' in open_mpi and open_mpi['launcher'].found()
   race_job = {'depends': race_programs,
               'env': suite_jobs['openmpi']['env'] + {'PROGRAMS': meson.current_build_dir()}}
   foreach case : ['finding_the_native_mpi', 'racing_one_way', 'racing_in_flight', 'following_phases',
-                  'keeping_bits', 'overruling_a_table', 'saving_time', 'naming_late_ranks',
-                  'outliving_an_abort']
+                  'keeping_bits', 'overruling_a_table', 'saving_time', 'outliving_an_abort']
     test('races ' + case, find_program('races.sh'), args: case, kwargs: race_job,
       suite: ['mpi', 'races'], is_parallel: false, timeout: 180)
   endforeach

@@ -105,18 +105,10 @@ overruling_a_table() {
 
 saving_time() {
   succeeds preloaded 2 "${often[@]}" NATIVE_MS=1000 "$loops" sums 400
-  holds '.saved_seconds > 0 and .calls_passed == 0'
+  holds '.saved_seconds > 0 and .saved_seconds_low > 0 and .calls_passed == 0 and .verdict == "faster"'
   succeeds preloaded 2 "${slow_tutti[@]}" TUTTI_ALGORITHM=allgather=ring \
     TUTTI_REPORT="$report" "$loops" allgather 10000
   holds '.saved_seconds < 0 and .calls_passed == 0'
-}
-
-naming_late_ranks() {
-  succeeds preloaded 3 TUTTI_REPORT="$report" "$loops" late 20
-  holds '.late_ranks[0].rank == 1 and .late_ranks[0].seconds > 0 and .waiting_seconds > 0'
-  "$hosts" --probe
-  succeeds on_hosts 3 2 TUTTI_REPORT="$report" "$loops" late 20
-  holds '.late_ranks[0].rank == 4 and (.late_ranks[0].host | endswith("3"))'
 }
 
 outliving_an_abort() {

@@ -110,7 +110,7 @@ void Process::move_flights() {
 void Process::end_thread() {
   if (--running_threads_ == 0) {
     context->finish();
-    const std::optional<double> saved = context->report().saved_seconds;
+    const std::optional<double> saved = conclude(context->profile()).saved_seconds;
     expect(!saved || std::isfinite(*saved), "the time saved is no number");
   }
 }

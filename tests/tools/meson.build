@@ -36,6 +36,8 @@ endforeach
 
 test('run', find_program('run.sh'), args: tutti_command, depends: libtutti, suite: 'tools')
 
+test('compare', find_program('compare.sh'), args: tutti_command, depends: libtutti, suite: 'tools')
+
 if 'openmpi' in heat_programs and 'mpich' in heat_programs
   test('slurm', find_program('slurm.sh'),
     args: [tutti_command, tutti_bench.full_path(), heat_programs['openmpi'], heat_programs['mpich']],

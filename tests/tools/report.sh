@@ -49,8 +49,12 @@ refused() {
 echo '{"name": "something else"}' > other.json
 head -c 120 '<b>run.txt' > cut.json
 cp page.html page.before
+"$tutti" report . > log
+expect_lines 1 '^2 jobs of' log
+expect_lines 2 '^note: left out ./\(cut\|other\).json: ' log
 refused 'cannot read absent: No such file' table absent --html page.html
-refused 'cannot read \.: Is a directory' .
+mkdir none
+refused 'the folder none has no run report' none
 refused 'cannot read /dev/zero: File too large' /dev/zero
 refused 'empty is empty' empty
 refused 'other.json: this JSON is not a run report' other.json

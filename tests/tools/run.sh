@@ -36,6 +36,10 @@ ends_with 2 '--transport: .*auto, fabric, mpi' --transport tcp true
 ends_with 127 'cannot run "absent": No such file' absent
 ends_with 126 'cannot run "./log": Permission denied' ./log
 
+ends_with 0 '^tutti: there is no report, as true ended without' --report - true
+"$tutti" run --report - bash -c '/bin/true; exit 0' 2> log
+expect_lines 0 '' log
+
 ldd "$tutti" > log
 expect_lines 0 'simgrid\|libmpi\|hwloc\|fabric' log
 

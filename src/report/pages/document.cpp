@@ -1,6 +1,9 @@
 #include "report/pages/document.hpp"
 
+#include <filesystem>
+
 #include "report/bench_result.hpp"
+#include "report/files.hpp"
 #include "report/json.hpp"
 #include "report/run_report.hpp"
 #include "select/table.hpp"
@@ -49,7 +52,10 @@ Document parse_document(const std::string& text, const std::string& path) {
 
 Document read_document(const std::string& path) {
   try {
-    Document document = parse_document(read_file(path), path);
+    std::error_code absent;
+    Document document = std::filesystem::is_directory(path, absent)
+                            ? document_of_folder(path)
+                            : parse_document(read_file(path), path);
     document.file = path;
     return document;
   } catch (const InputError& error) {
@@ -62,6 +68,9 @@ std::string terminal_text(const Document& document) {
   const auto add_line = [&](const std::string& line) { text += printable(line) + '\n'; };
   add_line(fmt::format("{}: {}", document.kind, document.file));
   add_line(document.conditions);
+  if (!document.verdict.empty()) {
+    add_line(document.verdict);
+  }
   for (const Document::Headline& headline : document.headlines) {
     add_line(fmt::format("  {:>9}  {}", headline.value, headline.label));
   }
@@ -69,7 +78,7 @@ std::string terminal_text(const Document& document) {
     add_line("note: " + warning);
   }
   for (const Section& section : document.sections) {
-    if (section.table.rows.empty()) {
+    if (section.table.rows.empty() && section.sentences.empty()) {
       continue;
     }
     text += '\n';
@@ -77,7 +86,7 @@ std::string terminal_text(const Document& document) {
     for (const std::string& sentence : section.sentences) {
       add_line(sentence);
     }
-    text += terminal_text(section.table);
+    text += section.table.rows.empty() ? "" : terminal_text(section.table);
   }
   return text;
 }

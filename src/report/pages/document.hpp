@@ -28,6 +28,7 @@ struct Document {
   std::string kind;
   std::string file;
   std::string conditions;
+  std::string verdict;  ///< What the reader is to see first, if anything.
   std::vector<Headline> headlines;
   std::vector<std::string> warnings;
   std::vector<Section> sections;
@@ -41,7 +42,10 @@ Document document_of(const Table& table);
 /// Run B against run A; both are documents of run reports.
 Document comparison_of(const Document& a, const Document& b);
 
-/// Tells the three kinds apart by their content. Throws an InputError that names the file.
+/// Sums the run reports in a folder and below it. It names the .json files that it cannot read.
+Document document_of_folder(const std::string& path);
+
+/// Tells the kinds of file apart by their content. Throws an InputError that names the file.
 Document read_document(const std::string& path);
 
 std::string terminal_text(const Document& document);

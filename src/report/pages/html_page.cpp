@@ -27,6 +27,8 @@ section { padding: 20px 24px; margin-top: 18px; }
 .headlines { display: flex; flex-wrap: wrap; gap: 14px; margin-top: 18px; }
 .headlines div { flex: 1 1 170px; padding: 14px 20px; color: #596173; }
 .headlines b { display: block; font-size: 29px; line-height: 1.25; color: #0064a0; }
+.verdict { background: #12263a; color: #fff; border-radius: 10px; font-size: 18px; margin-top: 18px;
+  padding: 16px 24px; }
 .warnings { background: #fff7e3; border: 1px solid #ecd393; border-radius: 10px; margin: 18px 0 0;
   padding: 12px 24px 12px 40px; }
 .figures { display: grid; gap: 8px 20px; margin-top: 10px; align-items: start;
@@ -90,9 +92,10 @@ std::string html_of(const Section& section) {
 }
 
 std::string html_of(const Document& document) {
-  std::string html =
-      fmt::format(R"(<h1>{} {}</h1>{}<div class="headlines">)", markup_text(document.kind),
-                  element("small", document.file), element("p", document.conditions));
+  std::string html = fmt::format(
+      R"(<h1>{} {}</h1>{}{}<div class="headlines">)", markup_text(document.kind),
+      element("small", document.file), element("p", document.conditions),
+      document.verdict.empty() ? "" : element("p", document.verdict, R"( class="verdict")"));
   for (const Document::Headline& headline : document.headlines) {
     html +=
         fmt::format("<div>{}{}</div>", element("b", headline.value), markup_text(headline.label));

@@ -6,8 +6,9 @@
 #include <functional>
 
 #include "report/pages/document.hpp"
+#include "report/pages/rank_chart.hpp"
 #include "report/pages/time_chart.hpp"
-#include "report/run_report.hpp"
+#include "report/run_summary.hpp"
 
 namespace tutti {
 namespace {
@@ -20,11 +21,6 @@ struct Totals {
   [[nodiscard]] std::uint64_t calls() const { return part.calls_served() + part.calls_passed(); }
 };
 
-/// The ranks whose calls the rows add up.
-int ranks_counted(const RunReport& report) {
-  return report.is_partial ? 1 : std::max(report.ranks, 1);
-}
-
 /// Longest first.
 std::vector<Totals> by_collective(const RunReport& report) {
   std::vector<Totals> all;
@@ -36,7 +32,7 @@ std::vector<Totals> by_collective(const RunReport& report) {
     if (totals == all.end()) {
       totals = all.insert(totals, {.bar = {row.collective}});
     }
-    totals->bar.add(row.algorithm, row.seconds / ranks_counted(report));
+    totals->bar.add(row.algorithm, row.seconds / report.ranks_counted());
     totals->part.calls.push_back(row);
   }
   std::ranges::stable_sort(all, std::greater{}, [](auto& one) { return one.bar.seconds(); });
@@ -59,13 +55,6 @@ std::string share_served(const RunReport& report) {
 
 std::vector<Document::Headline> headlines_of(const RunReport& report, double collective_seconds) {
   std::vector<Document::Headline> headlines;
-  if (const double saved = report.saved_seconds.value_or(0); saved != 0) {
-    const std::string share = share_saved(report);
-    headlines.push_back(
-        {format_seconds(std::abs(saved)),
-         fmt::format("{} by Tutti{}", saved > 0 ? "saved" : "lost",
-                     share.empty() ? "" : fmt::format(", {} of the time without it", share))});
-  }
   if (report.job_seconds > 0) {
     headlines.push_back({format_seconds(report.job_seconds), "for the job"});
   }
@@ -73,7 +62,14 @@ std::vector<Document::Headline> headlines_of(const RunReport& report, double col
     headlines.push_back({format_seconds(collective_seconds), "in collectives, for each rank"});
   }
   if (report.waiting_seconds > 0) {
-    headlines.push_back({format_seconds(report.waiting_seconds), "of that waiting for late ranks"});
+    headlines.push_back(
+        {format_seconds(report.waiting_seconds), "of that waiting for other ranks"});
+  }
+  if (report.point_to_point_seconds > 0) {
+    headlines.push_back({format_seconds(report.point_to_point_seconds), "in point-to-point calls"});
+  }
+  if (report.other_mpi_seconds > 0) {
+    headlines.push_back({format_seconds(report.other_mpi_seconds), "in other MPI calls"});
   }
   if (const std::uint64_t calls =
           report.calls_served() - report.calls_copied() + report.calls_passed();
@@ -103,7 +99,7 @@ Section time_section(const RunReport& report, const std::vector<Totals>& all, Pa
         {totals.bar.label, std::to_string(totals.calls()), share_served(totals.part),
          format_seconds(seconds),
          fmt::format("{:.1f}%", seconds > 0 ? 100 * seconds / all_seconds : 0),
-         format_seconds(seconds * ranks_counted(report) / static_cast<double>(totals.calls()))});
+         format_seconds(seconds * report.ranks_counted() / static_cast<double>(totals.calls()))});
     bars.push_back(totals.bar);
   }
   if (all_seconds > 0) {
@@ -112,11 +108,24 @@ Section time_section(const RunReport& report, const std::vector<Totals>& all, Pa
   return section;
 }
 
-Section late_section(const RunReport& report) {
-  Section section{.title = "Late ranks",
-                  .sentences = {"The others waited for these. No algorithm wins that time back; "
-                                "even out the work, or look at the host."},
-                  .table = {.columns = {{"rank"}, {"host"}, {"waited for", true}}}};
+Section sites_section(const RunReport& report) {
+  return {.title = "Where the program spends its time in MPI",
+          .sentences = {"A late rank is shown at the call that follows its extra work. Times are "
+                        "means over all ranks."},
+          .table = table_of_sites(report, SIZE_MAX, SIZE_MAX)};
+}
+
+Section balance_section(const RunReport& report) {
+  Section section{.title = "Computing and waiting",
+                  .sentences = {describe_balance(report) + '.'},
+                  .table = {.columns = {{"late rank"}, {"host"}, {"by", true}}}};
+  if (!report.late_ranks.empty()) {
+    section.sentences.emplace_back(
+        "No algorithm wins that time back; even out the work, or look at the host.");
+  }
+  if (!report.computing.empty()) {
+    section.figures = {rank_chart(report)};
+  }
   for (const LateRank& late : report.late_ranks) {
     if (late.seconds > 0) {
       section.table.rows.push_back(
@@ -165,7 +174,7 @@ Section comparison_section(const RunReport& a, const RunReport& b) {
                                         {"B's speed-up, a call", true}}}};
   std::vector<TimeBar> bars;
   const auto a_call = [](const Totals& totals, const RunReport& report) {
-    return totals.bar.seconds() * ranks_counted(report) /
+    return totals.bar.seconds() * report.ranks_counted() /
            static_cast<double>(std::max<std::uint64_t>(1, totals.calls()));
   };
   for (const auto& [in_a, in_b] : pairs) {
@@ -218,18 +227,22 @@ Document comparison_of(const Document& a, const Document& b) {
 Document document_of(const RunReport& report) {
   Document document{.kind = "Run report",
                     .conditions = conditions_of(report),
+                    .verdict = describe_verdict(report),
                     .headlines = headlines_of(report, collective_seconds_of(report)),
                     .warnings = report.notes,
                     .run = report};
   if (report.is_partial) {
     document.warnings.emplace(document.warnings.begin(), partial_report_note);
   }
+  if (!report.call_sites.empty()) {
+    document.sections.push_back(sites_section(report));
+  }
+  if (!describe_balance(report).empty()) {
+    document.sections.push_back(balance_section(report));
+  }
   Palette palette;
   if (const std::vector<Totals> all = by_collective(report); !all.empty()) {
     document.sections.push_back(time_section(report, all, palette));
-  }
-  if (const Section late = late_section(report); !late.table.rows.empty()) {
-    document.sections.push_back(late);
   }
   if (const std::vector<std::string> sentences = describe_network(report); !sentences.empty()) {
     document.sections.push_back({.title = "Between the hosts", .sentences = sentences});

@@ -7,7 +7,7 @@
 #include "report/pages/algorithm_map.hpp"
 #include "report/pages/document.hpp"
 #include "report/pages/size_plots.hpp"
-#include "report/run_report.hpp"
+#include "report/run_summary.hpp"
 #include "select/selector.hpp"
 #include "select/table.hpp"
 

@@ -8,6 +8,7 @@
 
 #include "common/collective.hpp"
 #include "common/operation.hpp"
+#include "runtime/watch/code_places.hpp"
 #include "transport/shm/pool.hpp"
 
 namespace tutti {
@@ -54,6 +55,7 @@ struct CallRecord {
   std::uint64_t call = 0;  ///< As in `Channel`.
   CallNumber number;       ///< With no team, it stands for MPI_Finalize.
   CallKind kind;
+  std::uint64_t site = 0;  ///< Where the program made it, as `PlaceNumbers` has it.
   std::uint64_t bytes = 0;
   State state;
 };
@@ -98,8 +100,9 @@ class CallLog {
     word[1].store(record.number.team, std::memory_order_release);
     word[2].store(record.number.sequence, std::memory_order_release);
     word[3].store(std::bit_cast<std::uint64_t>(record.kind), std::memory_order_release);
-    word[4].store(record.bytes, std::memory_order_release);
-    word[5].store(record.state.word(), std::memory_order_release);
+    word[4].store(record.site, std::memory_order_release);
+    word[5].store(record.bytes, std::memory_order_release);
+    word[6].store(record.state.word(), std::memory_order_release);
     word[0].store(record.call, std::memory_order_release);
     return place;
   }
@@ -117,6 +120,7 @@ class CallLog {
   }
 
   /// For the writer.
+  std::uint64_t site_of(const void* caller) { return places_.number_of(caller); }
   [[nodiscard]] std::uint64_t latest_call() const {
     return words_[(next_ + words_.size() - record_words) % words_.size()].load(
         std::memory_order_relaxed);
@@ -127,11 +131,12 @@ class CallLog {
 
  private:
   static constexpr std::size_t record_words = sizeof(CallRecord) / sizeof(std::uint64_t);
-  static_assert(record_words == 6 && std::tuple_size_v<LogWords> % record_words == 0);
+  static_assert(record_words == 7 && std::tuple_size_v<LogWords> % record_words == 0);
   using Words = std::array<std::uint64_t, record_words>;
 
   LogWords& words_;
   std::size_t next_ = 0;
+  PlaceNumbers places_;
 };
 
 }  // namespace tutti

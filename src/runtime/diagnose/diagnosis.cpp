@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "report/display.hpp"
 #include "runtime/floating_point.hpp"
 
 namespace tutti {
@@ -110,7 +111,22 @@ void Diagnosis::check_awaited(const StalledCall& call, Awaited awaited, const Re
            : ", and left without sending what the other waits for");
 }
 
-void Diagnosis::end_job(const std::string& message) {
+void Diagnosis::end_job(std::string message, const std::vector<Party>& parties) {
+  const auto on_a_team =
+      std::ranges::find_if(parties, [](const Party& any) { return any.second.number.team != 0; });
+  if (const std::string name =
+          on_a_team != parties.end() ? native_.name_of_team(on_a_team->second.number.team) : "";
+      !name.empty()) {
+    message += fmt::format("\n  on {}", name);
+  }
+  for (const auto& [job_rank, call] : parties) {
+    if (std::optional<CodeFrame> frame =
+            call.site != 0 ? PlaceNumbers::frame_of(call.site) : std::nullopt) {
+      find_line(*frame);
+      message += fmt::format("\n  rank {} called {} in {}", job_rank,
+                             function_name(call.kind.collective), printable(describe(*frame)));
+    }
+  }
   native_.abort(message);
   std::abort();
 }
@@ -119,7 +135,8 @@ void Diagnosis::fail(const CallRecord& own, int job_rank, const CallRecord& thei
                      std::string_view more) {
   end_job(
       fmt::format("ranks disagree on a collective call: rank {} called {}, but rank {} called {}{}",
-                  native_.own_index(), describe(own), job_rank, describe(theirs), more));
+                  native_.own_index(), describe(own), job_rank, describe(theirs), more),
+      {{native_.own_index(), own}, {job_rank, theirs}});
 }
 
 void Diagnosis::time_out(const StalledCall& call, const std::vector<Awaited>& awaited,
@@ -132,10 +149,14 @@ void Diagnosis::time_out(const StalledCall& call, const std::vector<Awaited>& aw
   const std::vector<Records> logs = await_excerpts(others, own, second);
   const Records own_log = excerpt(log_.records(), own);
   std::vector<int> absent;
+  std::vector<Party> parties{{native_.own_index(), own}};
   for (std::size_t index = 0; index < others.size(); ++index) {
     compare(own_log, others[index], logs[index]);
     if (record_of(logs[index], own.number) == nullptr) {
       absent.push_back(others[index]);
+      if (parties.size() == 1 && !logs[index].empty()) {
+        parties.emplace_back(others[index], logs[index].back());
+      }
     }
   }
   std::string message =
@@ -148,7 +169,8 @@ void Diagnosis::time_out(const StalledCall& call, const std::vector<Awaited>& aw
     message += fmt::format(", which waits for {}", list_ranks(ranks));
   }
   end_job(message + (absent.empty() ? ". All ranks have arrived"
-                                    : ". Not arrived, or out of reach: " + list_ranks(absent)));
+                                    : ". Not arrived, or out of reach: " + list_ranks(absent)),
+          parties);
 }
 
 void Diagnosis::check_strays(bool is_routine) {
@@ -167,10 +189,12 @@ void Diagnosis::check_strays(bool is_routine) {
   for (const CallRecord& own : senders.empty() ? Records{} : log_.records()) {
     if (const auto sender = senders.find(own.call);
         own.state.is_finished && sender != senders.end()) {
-      end_job(fmt::format(
-          "ranks disagree on a collective call: rank {} called {}, with no room for the data that "
-          "rank {} sent it in its {}",
-          native_.own_index(), describe(own), sender->second, function_name(own.kind.collective)));
+      end_job(fmt::format("ranks disagree on a collective call: rank {} called {}, with no room "
+                          "for the data that "
+                          "rank {} sent it in its {}",
+                          native_.own_index(), describe(own), sender->second,
+                          function_name(own.kind.collective)),
+              {{native_.own_index(), own}});
     }
   }
 }

@@ -55,7 +55,10 @@ class Diagnosis {
   std::vector<Records> await_excerpts(const std::vector<int>& job_ranks, const CallRecord& call,
                                       std::int64_t patience_nanoseconds);
   void compare(const Records& own, int job_rank, const Records& theirs);
-  [[noreturn]] void end_job(const std::string& message);
+  /// A rank of the job, and a call of its.
+  using Party = std::pair<int, CallRecord>;
+  /// Adds the communicator and each party's place in the program, as far as they are known.
+  [[noreturn]] void end_job(std::string message, const std::vector<Party>& parties = {});
   [[noreturn]] void fail(const CallRecord& own, int job_rank, const CallRecord& theirs,
                          std::string_view more = {});
 

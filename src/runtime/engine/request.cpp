@@ -53,6 +53,7 @@ void Request::begin(CallLog& log, IdleTasks& idle, bool steps) {
   record_.call = channel_->call;
   copy_by_words(record_.number, channel_->number);
   record_.kind = bound_->prepared->kind;
+  record_.site = log.site_of(bound_->caller);
   record_.bytes = call_->bytes;
   record_.state = {.path = path,
                    .is_blocking = is_blocking(),

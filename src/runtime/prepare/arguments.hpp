@@ -47,6 +47,7 @@ struct Arguments {
   Handle op = 0;
   Data send;
   Data receive;
+  const void* caller = nullptr;  ///< The return address, for messages.
 };
 
 constexpr bool only_root_sends(Collective c) {

@@ -49,6 +49,7 @@ class BoundCall {
 
   std::shared_ptr<const Prepared> prepared;
   std::uint64_t digest = 0;  ///< A hash of all that its ranks must agree on.
+  const void* caller = nullptr;
   Call call;
 
  private:

@@ -17,6 +17,7 @@ bool Flight::open() {
     channel_.become(team_->channel());
   }
   if (!is_served) {
+    count_in_report();
     // The request only logs the call.
     request_.assign(bound_, channel_);
     engine().start(request_);
@@ -25,25 +26,26 @@ bool Flight::open() {
   return is_served;
 }
 
+void Flight::count_in_report() const {
+  if (RowCounter* row = bound_.decision().counter) {
+    current_call.note(*row, bound_.call.bytes);
+  }
+}
+
 void Flight::start() {
   Context& context = team_->context();
-  RowCounter* counter = bound_.decision().counter;
-  const std::int64_t start = counter != nullptr ? context.now_nanoseconds() : 0;
+  count_in_report();
   if (bound_.prepared->demand.form == CallForm::persistent) {
     channel_.advance(0);
   }
   request_.assign(bound_, channel_);
   engine().start(request_);
   context.count_served();
-  if (counter != nullptr) {
-    const std::int64_t end = context.now_nanoseconds();
-    counter->add(bound_.call.bytes, end - start);
-    context.keep_report_fresh(end);
-  }
 }
 
 Outcome Flight::finish() {
   assert(is_over());
+  claim_time();
   if (lap_) [[unlikely]] {
     bound_.prepared->race->record(*lap_, lap_start_, team_->context().now_nanoseconds());
     lap_.reset();

@@ -27,16 +27,15 @@ class Flight {
   /// It waits for no other rank.
   void start();
   [[nodiscard]] bool is_over() const { return request_.is_over(); }
-  bool test() { return engine().test(&request_); }
+  bool test() {
+    claim_time();
+    return engine().test(&request_);
+  }
   /// Moves the call until the condition holds, which it asks in every round.
   template <typename Condition>
   void wait_until(Condition is_met) {
-    RowCounter* counter = bound_.decision().counter;
-    const std::int64_t start = counter != nullptr ? team_->context().now_nanoseconds() : 0;
+    claim_time();
     engine().wait_until(is_met, &request_);
-    if (counter != nullptr) {
-      counter->nanoseconds += team_->context().now_nanoseconds() - start;
-    }
   }
   /// Once the program sees that it is over.
   Outcome finish();
@@ -49,6 +48,13 @@ class Flight {
 
  private:
   [[nodiscard]] Engine& engine() const { return team_->context().engine(); }
+  void count_in_report() const;
+  /// Has a report count the program's current MPI call towards this collective.
+  void claim_time() const {
+    if (RowCounter* row = bound_.decision().counter) {
+      current_call.row = row;
+    }
+  }
 
   Team* team_ = nullptr;
   BoundCall bound_;

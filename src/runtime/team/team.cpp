@@ -150,19 +150,14 @@ void Team::note_event(const BoundCall& bound, std::optional<Race::Lap>& lap) {
 Team::Result Team::run_timed(const BoundCall& bound, NativeCall call_native,
                              std::optional<Race::Lap> lap) {
   const std::shared_ptr<Race> race = lap ? bound.prepared->race : nullptr;
-  RowCounter* const counter = bound.decision().counter;
   const std::int64_t start = context_.now_nanoseconds();
   if (bound.prepared->times_native_too) {
     time_native(bound, lap ? &*lap : nullptr, call_native);
     lap.reset();
   }
   const Result result = run_counted(bound, call_native);
-  const std::int64_t end = context_.now_nanoseconds();
   if (lap) {
-    race->record(*lap, start, end);
-  }
-  if (counter != nullptr) {
-    note_time(bound, *counter, start, end);
+    race->record(*lap, start, context_.now_nanoseconds());
   }
   return result;
 }
@@ -174,8 +169,8 @@ void Team::time_native(const BoundCall& bound, const Race::Lap* lap, NativeCall 
   input_in_place_.take_of(call.input, !call.is_in_place                ? 0
                                       : sends_to_each(call.collective) ? size_
                                                                        : 1);
-  const CallRecord record{
-      channel_.call, channel_.number, bound.prepared->kind, call.bytes, {Path::announced}};
+  const CallRecord record{channel_.call, channel_.number,  bound.prepared->kind, 0,
+                          call.bytes,    {Path::announced}};
   context_.engine().log_during(record, [&] {
     const std::int64_t start = context_.now_nanoseconds();
     call_native();
@@ -187,15 +182,6 @@ void Team::time_native(const BoundCall& bound, const Race::Lap* lap, NativeCall 
   input_in_place_.restore();
 }
 
-void Team::note_time(const BoundCall& bound, RowCounter& counter, std::int64_t start,
-                     std::int64_t end) {
-  counter.add(bound.call.bytes, end - start);
-  if (size_ > 1 && bound.makes_all_meet(size_) && lateness_.note(end - start)) {
-    is_vote_due_ = true;
-  }
-  context_.keep_report_fresh(end);
-}
-
 void Team::vote() {
   const Context::Overhead overhead{context_};
   const DefaultFloatingPoint environment;
@@ -204,7 +190,6 @@ void Team::vote() {
   Vote vote;
   slot_claim_.propose(vote, channel_);
   tuner_->propose(vote, last_vote_nanoseconds_);
-  lateness_.propose(vote, *reach_);
 
   OwnAllreduce allreduce{vote.numbers(),
                          {Op::min, Element::int64},
@@ -217,7 +202,6 @@ void Team::vote() {
 
   slot_claim_.conclude(vote, channel_, context_.native().is_threaded);
   epoch_ += tuner_->conclude(vote) ? 1 : 0;
-  lateness_.conclude(vote, *reach_, context_.statistics());
   assert(vote.is_all_taken());
 }
 
@@ -226,7 +210,7 @@ int Team::run_unknown(Collective collective, NativeCall call_native) {
   const Channel before = channel_;
   channel_.advance(mix(std::bit_cast<std::uint64_t>(kind), 0));
   int error = 0;
-  context_.engine().log_during({channel_.call, channel_.number, kind, 0, {Path::native}},
+  context_.engine().log_during({channel_.call, channel_.number, kind, 0, 0, {Path::native}},
                                [&] { return (error = call_native()) == 0; });
   if (error != 0) {
     channel_ = before;

@@ -6,9 +6,9 @@
 #include "runtime/context.hpp"
 #include "runtime/prepare/prepared_calls.hpp"
 #include "runtime/prepare/snapshot.hpp"
-#include "runtime/team/lateness.hpp"
 #include "runtime/team/slot_claim.hpp"
 #include "runtime/tune/tuner.hpp"
+#include "runtime/watch/current_call.hpp"
 
 namespace tutti {
 
@@ -121,7 +121,6 @@ class Team {
   Outcome move_data(const BoundCall& bound);
   Outcome move_data_in_engine(const BoundCall& bound, TeamSlots* slots);
   void time_native(const BoundCall& bound, const Race::Lap* lap, NativeCall call_native);
-  void note_time(const BoundCall& bound, RowCounter& counter, std::int64_t start, std::int64_t end);
   void vote();
   void complain_of(const Truncation& truncation, Collective collective) const;
 
@@ -137,7 +136,6 @@ class Team {
 
   // These take part in votes.
   SlotClaim slot_claim_;
-  Lateness lateness_;
   std::shared_ptr<Planner> planner_;
   std::unique_ptr<Tuner> tuner_;
   std::int64_t last_vote_nanoseconds_ = 0;
@@ -160,6 +158,7 @@ class Team {
     return false;
   }
   bound.bind(entry, arguments.send.address(), arguments.receive.address());
+  bound.caller = arguments.caller;
   return !has_uneven_blocks(arguments.collective) || bind_arrays(Arguments{arguments}, bound);
 }
 
@@ -169,7 +168,11 @@ class Team {
   assert(prepared.epoch == epoch_ && prepared.demand.form == CallForm::blocking);
   std::optional<Race::Lap> lap;
   count(bound, lap);
-  const bool is_timed = lap || prepared.times_native_too || bound.decision().counter != nullptr;
+  if (RowCounter* row = bound.decision().counter) [[unlikely]] {
+    current_call.note(*row, bound.call.bytes,
+                      {bound.call.bytes, bound.makes_all_meet(size_) ? size_ : 0});
+  }
+  const bool is_timed = lap || prepared.times_native_too;
   const Result result =
       is_timed ? run_timed(bound, call_native, lap) : run_counted(bound, call_native);
   if (is_vote_due_ && bound.makes_all_meet(size_)) [[unlikely]] {

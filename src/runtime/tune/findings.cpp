@@ -29,9 +29,7 @@ Findings::Totals Findings::totals() {
 
 void Findings::add(const Entry& entry, Totals& totals) {
   const Race& race = *entry.race;
-  if (const std::optional<double> saved = race.saved_seconds()) {
-    totals.saved_seconds = totals.saved_seconds.value_or(0) + *saved;
-  }
+  totals.gain.add_independent(race.gain());
   const Entrant& fastest = race.fastest();
   if (!entry.rule ||
       (fastest.way != Entrant::Way::native && fastest.way != Entrant::Way::other_algorithm)) {

@@ -14,7 +14,7 @@ namespace tutti {
 class Findings {
  public:
   struct Totals {
-    std::optional<double> saved_seconds;
+    Gain gain;
     double forgone_seconds = 0;  ///< What a table of those rules would have saved on top.
     std::vector<Rule> rules;     ///< For the calls that another than their decision runs fastest.
   };

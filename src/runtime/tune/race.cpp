@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cmath>
 #include <utility>
 
 #include "report/statistics.hpp"
@@ -215,6 +216,14 @@ void Race::plan_next_trial(double lost_nanoseconds) {
 
 double Race::Result::pace() const { return paces.empty() ? 0 : median_of(paces); }
 
+double Race::Result::doubt_of_pace() const {
+  if (paces.size() < 2) {
+    return pace() / 2;
+  }
+  const Quartiles quartiles = quartiles_of(paces);
+  return 2 * (quartiles.high - quartiles.low) / std::sqrt(paces.size());
+}
+
 /// What the calls would have taken on `other` alone, less what they took.
 double Race::seconds_saved_against(const Result& other) const {
   double nanoseconds = 0;
@@ -229,18 +238,28 @@ double Race::seconds_saved_against(const Result& other) const {
   return nanoseconds * 1e-9;
 }
 
-std::optional<double> Race::saved_seconds() const {
+Gain Race::gain() const {
   const auto native = std::ranges::find_if(
       results_, [](const Result& any) { return any.entrant.way == Entrant::Way::native; });
   if (native == results_.end() || native->paces.empty()) {
-    return std::nullopt;
+    return {};
   }
   // Times that may be mostly waits show a difference only if all trials agree on it.
   const std::vector<double>& own = results_.front().paces;
   const bool are_apart = native->paces.size() > 1 && !own.empty() &&
                          (std::ranges::max(own) < std::ranges::min(native->paces) ||
                           std::ranges::max(native->paces) < std::ranges::min(own));
-  return rules_.do_ranks_meet || are_apart ? seconds_saved_against(*native) : 0;
+  if (!rules_.do_ranks_meet && !are_apart) {
+    return {};
+  }
+  const Result& champion = results_[champion_];
+  const double work =
+      static_cast<double>(total_work()) - (native->entrant.may_win ? native->work : 0);
+  const double pace_doubt =
+      &champion == &*native ? 0 : std::hypot(native->doubt_of_pace(), champion.doubt_of_pace());
+  return {.seconds = seconds_saved_against(*native),
+          .doubt_seconds = work * pace_doubt * 1e-9,
+          .compared_seconds = work * champion.pace() * 1e-9};
 }
 
 std::size_t Race::fastest_index() const {

@@ -15,6 +15,7 @@
 #include <optional>
 #include <vector>
 
+#include "report/gain.hpp"
 #include "runtime/vote.hpp"
 #include "select/settings.hpp"
 
@@ -93,8 +94,8 @@ class Race {
   /// Of all calls so far, on this rank.
   [[nodiscard]] std::int64_t total_work() const { return earlier_work_ + work_of_runner_; }
 
-  /// Against the native MPI, or below 0 a loss; none unless that has been timed.
-  [[nodiscard]] std::optional<double> saved_seconds() const;
+  /// All zeros unless the native MPI has been timed.
+  [[nodiscard]] Gain gain() const;
   /// The champion, unless one that may not win is clearly faster.
   [[nodiscard]] const Entrant& fastest() const { return results_[fastest_index()].entrant; }
   /// What it would have saved on top to have the fastest from the first call.
@@ -111,6 +112,7 @@ class Race {
     double work = 0;            ///< Of the calls that it has taken.
 
     [[nodiscard]] double pace() const;
+    [[nodiscard]] double doubt_of_pace() const;
   };
   /// This rank's laps in a turn.
   struct Turn {

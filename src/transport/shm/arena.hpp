@@ -65,7 +65,7 @@ struct alignas(line_pair_bytes) Crate {
 };
 
 /// The words of the rank's call log, which local ranks read when they have waited long.
-using LogWords = std::array<std::atomic<std::uint64_t>, 4608>;
+using LogWords = std::array<std::atomic<std::uint64_t>, 5376>;
 
 struct Arena {
   static constexpr std::size_t slot_count = 48;

@@ -10,10 +10,12 @@
 
 #include "common/mpi_name.hpp"
 #include "report/bench_result.hpp"
+#include "report/files.hpp"
 #include "report/pages/algorithm_map.hpp"
 #include "report/pages/document.hpp"
 #include "report/plot_scale.hpp"
-#include "report/run_report.hpp"
+#include "report/report_file.hpp"
+#include "report/run_summary.hpp"
 #include "select/table.hpp"
 #include "unit_test.hpp"
 
@@ -65,18 +67,15 @@ RunReport timed_example() {
 }
 
 void merged_times_are_means_over_the_ranks(void**) {
-  RunReport report{.job_seconds = 3, .late_ranks = {{0, "", 1}}};
+  RunReport report{.job_seconds = 3};
   report.merge(RunReport{report});
-  assert_false(report.saved_seconds.has_value());
   RunReport others = timed_example();
   others.ranks = 4;
-  others.saved_seconds = -3;
+  others.point_to_point_seconds = 1.5;
   report.merge(run_report_from_json(to_json(others)));
   assert_int_equal(report.ranks, 6);
   assert_true(report.job_seconds == 7 && report.collective_seconds == 2);
-  assert_true(report.saved_seconds == -2 && report.waiting_seconds == 0.5);
-  assert_int_equal(report.late_ranks.size(), 2);
-  assert_true(report.late_ranks[0].host == "node6" && report.late_ranks[0].seconds == 2.25);
+  assert_true(report.point_to_point_seconds == 1);
 }
 
 void the_network_and_its_spared_bytes_are_shown(void**) {
@@ -95,24 +94,26 @@ void the_network_and_its_spared_bytes_are_shown(void**) {
 
 void the_summary_leads_with_what_is_known_of_the_time(void**) {
   RunReport report = timed_example();
+  report.saved_interval = {0.5, 1.5};
   assert_true(summary_of(report).starts_with(
-      "Tutti: the job took 9 s, with 3 s (33.3%) in collectives\n"
-      "Tutti saved about 1 s, 10.0% of the time without it\n"
-      "Waiting for late ranks took 750 ms of the time in collectives\n"
+      "Verdict on Tutti: faster. It saved about 1 s, 10.0% of the time without it. The time saved "
+      "is likely between 500 ms and 1.5 s. No collective library could save more than a further "
+      "25.0% of this job.\n"
+      "The job took 9 s: 3 s (33.3%) in collectives, of which 750 ms was waiting for other ranks\n"
       "Most waited for: rank 1 on node7 (500 ms), rank 0 on node6 (250 ms)\n"
       "Tutti served 3000 of 4000 collective calls (75.0%): heat, 2 ranks on 1 host, Open MPI\n"
       "Apart from those, it copied the data of 50000 calls on one-rank communicators\n"
       "Tuning table: site.toml\n"));
   report.saved_seconds = -1;
+  report.saved_interval = {-1.5, -0.5};
   report.is_partial = true;
   const std::string json = to_json(report);
   assert_true(to_json(run_report_from_json(json)) == json);
   assert_contains(summary_of(run_report_from_json(json)), "lost about 1 s, 12.5%");
   assert_contains(summary_of(report), "had not ended");
-  assert_string_equal(document_of(report).headlines.at(0).label.c_str(),
-                      "lost by Tutti, 12.5% of the time without it");
+  assert_contains(html_page({document_of(report)}), R"(class="verdict">Verdict on Tutti: slower.)");
   assert_contains(html_page({document_of(timed_example())}), "<title>host: 625 ms</title>");
-  assert_true(summary_of(example()).starts_with("Tutti served"));
+  assert_true(summary_of(example()).starts_with("Verdict on Tutti: unknown."));
   assert_lacks(terminal_text(document_of(example())), "ate ranks");
 }
 
@@ -129,7 +130,7 @@ void a_file_is_named_by_its_job_and_replaced_whole(void**) {
   const fs::path file = folder / ("77-" + process + "-%p-%");
   check_writable(file);
   assert_true(fs::is_empty(folder));
-  deliver(example(), pattern);
+  ReportFile{pattern}.deliver(example());
   fs::permissions(file, fs::perms::owner_all);
   fs::create_symlink(file, folder / "link");
   fs::create_hard_link(file, folder / "reader");
@@ -142,6 +143,37 @@ void a_file_is_named_by_its_job_and_replaced_whole(void**) {
   assert_contains(error_of([&] { write_file(folder, ""); }), "Is a directory");
   assert_contains(error_of([&] { write_file("/dev/full", "text"); }), "No space");
   assert_int_equal(fs::remove_all(folder), 4);
+}
+
+void no_job_step_overwrites_anothers_report(void**) {
+  namespace fs = std::filesystem;
+  const fs::path folder = fs::temp_directory_path() / ("tutti-steps-" + std::to_string(getpid()));
+  setenv("SLURM_JOB_ID", "77", 1);
+  for (const fs::path& pattern : {folder / "%h/", folder / "%h", folder / "run-%j.json"}) {
+    for (int step = 0; step < 2; ++step) {
+      ReportFile file{pattern};
+      file.deliver(example());
+      file.deliver(timed_example());
+    }
+  }
+  assert_true(fs::exists(folder / "run-77.json") && fs::exists(folder / "run-77-2.json"));
+  write_file(folder / "cut.json", "{");
+  const Document sum = document_of_folder(folder);
+  assert_string_equal(sum.conditions.c_str(), "6 jobs of 1 program and 1 user");
+  assert_contains(sum.warnings.at(0), "cut.json: not valid JSON");
+  assert_contains(terminal_text(sum), "report_test     6        0.03           33.3%");
+  assert_int_equal(fs::remove_all(folder), 9);
+}
+
+void a_script_gives_its_name_to_the_job(void**) {
+  for (const auto& [arguments, name] :
+       std::initializer_list<std::pair<std::vector<std::string>, const char*>>{
+           {{"/opt/app", "in.dat"}, "app"},
+           {{"/usr/bin/python3.11", "-u", "-W", "ignore", "jobs/train.py", "data"}, "train.py"},
+           {{"python", "-m", "mpi4py", "-m", "solver"}, "solver"},
+           {{"python3", "-c", "print(1)"}, "python3"}}) {
+    assert_string_equal(program_name_in(arguments).c_str(), name);
+  }
 }
 
 void json_has_the_promised_fields_in_any_locale(void**) {
@@ -176,7 +208,7 @@ void bad_json_is_refused_with_its_cause(void**) {
   assert_contains(error_with("\"ranks\": 2", "\"ranks\": 4294967298"), "\"ranks\" must be a count");
   assert_contains(error_with("\"reason\"", "\"why\""), "calls[0]: \"reason\" is missing");
   assert_contains(error_with("null", "\"much\""), "\"saved_seconds\" must be a number");
-  assert_contains(error_with("\"ranks\":", "\"ranks\""), "line 7");
+  assert_contains(error_with("\"ranks\":", "\"ranks\""), "line 8");
   const std::string deep = std::string(100000, '[') + std::string(100000, ']');
   assert_contains(error_with("\"Open MPI\"", deep), "\"host_mpi\" must be text");
 }
@@ -196,7 +228,15 @@ void users_text_stays_text(void**) {
                          1,
                          1,
                          true,
-                         {{1, hostile, 1}}};
+                         {{1, hostile, 1}},
+                         {},
+                         0,
+                         hostile,
+                         {},
+                         0,
+                         0,
+                         {{hostile, {{hostile, 1, hostile, hostile, 1}, {hostile}}}},
+                         {{}, {}}};
   const BenchRow row{hostile, hostile, 8, "", hostile, hostile, 1, 1, 1, 1, {1, 1, 1}, false};
   BenchRow forced = row;
   forced.forced = hostile;
@@ -319,6 +359,8 @@ int main() {
   using namespace tutti;
   const CMUnitTest tests[] = {cmocka_unit_test(merging_joins_rows_that_were_treated_alike),
                               cmocka_unit_test(merged_times_are_means_over_the_ranks),
+                              cmocka_unit_test(no_job_step_overwrites_anothers_report),
+                              cmocka_unit_test(a_script_gives_its_name_to_the_job),
                               cmocka_unit_test(the_network_and_its_spared_bytes_are_shown),
                               cmocka_unit_test(the_summary_leads_with_what_is_known_of_the_time),
                               cmocka_unit_test(a_file_is_named_by_its_job_and_replaced_whole),

@@ -14,7 +14,9 @@ namespace {
 using enum Collective;
 using namespace std::chrono_literals;
 
-CallRecord numbered(std::uint64_t call) { return {call, {7, call}, {allreduce}, 3 * call}; }
+CallRecord numbered(std::uint64_t call) {
+  return {.call = call, .number = {7, call}, .kind = {allreduce}, .site = call, .bytes = 3 * call};
+}
 
 void the_log_keeps_the_latest_calls(void**) {
   const auto words = std::make_unique<LogWords>();
@@ -61,7 +63,7 @@ void a_reader_of_the_log_sees_only_whole_records(void**) {
 void only_final_records_that_cannot_meet_contradict(void**) {
   using enum Path;
   const auto record = [](Collective collective, std::uint64_t bytes, CallRecord::State state) {
-    return CallRecord{1, {1, 1}, {collective}, bytes, state};
+    return CallRecord{1, {1, 1}, {collective}, 0, bytes, state};
   };
   const auto check = [](const CallRecord& one, const CallRecord& other) {
     assert_true(contradict(one, other) == contradict(other, one));

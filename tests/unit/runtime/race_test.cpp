@@ -90,13 +90,13 @@ void a_native_mpi_twice_as_fast_has_the_calls_within_forty(void**) {
 void calls_that_have_cost_little_are_never_raced(void**) {
   Track track{{1000, 100}};
   track.run(1000);
-  assert_true(track.spent_nanoseconds == 1000 * 1000 && !track.race->saved_seconds());
+  assert_true(track.spent_nanoseconds == 1000 * 1000 && track.race->gain().compared_seconds == 0);
 }
 
 void a_narrow_lead_changes_nothing(void**) {
   Track track{{1000, 960, 990}};
   track.run(1'000'000);
-  assert_true(track.race->saved_seconds().has_value());
+  assert_true(track.race->gain().compared_seconds > 0);
   assert_int_equal(track.champion(), 0);
 }
 
@@ -108,7 +108,7 @@ void one_that_may_not_win_is_only_timed(void**) {
   assert_int_equal(track.champion(), 2);
   assert_true(track.race->fastest().way == Entrant::Way::native);
   const double saved = (calls * 10 * microsecond - track.spent_nanoseconds) * 1e-9;
-  assert_true(std::abs(track.race->saved_seconds().value_or(0) / saved - 1) < 0.01);
+  assert_true(std::abs(track.race->gain().seconds / saved - 1) < 0.01);
 }
 
 void trials_cost_under_two_percent_of_1400_long_calls(void**) {
@@ -123,7 +123,7 @@ void trials_cost_under_two_percent_of_1400_long_calls(void**) {
       track.nanoseconds.push_back(rival * millisecond);
     }
     track.run(1400);
-    assert_true(track.race->saved_seconds().value_or(0) > 0);
+    assert_true(track.race->gain().seconds > 0);
     assert_true(track.spent_nanoseconds < 1.02 * 1400 * 8 * millisecond);
   }
 }
@@ -131,7 +131,7 @@ void trials_cost_under_two_percent_of_1400_long_calls(void**) {
 void trials_cost_under_two_percent_of_a_million_short_calls(void**) {
   Track track{{1000, 5000, 1500, 3000, 1100}};
   track.run(1'000'000);
-  assert_true(track.race->saved_seconds().value_or(0) > 0);
+  assert_true(track.race->gain().seconds > 0);
   assert_true(track.spent_nanoseconds < 1.02 * 1'000'000 * 1000);
 }
 
@@ -176,7 +176,7 @@ void no_learned_rule_repeats_the_default(void**) {
   Findings findings;
   const auto ticket = findings.follow({track.race, Rule{.bytes = {5, 8}}});
   track.run(5000);
-  assert_true(findings.totals().saved_seconds.has_value() && findings.totals().rules.empty());
+  assert_true(findings.totals().gain.compared_seconds > 0 && findings.totals().rules.empty());
 
   track.nanoseconds[1] = 4 * millisecond;
   track.run(20'000);

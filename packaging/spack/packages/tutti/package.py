@@ -30,6 +30,7 @@ class Tutti(MesonPackage):
     depends_on("libfabric@1.11:")
     depends_on("tomlplusplus@3.3:")
     depends_on("mpi")
+    depends_on("elfutils")
     depends_on("simgrid@3.32:", when="+simulator")
 
     conflicts("%gcc@:11", msg="Tutti needs the C++20 of GCC 12")

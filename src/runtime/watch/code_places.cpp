@@ -1,0 +1,114 @@
+#include "runtime/watch/code_places.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <span>
+
+namespace tutti {
+namespace {
+
+/// A place's number has a hash of the module's name above its offset.
+constexpr int offset_bits = 40;
+
+struct LoadedModule {
+  std::string path;
+  std::uintptr_t bias = 0;  ///< From an offset to its address.
+  std::uintptr_t begin = UINTPTR_MAX;
+  std::uintptr_t end = 0;
+
+  [[nodiscard]] std::uint64_t hash() const {
+    return std::hash<std::string>{}(std::filesystem::path{path}.filename()) >> offset_bits;
+  }
+};
+
+using ModuleTest = std::function<bool(const LoadedModule&)>;
+
+std::optional<LoadedModule> first_module(const ModuleTest& is_wanted) {
+  static const std::string& program = *new std::string{[] {
+    std::error_code ignored;
+    return std::filesystem::read_symlink("/proc/self/exe", ignored).string();
+  }()};
+  std::optional<LoadedModule> found;
+  auto visit = [&](const dl_phdr_info& object) {
+    LoadedModule module{*object.dlpi_name != '\0' ? object.dlpi_name : program, object.dlpi_addr};
+    for (const auto& segment : std::span{object.dlpi_phdr, object.dlpi_phnum}) {
+      if (segment.p_type == PT_LOAD) {
+        module.begin = std::min(module.begin, module.bias + segment.p_vaddr);
+        module.end = std::max(module.end, module.bias + segment.p_vaddr + segment.p_memsz);
+      }
+    }
+    if (is_wanted(module)) {
+      found = module;
+    }
+    return found ? 1 : 0;
+  };
+  dl_iterate_phdr([](dl_phdr_info* object, std::size_t /*size*/,
+                     void* visitor) { return (*static_cast<decltype(visit)*>(visitor))(*object); },
+                  &visit);
+  return found;
+}
+
+std::optional<LoadedModule> module_at(std::uintptr_t address) {
+  return first_module(
+      [=](const LoadedModule& any) { return any.begin <= address && address < any.end; });
+}
+
+using LineFinder = void (*)(CodeFrame&);
+
+/// The module lies beside the back end. Null if Tutti was built without libdw.
+LineFinder load_line_finder() {
+  const std::filesystem::path own = frame_at(reinterpret_cast<void*>(&load_line_finder)).module;
+  void* module = dlopen((own.parent_path() / "libtutti-lines.so").c_str(), RTLD_LAZY);
+  return reinterpret_cast<LineFinder>(module != nullptr ? dlsym(module, "tutti_find_line")
+                                                        : nullptr);
+}
+
+}  // namespace
+
+CodeFrame frame_at(const void* address) {
+  const auto bits = reinterpret_cast<std::uintptr_t>(address);
+  const std::optional<LoadedModule> module = module_at(bits);
+  return module ? CodeFrame{module->path, bits - module->bias} : CodeFrame{"", bits};
+}
+
+void find_line(CodeFrame& frame) {
+  static const LineFinder finder = load_line_finder();
+  static std::mutex mutex;
+  if (const std::lock_guard lock{mutex}; finder != nullptr) {
+    finder(frame);
+  }
+}
+
+[[gnu::noinline]] std::uint64_t PlaceNumbers::look_up(std::uintptr_t address) {
+  if (address == 0) {
+    return 0;
+  }
+  auto range = std::ranges::find_if(known_, [=](const Range& any) { return any.holds(address); });
+  if (range == known_.end()) {
+    // Code that was compiled at run time gets numbers that stand for nothing.
+    constexpr std::uintptr_t region_bytes = 1 << 20;
+    const std::uintptr_t region = address / region_bytes * region_bytes;
+    const std::optional<LoadedModule> module = module_at(address);
+    range = known_.insert(range, module ? Range{module->begin, module->end - module->begin,
+                                                (module->hash() << offset_bits) - module->bias}
+                                        : Range{region, region_bytes, -region});
+  }
+  last_ = *range;
+  return address + last_.shift;
+}
+
+std::optional<CodeFrame> PlaceNumbers::frame_of(std::uint64_t number) {
+  const std::optional<LoadedModule> module =
+      first_module([=](const LoadedModule& any) { return any.hash() == number >> offset_bits; });
+  if (!module) {
+    return std::nullopt;
+  }
+  return CodeFrame{module->path, number & ((std::uint64_t{1} << offset_bits) - 1)};
+}
+
+}  // namespace tutti
