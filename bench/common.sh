@@ -66,13 +66,18 @@ make_scratch() {
   trap 'rm -rf "$scratch"' EXIT
 }
 
+# set_launcher RANKS: sets the array `launcher`, for a job on this host.
+set_launcher() {
+  launcher=(timeout -k 5 "$job_seconds" "$(command -v mpirun.openmpi || echo mpirun)" -n "$1")
+  (($1 <= cores)) || launcher+=(--oversubscribe --bind-to none --mca mpi_yield_when_idle 1)
+}
+
 # launch RANKS tutti|host [NAME=VALUE...] PROGRAM [ARGUMENT...]
 launch() {
-  local options=() preload=
-  (($1 <= cores)) || options=(--oversubscribe --bind-to none --mca mpi_yield_when_idle 1)
+  local launcher preload=
+  set_launcher "$1"
   [[ $2 == host ]] || preload=$library
-  timeout -k 5 "$job_seconds" "$(command -v mpirun.openmpi || echo mpirun)" -n "$1" "${options[@]}" \
-    env LD_PRELOAD="$preload" "${@:3}" </dev/null
+  "${launcher[@]}" env LD_PRELOAD="$preload" "${@:3}" </dev/null
 }
 
 # The two sides in the order for run number $1: each goes first in turn.

@@ -40,7 +40,7 @@ results_of_pipecg() { results_of_cg; }
 prepare_dolfinx() {
   find_petsc
   command=(XDG_CACHE_HOME="$PWD" /usr/bin/python3 "$inputs/diffusion.py" "$(steps 10000 60)")
-  side=host job "${command[@]::3}" 1
+  "${launcher[@]}" env "${command[@]::3}" 1 </dev/null
 }
 results_of_dolfinx() { grep ^Heat log; }
 

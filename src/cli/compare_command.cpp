@@ -25,7 +25,7 @@ namespace {
 using Command = std::vector<std::string>;
 
 struct CompareOptions {
-  std::size_t pairs = 10;
+  std::size_t pairs = 0;  ///< 0 for as many as it takes.
   Command command;
 };
 
@@ -97,6 +97,16 @@ double seconds_to_run(Command command) {
   return seconds.count();
 }
 
+bool are_enough(const std::vector<double>& ratios, const CompareOptions& options) {
+  constexpr std::size_t usual_pairs = 10;
+  constexpr std::size_t most_pairs = 40;
+  if (options.pairs != 0) {
+    return ratios.size() == options.pairs;
+  }
+  return ratios.size() == most_pairs ||
+         (ratios.size() >= usual_pairs && PairedSpeedup{ratios}.is_settled());
+}
+
 void compare(const CompareOptions& options) {
   const Command plain = without_tutti(options.command);
   if (const char* preloads = std::getenv("LD_PRELOAD");
@@ -106,23 +116,22 @@ void compare(const CompareOptions& options) {
   std::vector<double> without;
   std::vector<double> with;
   std::vector<double> ratios;
-  for (std::size_t pair = 0; pair < options.pairs; ++pair) {
+  for (std::size_t pair = 0; !are_enough(ratios, options); ++pair) {
     // Each side goes first in turn, so that a machine which drifts favours neither.
     for (const bool has_tutti : {pair % 2 == 0, pair % 2 != 0}) {
       (has_tutti ? with : without).push_back(seconds_to_run(has_tutti ? options.command : plain));
     }
     ratios.push_back(without.back() / with.back());
-    fmt::print(stderr, "pair {} of {}: {} without Tutti, {} with\n", pair + 1, options.pairs,
+    fmt::print(stderr, "pair {}: {} without Tutti, {} with\n", pair + 1,
                format_seconds(without.back()), format_seconds(with.back()));
   }
   const PairedSpeedup speedup{ratios};
   fmt::print(
       "{}: a speed-up of {:.3f}x with Tutti, likely between {:.3f}x and {:.3f}x\n"
       "Medians of {} runs: {} without Tutti, {} with\n",
-      speedup.verdict(), speedup.estimate, speedup.low, speedup.high, options.pairs,
+      speedup.verdict(), speedup.estimate, speedup.low, speedup.high, ratios.size(),
       format_seconds(median_of(without)), format_seconds(median_of(with)));
-  if (constexpr double wide = 1.1;
-      speedup.verdict() == "no difference" && speedup.high > wide * speedup.low) {
+  if (speedup.verdict() == "no difference" && !speedup.is_settled()) {
     fmt::print("The runs vary so much that they could hide a difference; try more --pairs.\n");
   }
 }
@@ -134,9 +143,10 @@ void add_compare_command(CLI::App& app, std::vector<std::string> users_command) 
       std::make_shared<CompareOptions>(CompareOptions{.command = std::move(users_command)});
   CLI::App* command =
       app.add_subcommand("compare", "Time a command in turn with and without its `tutti run`");
-  command->add_option("--pairs", options->pairs, "How often to run each side")
-      ->check(CLI::Range(PairedSpeedup::fewest_pairs, std::size_t{1000}))
-      ->capture_default_str();
+  command
+      ->add_option("--pairs", options->pairs,
+                   "How often to run each side; by default 10 times, or up to 40 if the runs vary")
+      ->check(CLI::Range(PairedSpeedup::fewest_pairs, std::size_t{1000}));
   command->allow_extras();
   command->footer("Example: tutti compare -- mpirun -n 64 tutti run ./app");
   command->callback([options, command] {

@@ -23,6 +23,13 @@ PairedSpeedup::PairedSpeedup(const std::vector<double>& ratios) {
   high = means_of_two[means_of_two.size() - 1 - outside];
 }
 
+bool PairedSpeedup::is_settled() const {
+  constexpr double narrow = 1.08;
+  // Stopping as soon as the interval leaves 1 behind would find differences in mere noise.
+  constexpr double clear = 1.03;
+  return high < narrow * low || low > clear || high < 1 / clear;
+}
+
 std::string_view PairedSpeedup::verdict() const {
   // Nobody would notice less, however sure it is.
   constexpr double least_noticed = 1.02;

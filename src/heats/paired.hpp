@@ -17,6 +17,8 @@ struct PairedSpeedup {
 
   /// "faster", "slower" or "no difference".
   [[nodiscard]] std::string_view verdict() const;
+  /// Whether the interval is narrow, or far from 1, so that more pairs would tell little.
+  [[nodiscard]] bool is_settled() const;
 
   double estimate;
   // The truth lies between these 19 times in 20.

@@ -166,15 +166,16 @@ void add_saving(const Profile& profile, RunReport& report) {
   constexpr double unseen_share_of_job = 0.015;
   const Gain& gain = profile.gain;
   const double uncompared = uncompared_seconds(profile, report);
-  const double doubt = gain.doubt_seconds + unseen_share_of_job * report.job_seconds;
+  const double doubt = std::hypot(gain.doubt_seconds, unseen_share_of_job * report.job_seconds);
   const double saved = gain.seconds - profile.overhead_seconds;
   if (gain.compared_seconds > 0 || gain.seconds != 0) {
     report.saved_seconds = saved;
   }
-  report.saved_interval = {saved - doubt -
-                               (1 - surest_share_of_gain) * std::max(0.0, gain.seconds) +
-                               (usual_speedups.low - 1) * uncompared,
-                           saved + doubt + (usual_speedups.high - 1) * uncompared};
+  // These errors have causes of their own, so they seldom all lean one way.
+  report.saved_interval = {
+      saved - std::hypot(doubt, (1 - surest_share_of_gain) * std::max(0.0, gain.seconds),
+                         (usual_speedups.low - 1) * uncompared),
+      saved + std::hypot(doubt, (usual_speedups.high - 1) * uncompared)};
 }
 
 }  // namespace

@@ -24,6 +24,16 @@ expect_lines 1 '^Tuning table: table$' log
 expect_lines 2 '<article' page.html
 expect_lines 0 '<b>run\|<script\|<link\| src=' page.html
 
+# With the fields that 0.2.0 added.
+jq '. + {program: "old", date: "2026-11-02T10:00:00Z", version: "0.2.0", table: "site.toml", is_partial: false,
+  job_seconds: 8, collective_seconds: 3, saved_seconds: 2, waiting_seconds: 1.5, notes: ["a note"],
+  late_ranks: [{rank: 1, host: "node7", seconds: 1.25}]}' '<b>run.txt' > old.txt
+"$tutti" report old.txt > log
+for shown in '^old, 2 ranks.* 0.2.0.*site.toml.*2026-11-02' 'saved about 2 s, 20.0%' '8 s  for the job' \
+  '3 s  in collectives' '1.5 s  of that waiting' '^note: a note' '^ *1  *node7  *1.25 s' '^allreduce  *ring'; do
+  expect_lines 1 "$shown" log
+done
+
 # Two runs, of which the first is from a release that did not time the job.
 jq '.job_seconds = 2 | .ranks = 4 | .calls[0] += {count: 12, seconds: 0.25} |
   .calls += [.calls[0] | .collective = "ibarrier"]' '<b>run.txt' > faster.json

@@ -218,7 +218,7 @@ double Race::Result::pace() const { return paces.empty() ? 0 : median_of(paces);
 
 double Race::Result::doubt_of_pace() const {
   if (paces.size() < 2) {
-    return pace() / 2;
+    return pace() / 3;
   }
   const Quartiles quartiles = quartiles_of(paces);
   return 2 * (quartiles.high - quartiles.low) / std::sqrt(paces.size());

@@ -20,6 +20,10 @@ Race::Rules Tuner::rules_for(const Demand& demand) const {
   Race::Rules rules;
   rules.do_ranks_meet = demand.form == CallForm::blocking && all_hear_from_all(demand.collective) &&
                         !lacks_common_size(demand.collective);
+  if (!settings().report_file.empty()) {
+    // Its verdict needs several trials of the native MPI, even in a short job.
+    rules.thrift /= 4;
+  }
   if (settings().races == Races::often) {
     rules.least_calls_at_rest = rules.most_calls_at_rest = 2;
     rules.nanoseconds_before_first_trial = rules.nanoseconds_per_turn = rules.thrift = 0;
