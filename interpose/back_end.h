@@ -160,6 +160,9 @@ struct tutti_back_end {
   /* The function that takes the calls of the MPI_ or the PMPI_ name. */
   tutti_function (*bind_completion)(enum tutti_completion call, bool is_pmpi, tutti_function next);
 
+  /* Whether Fortran's collectives end in the PMPI_ functions, and so pass our C entry points by. */
+  bool (*does_fortran_call_pmpi)(void);
+
   /* Makes the call, and returns its error code. */
   int (*construct)(const struct tutti_construction* call);
 

@@ -96,26 +96,17 @@ endforeach
 # Its entry points are mere jumps only when optimised. It may never be unloaded, since the host
 # holds callbacks into the back end.
 libtutti = shared_library('tutti',
-  'front/api.c', 'front/exports.c', 'front/loader.c', 'front/mpi_symbols.c', 'front/no_report.c',
-  'front/objects.c', 'front/redirect.c', 'front/symbols.c',
+  'front/api.c', 'front/array_bindings.c', 'front/exports.c', 'front/loader.c',
+  'front/mpi_symbols.c', 'front/no_report.c', 'front/objects.c', 'front/redirect.c', 'front/symbols.c',
   c_args: '-D_GNU_SOURCE', include_directories: public_headers, dependencies: [dl, threads],
   link_args: ['-Wl,-z,nodelete',
               '-Wl,--version-script=' + meson.current_source_dir() / 'front/exports.map'],
   link_depends: 'front/exports.map', override_options: ['optimization=2'],
   soversion: meson.project_version().split('.')[0], install: true)
 
-# A module, so that libdw is loaded only by the rank that has a place in the code to name.
-source_lines = []
-libdw = dependency('libdw', required: get_option('source_lines'), include_type: 'system')
-if libdw.found()
-  source_lines = shared_module('tutti-lines', '../src/runtime/watch/lines_module.cpp',
-    dependencies: [base, libdw], link_args: '-Wl,--as-needed',
-    install: true, install_dir: get_option('libdir') / 'tutti')
-endif
-
 # All that a preload under the default MPI needs.
 preload_targets = [libtutti, mpi_families[program_mpi_family]['backend']]
-preload_targets += source_lines
+preload_targets += modules_apart
 alias_target('preload', preload_targets)
 
 # For installed programs that link libtutti: it holds wherever the prefix is moved.

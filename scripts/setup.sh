@@ -13,6 +13,8 @@ build_packages=(g++ meson ninja-build pkg-config libfmt-dev libhwloc-dev libhwy-
 open_mpi_packages=(openmpi-bin libopenmpi-dev)
 test_packages=("${build_packages[@]}" "${open_mpi_packages[@]}" mpich libmpich-dev gfortran
   libcmocka-dev libboost-context-dev libsimgrid-dev iproute2 vde-switch vde-wirefilter jq slurmctld slurmd slurm-client)
+guest_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers
+  libfabric-bin openmpi-bin)
 lint_packages=(clang-format clang-tidy shellcheck mypy)
 
 die() {

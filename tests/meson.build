@@ -22,6 +22,6 @@ if get_option('b_sanitize') != 'thread' and not meson.is_cross_build()
   subdir('simulation')
 endif
 
-foreach area : ['mpi', 'fabric', 'interpose', 'tools', 'races', 'report', 'sanitized']
+foreach area : ['mpi', 'fabric', 'rdma', 'interpose', 'tools', 'races', 'report', 'sanitized']
   subdir(area)
 endforeach

@@ -27,6 +27,10 @@ bool runs_progress_hook_in_every_wait();
 /// Says whether a test that finds nothing may give up the processor; returns whether it might.
 bool set_yielding(bool yields);
 
+/// Whether the job may go on without a rank, or revoke a communicator. All ranks get the same
+/// answer, with no message.
+bool tolerates_faults();
+
 /// What the ranks of a reduction all know of it.
 struct ReductionCall {
   Collective collective;
@@ -65,6 +69,9 @@ enum class Kind : std::uint8_t { integer, logical, real, complex, bfloat16 };
 std::optional<Kind> kind_of_optional(MPI_Datatype type);
 
 namespace fortran {
+
+/// Whether the bindings that take buffers call the PMPI_ functions of C, not the MPI_ ones.
+bool calls_pmpi();
 
 /// Whether such calls would bypass our C entry points. If so, it readies the functions below.
 bool needs_entry_point(tutti_call call, tutti_binding binding, tutti_finder find);

@@ -20,6 +20,7 @@ bool register_progress_hook(void (* /*hook*/)()) { return false; }
 void unregister_progress_hook() {}
 bool runs_progress_hook_in_every_wait() { return false; }
 bool set_yielding(bool /*yields*/) { return false; }
+bool tolerates_faults() { return false; }
 
 std::string_view fault_of_release(const ReductionCall& reduction) {
   static const bool is_version_4_0 = is_release("MPICH Version: 4.0");
@@ -53,6 +54,7 @@ bool needs_entry_point(tutti_call call, tutti_binding binding, tutti_finder /*fi
   return call == tutti_call_barrier && binding == tutti_binding_f08;
 }
 
+bool calls_pmpi() { return false; }
 bool can_convert() { return true; }
 void* buffer(void* argument) { return argument; }
 MPI_Comm comm(int handle) { return handle; }

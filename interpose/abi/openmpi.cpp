@@ -89,6 +89,11 @@ bool set_yielding(bool yields) {
   return set != nullptr && set(yields);
 }
 
+bool tolerates_faults() {
+  const auto* is_enabled = static_cast<const bool*>(dlsym(RTLD_DEFAULT, "ompi_ftmpi_enabled"));
+  return is_enabled != nullptr && *is_enabled;
+}
+
 std::string_view fault_of_release(const ReductionCall& /*reduction*/) { return {}; }
 
 std::optional<Kind> kind_of_optional(MPI_Datatype type) {
@@ -115,6 +120,8 @@ std::optional<Kind> kind_of_optional(MPI_Datatype type) {
 }
 
 namespace fortran {
+
+bool calls_pmpi() { return true; }
 
 bool needs_entry_point(tutti_call /*call*/, tutti_binding /*binding*/, tutti_finder find) {
   if (!in_place.is_located() || !bottom.is_located()) {

@@ -7,6 +7,7 @@ bool register_progress_hook(void (* /*hook*/)()) { return false; }
 void unregister_progress_hook() {}
 bool runs_progress_hook_in_every_wait() { return false; }
 bool set_yielding(bool /*yields*/) { return false; }
+bool tolerates_faults() { return false; }
 
 std::string_view fault_of_release(const ReductionCall& /*reduction*/) { return {}; }
 
@@ -31,6 +32,7 @@ bool needs_entry_point(tutti_call /*call*/, tutti_binding /*binding*/, tutti_fin
   return false;
 }
 
+bool calls_pmpi() { return false; }
 bool can_convert() { return false; }
 void* buffer(void* argument) { return argument; }
 MPI_Comm comm(int handle) { return PMPI_Comm_fromint(handle); }

@@ -249,6 +249,7 @@ extern "C" [[gnu::visibility("default")]] const struct tutti_back_end tutti_back
     .version = TUTTI_VERSION_TEXT,
     .bind = bind,
     .bind_completion = bind_completion,
+    .does_fortran_call_pmpi = abi::fortran::calls_pmpi,
     .construct = construct,
     .note_loading = note_loading,
     .enter_init = enter_init,

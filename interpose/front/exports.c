@@ -9,6 +9,7 @@
 #include "exports.h"
 
 #include <stddef.h>
+#include <string.h>
 
 #include "objects.h"
 
@@ -91,6 +92,15 @@ __attribute__((constructor)) static void hide_unneeded_names(void) {
   hash_names();
   any_object(mark_needed, NULL);
   any_object(hide_from, NULL);
+}
+
+tutti_function collective_named(const char* name) {
+  EACH_EXPORT(exported) {
+    if (exported->is_collective && strcmp(exported->name, name) == 0) {
+      return exported->function;
+    }
+  }
+  return NULL;
 }
 
 struct search {

@@ -29,6 +29,9 @@ tutti_function resolve(const struct exported* exported);
       #symbol, (tutti_function)symbol##_entry, symbol##_resolver, is_collective, false, 0}; \
   static tutti_function symbol##_resolver(void) { return resolve(&symbol##_exported); }
 
+/* Our entry point of a collective, or null if that is not the name of one. */
+tutti_function collective_named(const char* name);
+
 /* What takes one of the native MPI's collectives before we can; all null if nothing does. */
 struct tutti_rival find_rival(void);
 

@@ -13,15 +13,6 @@
 
 #include "symbols.h"
 
-/* The mpi.h of each of these ABIs names a symbol that only libraries of that ABI define. */
-static const struct {
-  const char* mark;
-  const char* back_end;
-} known_abis[] = {
-    {"ompi_mpi_comm_world", "libtutti-openmpi.so"},
-    {"MPIR_Dup_fn", "libtutti-mpich.so"},
-};
-
 static char own_folder[PATH_MAX];
 static const struct tutti_back_end* _Atomic back_end;
 
@@ -43,22 +34,37 @@ bool is_first_rank(void) {
   return true;
 }
 
-static const char* back_end_for(const char* mpi_file) {
-  void* mpi = dlopen(mpi_file, RTLD_LAZY | RTLD_NOLOAD);
-  for (size_t index = 0; mpi != NULL && index < sizeof known_abis / sizeof *known_abis; ++index) {
-    /* A library that translates another ABI reaches the mark too, but does not define it. */
-    const void* mark = dlsym(mpi, known_abis[index].mark);
-    if (mark != NULL && file_of(mark) == mpi_file) {
-      return known_abis[index].back_end;
-    }
-  }
-  /* A library of another ABI may have this call too, but then gives the version as -1. */
-  int (*get_version)(int*, int*) = mpi != NULL ? dlsym(mpi, "PMPI_Abi_get_version") : NULL;
+/* The file in which the library, or one that it needs, defines the symbol; empty if none does. */
+static const char* file_defining(void* library, const char* symbol) {
+  const void* address = dlsym(library, symbol);
+  return address != NULL ? file_of(address) : "";
+}
+
+/* A library of another ABI may have this call too, but then gives the version as -1. */
+static bool has_standard_abi(void* mpi) {
+  int (*get_version)(int*, int*) = dlsym(mpi, "PMPI_Abi_get_version");
   int major = 0;
   int minor = 0;
-  return get_version != NULL && get_version(&major, &minor) == 0 && major == 1
-             ? "libtutti-standard.so"
-             : NULL;
+  return get_version != NULL && get_version(&major, &minor) == 0 && major == 1;
+}
+
+/* Open MPI's and MPICH's mpi.h each name a symbol that only libraries of that ABI define. A library
+ * that translates another ABI reaches such a symbol too, but does not define it. */
+static const char* back_end_for(const char* mpi_file) {
+  void* mpi = dlopen(mpi_file, RTLD_LAZY | RTLD_NOLOAD);
+  if (mpi == NULL) {
+    return NULL;
+  }
+  if (file_defining(mpi, "MPIR_Dup_fn") == mpi_file) {
+    return "libtutti-mpich.so";
+  }
+  const char* open_mpi = file_defining(mpi, "ompi_mpi_comm_world");
+  if (open_mpi != mpi_file && has_standard_abi(mpi)) {
+    return "libtutti-standard.so";
+  }
+  /* Open MPI 6 has it in a library that its two ABIs share. */
+  return open_mpi == mpi_file || strstr(open_mpi, "/libopen_mpi.so") != NULL ? "libtutti-openmpi.so"
+                                                                             : NULL;
 }
 
 static const struct tutti_back_end* open_back_end(const char* name, const char* mpi_file) {

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "array_bindings.h"
 #include "back_end.h"
 #include "exports.h"
 #include "loader.h"
@@ -154,6 +155,9 @@ static _Atomic tutti_watcher watcher;
       return next arguments;                                         \
     }                                                                \
     take_over_completions();                                         \
+    if (back_end->does_fortran_call_pmpi()) {                        \
+      take_over_array_bindings();                                    \
+    }                                                                \
     back_end->enter_init();                                          \
     const int result = next arguments;                               \
     watcher = back_end->leave_init(find_rival());                    \

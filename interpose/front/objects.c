@@ -42,6 +42,12 @@ static void read_dynamic_section(const Elf64_Dyn* entry, struct object* object) 
       case DT_RELASZ:
         object->relocation_count = value / sizeof(Elf64_Rela);
         break;
+      case DT_JMPREL:
+        object->plt_relocations = address;
+        break;
+      case DT_PLTRELSZ:
+        object->plt_relocation_count = value / sizeof(Elf64_Rela);
+        break;
       case DT_RELACOUNT:
         relative_count = value;
         break;

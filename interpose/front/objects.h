@@ -16,6 +16,8 @@ struct object {
   const uint32_t* old_hash;
   const Elf64_Rela* relocations; /* All but the relative ones and those of the PLT. */
   size_t relocation_count;
+  const Elf64_Rela* plt_relocations;
+  size_t plt_relocation_count;
 };
 
 /* Visits the objects in loading order, the program first, until `visit` returns true. */

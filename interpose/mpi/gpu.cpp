@@ -2,13 +2,14 @@
 
 #include <dlfcn.h>
 #include <glob.h>
-#include <link.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <initializer_list>
 #include <string_view>
+
+#include "mpi/loaded.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -38,17 +39,6 @@ bool is_switched_on() {
     const char* value = std::getenv(name);
     return value != nullptr && std::string_view{value} != "0";
   });
-}
-
-/// Whether the file name of a loaded library starts with one of these.
-bool has_loaded(Names prefixes) {
-  const auto matches = [](dl_phdr_info* library, std::size_t, void* wanted) -> int {
-    std::string_view name = library->dlpi_name;
-    name.remove_prefix(name.rfind('/') + 1);
-    return std::ranges::any_of(*static_cast<Names*>(wanted),
-                               [name](const char* prefix) { return name.starts_with(prefix); });
-  };
-  return dl_iterate_phdr(matches, &prefixes) != 0;
 }
 
 bool exists(const char* pattern) {

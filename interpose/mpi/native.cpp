@@ -9,6 +9,7 @@
 
 #include "abi/abi.hpp"
 #include "common/text.hpp"
+#include "mpi/loaded.hpp"
 #include "mpi/native_wire.hpp"
 
 namespace tutti::mpi {
@@ -118,6 +119,14 @@ void Job::barrier(const std::function<void()>& while_waiting) {
 
 std::unique_ptr<Transport> Job::open_transport(std::uint64_t job_key) {
   return open_native_transport(comm_, job_key);
+}
+
+/// hcoll is loaded even where it is switched off, but its plug-ins are not.
+std::string_view Job::collectives_in_network() const {
+  if (has_loaded({"libsharp_coll."})) {
+    return "SHARP";
+  }
+  return has_loaded({"hmca_bcol_"}) ? "hcoll" : "";
 }
 
 std::string Job::broadcast(std::string text) {

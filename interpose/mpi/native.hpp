@@ -50,6 +50,7 @@ class Job final : public NativeMpi {
                   const std::function<void()>& while_waiting) override;
   void drive() override;
   Handles& handles() override { return handles_; }
+  [[nodiscard]] std::string_view collectives_in_network() const override;
   std::string broadcast(std::string text) override;
   std::vector<std::string> gather(const std::string& text) override;
   void barrier(const std::function<void()>& while_waiting) override;

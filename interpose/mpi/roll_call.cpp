@@ -22,6 +22,7 @@
 #include <thread>
 #include <vector>
 
+#include "abi/abi.hpp"
 #include "common/text.hpp"
 #include "runtime/floating_point.hpp"
 #include "select/settings.hpp"
@@ -158,6 +159,16 @@ bool call_the_roll(tutti_rival rival) noexcept try {
   int rank_count = 0;
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   PMPI_Comm_size(MPI_COMM_WORLD, &rank_count);
+  // Even the roll call could meet a dead rank, before the program has set its error handler.
+  if (abi::tolerates_faults()) {
+    if (rank == 0) {
+      warn(
+          "this job has fault tolerance (ULFM) switched on, and Tutti's collectives cannot outlive "
+          "a "
+          "rank or be revoked; so all calls go to the host MPI, and there is no report");
+    }
+    return false;
+  }
   Greeting own{our_password, rival.file != nullptr ? rank : rank_count};
   if (rank_count > 1) {
     greet_all(rank, rank_count, own);

@@ -91,16 +91,20 @@ Network Context::open_network() {
   const TransportSetting setting = settings().transport;
   if (setting == TransportSetting::fabric ||
       (setting == TransportSetting::automatic && agreed_.host_count > 1)) {
-    if (Transport* transport = open_fabric()) {
-      return {WireKind::fabric, transport};
+    if (const Network fabric = open_fabric(); fabric.transport != nullptr) {
+      return fabric;
     }
   }
   native_transport_ = native_.open_transport(agreed_.job_key);
   return {WireKind::mpi, native_transport_.get()};
 }
 
-/// Null on all ranks alike, or on none.
-Transport* Context::open_fabric() {
+/// Empty on all ranks alike, or on none.
+Network Context::open_fabric() {
+  const auto own = agreed_.places.begin() + own_rank();
+  const auto is_in_own_node = [&](const Place& place) {
+    return place.host == own->host && place.numa_node == own->numa_node;
+  };
   const bool is_forced = settings().transport == TransportSetting::fabric;
   const Fabric::Joined joined =
       fabric_
@@ -113,11 +117,13 @@ Transport* Context::open_fabric() {
               .interface = settings().interface,
               .is_forced = is_forced,
               .is_one_host = agreed_.host_count == 1,
+              .place_in_numa_node =
+                  static_cast<int>(std::count_if(agreed_.places.begin(), own, is_in_own_node)),
           })
           .join(native_);
   if (joined.transport != nullptr) {
     statistics_.note(fmt::format("libfabric: {}", joined.detail));
-    return joined.transport;
+    return {WireKind::fabric, joined.transport, joined.is_hardware};
   }
   const bool was_asked_for =
       is_forced || !settings().provider.empty() || !settings().interface.empty();
@@ -130,7 +136,7 @@ Transport* Context::open_fabric() {
                                     "the host MPI, which may round them differently"
                                   : ""),
       own_rank() == 0 && (was_asked_for || may_change_sums));
-  return nullptr;
+  return {};
 }
 
 /// Rank 0 times a network that no table describes, with up to three other hosts: the next, the
@@ -151,6 +157,8 @@ std::optional<TimedNetwork> Context::time_network() {
   if (own_rank() == 0) {
     const DefaultFloatingPoint environment;
     timed = timer().measure(peers);
+    // Its eager pieces would be tiny, and copied.
+    timed.favours_rendezvous = timed.favours_rendezvous || network_.is_hardware;
   } else if (std::ranges::count(peers, own_rank()) != 0) {
     timer().answer(0);
   }
@@ -265,13 +273,23 @@ Profile Context::profile() {
   profile.gain = found.gain;
   profile.overhead_seconds = statistics_.overhead_seconds();
   profile.is_standing_aside = !agreed_.stand_aside_reason.empty();
-  constexpr double worth_a_table = 0.01;
-  if (own_rank() == 0 && settings().learn_file.empty() &&
+  if (own_rank() != 0 || !settings().learn_file.empty() || profile.is_standing_aside) {
+    return profile;
+  }
+  constexpr std::string_view learning =
+      "run once with `tutti run --learn table.toml`, and from then on with `--table table.toml`";
+  if (constexpr double worth_a_table = 0.01;
       found.forgone_seconds > worth_a_table * profile.report.job_seconds) {
+    profile.report.notes.push_back(fmt::format("a learned table would save about {:.2g} s more: {}",
+                                               found.forgone_seconds, learning));
+  }
+  if (const std::string_view name = native_.collectives_in_network();
+      !name.empty() && agreed_.host_count > 1 && agreed_.table->rules.empty()) {
     profile.report.notes.push_back(
-        fmt::format("a learned table would save about {:.2g} s more: run once with `tutti run "
-                    "--learn table.toml`, and from then on with `--table table.toml`",
-                    found.forgone_seconds));
+        fmt::format("your MPI has {} switched on, so its sums of floats between hosts may beat "
+                    "Tutti's. No race "
+                    "may hand those over, as they would round differently, but a table can: {}",
+                    name, learning));
   }
   return profile;
 }

@@ -20,6 +20,7 @@ namespace tutti {
 struct Network {
   WireKind wire = WireKind::none;
   Transport* transport = nullptr;
+  bool is_hardware = false;  ///< libfabric, over one of its providers for hardware.
 };
 
 /// What the process owns from Init on, and all its teams share.
@@ -103,7 +104,7 @@ class Context {
 
   std::unique_ptr<SharedMemory> connect_local_ranks();
   Network open_network();
-  Transport* open_fabric();
+  Network open_fabric();
   std::optional<TimedNetwork> time_network();
   void keep_report_fresh(std::uint64_t now_ticks);
   Profile profile_so_far();

@@ -62,6 +62,8 @@ class NativeMpi : public Bootstrap {
   [[noreturn]] virtual void abort(std::string_view message) = 0;
   /// For such a message: the communicator whose calls have this number. Empty if it is not known.
   virtual std::string name_of_team(std::uint64_t /*team*/) { return {}; }
+  /// The name of what runs its collectives within the network's switches and NICs; empty if none.
+  [[nodiscard]] virtual std::string_view collectives_in_network() const { return {}; }
 
   std::string version;
   bool is_threaded = false;  ///< Several threads may call at once.

@@ -1,4 +1,6 @@
-toml = dependency('tomlplusplus', include_type: 'system')
+# Only its headers; see toml_section.hpp.
+toml = dependency('tomlplusplus', include_type: 'system').partial_dependency(compile_args: true,
+                                                                             includes: true)
 
 built_in_table = configure_file(input: 'built_in_table.cpp.in', output: 'built_in_table.cpp',
   configuration: {'TEXT': import('fs').read('../../tuning/built-in.toml')})

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <fmt/format.h>
+// Compiled in, since a program's own copy may have the same names in another version.
+#undef TOML_HEADER_ONLY
+#undef TOML_SHARED_LIB
 #include <toml++/toml.h>
 
 #include <cmath>

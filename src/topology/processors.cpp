@@ -1,14 +1,14 @@
 #include "topology/processors.hpp"
 
-#include <hwloc.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <map>
-#include <memory>
 #include <string_view>
 
+#include "apart/apart.hpp"
+#include "apart/modules.h"
 #include "common/numbers.hpp"
 
 namespace tutti {
@@ -59,40 +59,16 @@ int most_ranks_per_processor(std::span<const Whereabouts> ranks) {
 }
 
 Caches find_caches(int ranks_on_host) {
-  hwloc_topology_t topology = nullptr;
-  if (hwloc_topology_init(&topology) != 0) {
-    return {};
+  tutti_caches found{.cache = -1, .numa_node = -1, .package = -1};
+  if (void* find = function_apart("libtutti-hwloc.so", "tutti_find_caches")) {
+    reinterpret_cast<decltype(&tutti_find_caches)>(find)(&found);
   }
-  const std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)> owner{
-      topology, hwloc_topology_destroy};
-  const std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)> binding{hwloc_bitmap_alloc(),
-                                                                              hwloc_bitmap_free};
-  // Every rank of a host does this at once, so it reads no more than it needs and moves nowhere.
-  hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
-  hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L3CACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
-  hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL);
-  hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-  hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
-  if (hwloc_topology_load(topology) != 0 ||
-      hwloc_get_cpubind(topology, binding.get(), HWLOC_CPUBIND_PROCESS) != 0) {
-    return {};
+  Caches caches{
+      .own = {.cache = found.cache, .numa_node = found.numa_node, .package = found.package}};
+  if (found.cache_count > 0) {
+    caches.bytes_per_rank = found.cache_bytes / static_cast<std::size_t>(divide_rounding_up(
+                                                    ranks_on_host, found.cache_count));
   }
-  Caches caches;
-  if (hwloc_obj_t first = hwloc_get_obj_by_type(topology, HWLOC_OBJ_L3CACHE, 0)) {
-    const int count = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_L3CACHE);
-    caches.bytes_per_rank = first->attr->cache.size /
-                            static_cast<std::size_t>(divide_rounding_up(ranks_on_host, count));
-  }
-  const auto enclosing = [&](hwloc_obj_type_t level) {
-    hwloc_obj_t domain =
-        hwloc_get_next_obj_covering_cpuset_by_type(topology, binding.get(), level, nullptr);
-    const bool encloses =
-        domain != nullptr && hwloc_bitmap_isincluded(binding.get(), domain->cpuset) != 0;
-    return encloses ? hwloc_bitmap_first(domain->cpuset) : -1;
-  };
-  caches.own = {.cache = enclosing(HWLOC_OBJ_L3CACHE),
-                .numa_node = enclosing(HWLOC_OBJ_NUMANODE),
-                .package = enclosing(HWLOC_OBJ_PACKAGE)};
   return caches;
 }
 

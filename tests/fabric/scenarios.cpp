@@ -229,6 +229,22 @@ void sender_runs_ahead(Job& job) {
   traffic.finish();
 }
 
+/// Only a message that waits for its receive can go straight into that one's buffer.
+void long_blocks_wait_for_their_receive(Job& job) {
+  Traffic traffic(job.join(job.world));
+  connect(job, traffic);
+  constexpr std::size_t bytes = fabric::Endpoint::hardware_eager_bytes + 1;
+  if (job.rank == job.sender) {
+    traffic.send(job.receiver, 1, bytes, 1);
+  }
+  require(traffic.finish_within(0.3) != (job.rank == job.sender), "the block stays in its buffer");
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (job.rank == job.receiver) {
+    traffic.receive(job.sender, 1, bytes, 1);
+  }
+  traffic.finish();
+}
+
 /// A count of bytes that no int holds. One byte in each MiB is marked.
 void huge_message(Job& job) {
   tutti::Transport& transport = job.join(job.world);
@@ -428,6 +444,7 @@ const std::map<std::string, void (*)(Job&)> scenarios{
     {"refusals", refusals_are_retried},
     {"sizes-differ", sizes_differ},
     {"runs-ahead", sender_runs_ahead},
+    {"long-blocks-wait", long_blocks_wait_for_their_receive},
     {"huge", huge_message},
     {"children", children_inherit_nothing},
     {"fast-nic", fast_nic_is_left_to_the_native_mpi},
@@ -440,7 +457,6 @@ const std::map<std::string, void (*)(Job&)> scenarios{
 
 int main(int count, char** arguments) {
   const std::vector<std::string> words(arguments + 1, arguments + count);
-  setenv("FI_MR_CACHE_MONITOR", "userfaultfd", 0);  // As for any hardware provider.
   tutti::prepare_fabric_environment();
   int thread_level = 0;
   MPI_Init_thread(&count, &arguments, MPI_THREAD_MULTIPLE, &thread_level);

@@ -30,6 +30,9 @@ for back_end; do
   ldd --function-relocs "$back_end" 2>&1 | grep 'undefined symbol' |
     grep -v 'symbol: \(PMPI\|ompi\|OMPI\|MPIR\)_' && fail "$back_end has undefined symbols"
   readelf --dynamic "$back_end" | grep 'NEEDED.*mpi' && fail "$back_end names an MPI library"
+  # A name that carries no version could be bound to the program's own copy of a library.
+  nm --dynamic --undefined-only --demangle "$back_end" | grep -v '^ *w \|@\|fmt::v[0-9]' |
+    grep -v ' \(PMPI\|ompi\|OMPI\|MPIR\)_' && fail "$back_end takes those names from any library"
 done
 
 [[ $(LD_PRELOAD=$LIBRARY sh -c 'echo harmless | cat' 2>&1) == harmless ]] ||

@@ -53,6 +53,17 @@ foreach family, mpi : mpi_families
   cases = ['c_abi', 'rtld_local', 'fork', 'spawn', 'session', 'dlsym', 'profiler', 'missing_back_end',
            'constructors', 'profiler_and_report', 'tool_first', 'disabled', 'progress_hook']
 
+  if family == 'openmpi'
+    programs += [
+      shared_module('mpi-6', 'open_mpi_6.c', c_args: [probing, '-DC_LIBRARY'],
+        link_args: '-Wl,--no-as-needed', dependencies: [mpi['c'], dl]),
+      executable('open-mpi-6', 'open_mpi_6.c', c_args: '-D_GNU_SOURCE', dependencies: [mpi['c'], dl],
+        pie: true, link_with: shared_library('fortran-6', 'open_mpi_6.c', dependencies: mpi['c'],
+          c_args: [probing, '-DFORTRAN_LIBRARY'], link_args: '-Wl,-z,now')),
+    ]
+    cases += 'version_6'
+  endif
+
   if family != 'standard' and mpi['fortran'].found()
     fortran_options = ['-ffree-line-length-none']
     if not meson.get_compiler('c').has_function('MPI_Barrier_init', dependencies: mpi['c'])
@@ -87,7 +98,7 @@ foreach family, mpi : mpi_families
   if family == program_mpi_family
     test('install', find_program('install.sh'),
       kwargs: job + {'depends': [programs, backends, tutti_command, tutti_bench, tutti_calibrate,
-                                tool_modules, simulator, source_lines]},
+                                tool_modules, simulator, modules_apart]},
       args: [meson.project_build_root(), get_option('prefix'), get_option('libdir')])
   endif
 endforeach

@@ -105,6 +105,15 @@ progress_hook() {
   launch -n 2 "$PROGRAMS/progress-hook-$FAMILY"
 }
 
+version_6() {
+  local program=$PROGRAMS/open-mpi-6 front=$LIBRARY:$PROGRAMS/libmpi-6.so
+  ln -s "$(ldd "$program" | awk '$1 ~ /^libmpi\.so/ { print $3 }')" "$scratch/libopen_mpi.so.0"
+  LIBRARY=$front:$scratch/libopen_mpi.so.0 preloaded 2 "$program"
+  # Over a library of another name, the same one might be translating some other ABI.
+  LIBRARY=$front preloaded 2 "$PROGRAMS/first-call-$FAMILY" allreduce > "$log" 2>&1
+  expect_lines 1 "tutti: .*libmpi-6.so has neither" "$log"
+}
+
 missing_back_end() {
   cp "$LIBRARY" "$scratch/libtutti.so"
   LIBRARY=$scratch/libtutti.so preloaded 2 "$PROGRAMS/first-call-$FAMILY" allreduce > "$log" 2>&1

@@ -40,7 +40,9 @@ mpi_cases = {
                  'timing_out', 'reproducing', 'reproducing_across_hosts'],
     'survival': ['shared_memory_denied', 'few_descriptors', 'tiny_dev_shm', 'direct_reads_denied',
                  'gpu', 'unwritable_report', 'killed_rank', 'bounded_shared_memory',
-                 'private_shared_memory', 'large_count_types'],
+                 'private_shared_memory', 'large_count_types', 'in_containers --map-root-user',
+                 'in_containers --map-root-user --pid --fork', 'fault_tolerance',
+                 'collectives_in_the_network', 'clashing_libraries'],
   },
 }
 mpi_cases += {'standard': mpi_cases['mpich']}
@@ -51,7 +53,7 @@ foreach family, mpi : mpi_families
   if not mpi['launcher'].found()
     continue
   endif
-  programs = [libtutti, mpi['backend'],
+  programs = [libtutti, mpi['backend'], modules_apart,
     executable('suite-' + family, suite_sources, pie: true, include_directories: public_headers,
       dependencies: [mpi['c'], algorithms, dl, threads])]
   if family == 'openmpi'

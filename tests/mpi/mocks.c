@@ -6,11 +6,12 @@
 #include <fnmatch.h>
 #include <glob.h>
 #include <mpi.h>
-#include <stdarg.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -34,16 +35,21 @@ int posix_fallocate(int descriptor, off_t offset, off_t bytes) {
   return mocks("no-space") ? ENOSPC : NEXT(posix_fallocate)(descriptor, offset, bytes);
 }
 
-int open(const char* path, int flags, ...) {
-  if (mocks("no-proc") && strncmp(path, "/proc/", 6) == 0 && strstr(path, "/fd/") != NULL) {
-    return refuse(EACCES);
-  }
-  va_list rest;
-  va_start(rest, flags);
-  const mode_t mode = va_arg(rest, mode_t);
-  va_end(rest);
-  return NEXT(open)(path, flags, mode);
+int socket(int domain, int type, int protocol) {
+  return mocks("no-socket") && domain == AF_UNIX && (type & SOCK_SEQPACKET) == SOCK_SEQPACKET
+             ? refuse(EACCES)
+             : NEXT(socket)(domain, type, protocol);
 }
+
+/* The ring of local ranks breaks after all of them have joined it. */
+ssize_t sendmsg(int descriptor, const struct msghdr* message, int flags) {
+  return mocks("no-passing") && message->msg_controllen != 0
+             ? refuse(ETOOMANYREFS)
+             : NEXT(sendmsg)(descriptor, message, flags);
+}
+
+/* As Open MPI 5 has it under `--with-ft ulfm`. */
+bool ompi_ftmpi_enabled;
 
 ssize_t process_vm_readv(pid_t process, const struct iovec* local, unsigned long local_count,
                          const struct iovec* remote, unsigned long remote_count,
@@ -61,6 +67,7 @@ static void limit(__rlimit_resource_t resource, rlim_t most) {
 /* The limits start once the host MPI has what it needs. */
 int MPI_Init(int* argc, char*** argv) {
   const int code = PMPI_Init(argc, argv);
+  ompi_ftmpi_enabled = mocks("fault-tolerance");
   if (mocks("small-files")) {
     limit(RLIMIT_FSIZE, 1 << 16);
   } else if (mocks("no-descriptor") || mocks("one-descriptor")) {
@@ -125,6 +132,24 @@ int PMPI_Type_get_contents_c(MPI_Datatype type, MPI_Count integer_count, MPI_Cou
   (void)counts;
   return PMPI_Type_get_contents(type, (int)integer_count, (int)address_count, (int)type_count,
                                 integers, addresses, types);
+}
+
+/* A program's own hwloc 1 and elfutils, which would not understand Tutti. Open MPI needs hwloc too.
+ */
+int hwloc_topology_init(void** topology) {
+  Dl_info caller;
+  if (mocks("own-libraries") && dladdr(__builtin_return_address(0), &caller) != 0 &&
+      strstr(caller.dli_fname, "libtutti") != NULL) {
+    abort();
+  }
+  return NEXT(hwloc_topology_init)(topology);
+}
+
+void* dwfl_begin(const void* callbacks) {
+  if (mocks("own-libraries")) {
+    abort();
+  }
+  return NEXT(dwfl_begin)(callbacks);
 }
 
 /* The machine has no device but the one that MOCK names. */

@@ -180,6 +180,12 @@ TEST_CASE(eager, when_named) {
   }
 }
 
+TEST_CASE(far_ahead, when_named) {
+  // A first message needs its receiver's help to connect.
+  perform({Collective::bcast, 1, 0});
+  run_ahead(Collective::bcast, 240, MPI_COMM_WORLD);
+}
+
 /// The last rank dawdles in the host MPI, which meanwhile takes in all that it is sent.
 TEST_CASE(flood, when_named) {
   const auto peak_kib = [] {

@@ -1,7 +1,10 @@
 // Counts of every kind, in place or not, and calls that follow each other closely.
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <span>
 
 #include "call.hpp"
 
@@ -29,6 +32,20 @@ TEST_CASE(odd_sizes, always) {
 TEST_CASE(smoke, when_named) {
   perform_each(3, 1);
   perform_each(20011, 2);
+}
+
+/// New pages at an old address: a NIC that still knew the old ones would move stale data.
+TEST_CASE(fresh_buffers, when_named) {
+  constexpr int bytes = 1 << 20;
+  void* address = nullptr;
+  for (char fill = 1; fill < 8; ++fill) {
+    address = mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const std::span buffer{static_cast<char*>(address), bytes};
+    std::ranges::fill(buffer, rank_in() == 0 ? fill : char{0});
+    MPI_Bcast(address, bytes, MPI_CHAR, 0, MPI_COMM_WORLD);
+    require(std::ranges::count(buffer, fill) == bytes, "the data came from, or went to, old pages");
+    munmap(address, bytes);
+  }
 }
 
 TEST_CASE(in_place, always) {

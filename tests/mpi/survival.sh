@@ -9,7 +9,7 @@ mocked() {
 }
 
 shared_memory_denied() {
-  for fault in no-memfd no-space no-proc small-files; do
+  for fault in no-memfd no-space no-socket no-passing small-files; do
     # A build that counts lines must not write its counts where files are limited.
     succeeds mocked $fault GCOV_PREFIX=/dev/null "$suite" --on-host smoke
     says_once 'without shared memory: rank 1 '
@@ -37,6 +37,43 @@ in_tiny_dev_shm() {
   head -c 4096 /dev/zero > /dev/shm/filler
   succeeds preloaded 3 OMPI_MCA_btl_vader_backing_directory="$scratch" "$suite" smoke
   is_silent
+}
+
+# in_containers UNSHARE-OPTION...: each rank has namespaces of its own.
+in_containers() {
+  unshare "$@" true || skip "these namespaces are not allowed"
+  # Open MPI's own shared memory needs one process namespace.
+  succeeds preloaded 3 OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo TUTTI_REPORT="$report" \
+    unshare "$@" "$suite" smoke
+  is_silent
+  jq --exit-status '.calls_served > 0 and all(.calls[]; .transport == "shared")' "$report" > /dev/null ||
+    fail "shared memory did not carry every call:"$'\n'"$(cat "$report")"
+}
+
+fault_tolerance() {
+  succeeds preloaded 3 LD_PRELOAD="$LIBRARY $mocks" MOCK=fault-tolerance "$suite" --on-host smoke
+  says_once 'fault tolerance'
+}
+
+clashing_libraries() {
+  succeeds preloaded 2 LD_PRELOAD="$LIBRARY $mocks" MOCK=own-libraries TUTTI_REPORT="$report" \
+    LD_DEBUG=bindings LD_DEBUG_OUTPUT="$scratch/bindings" "$suite" smoke
+  is_silent
+  # Tutti has used its own copies, and not just done without.
+  grep -qh 'libtutti-hwloc.so .* to .*/libhwloc.so.*hwloc_topology_load' "$scratch"/bindings.* ||
+    fail "Tutti never called hwloc"
+  says '"function": "main"\|"function": "suite::' "$report"
+}
+
+collectives_in_the_network() {
+  local advice='"your MPI has hcoll.*--learn'
+  "$hosts" --probe
+  cc -shared -x c /dev/null -o "$scratch/hmca_bcol_ucx_p2p.so"
+  LIBRARY="$LIBRARY $scratch/hmca_bcol_ucx_p2p.so"
+  succeeds on_hosts 2 1 TUTTI_REPORT="$report" "$suite" smoke
+  says "$advice" "$report"
+  succeeds preloaded 2 TUTTI_REPORT="$report" "$suite" smoke
+  expect_lines 0 "$advice" "$report"
 }
 
 direct_reads_denied() {

@@ -15,7 +15,7 @@ foreach family, mpi : libdw.found() ? mpi_families : {}
   endif
   foreach case : cases
     test(family + ' sites ' + case, find_program('sites.sh'), args: case, env: environment,
-      depends: [libtutti, mpi['backend'], source_lines, program], suite: ['mpi', 'report', family],
+      depends: [libtutti, mpi['backend'], modules_apart, program], suite: ['mpi', 'report', family],
       is_parallel: false, timeout: 180)
   endforeach
 endforeach

@@ -1,13 +1,17 @@
 #include "runtime/watch/code_places.hpp"
 
-#include <dlfcn.h>
+#include <cxxabi.h>
 #include <link.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <span>
+
+#include "apart/apart.hpp"
+#include "apart/modules.h"
 
 namespace tutti {
 namespace {
@@ -58,14 +62,13 @@ std::optional<LoadedModule> module_at(std::uintptr_t address) {
       [=](const LoadedModule& any) { return any.begin <= address && address < any.end; });
 }
 
-using LineFinder = void (*)(CodeFrame&);
-
-/// The module lies beside the back end. Null if Tutti was built without libdw.
-LineFinder load_line_finder() {
-  const std::filesystem::path own = frame_at(reinterpret_cast<void*>(&load_line_finder)).module;
-  void* module = dlopen((own.parent_path() / "libtutti-lines.so").c_str(), RTLD_LAZY);
-  return reinterpret_cast<LineFinder>(module != nullptr ? dlsym(module, "tutti_find_line")
-                                                        : nullptr);
+std::string demangled(const char* symbol) {
+  const std::unique_ptr<char, decltype(&std::free)> name{
+      std::string_view{symbol}.starts_with("_Z")
+          ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
+          : nullptr,
+      std::free};
+  return name ? name.get() : symbol;
 }
 
 }  // namespace
@@ -77,11 +80,17 @@ CodeFrame frame_at(const void* address) {
 }
 
 void find_line(CodeFrame& frame) {
-  static const LineFinder finder = load_line_finder();
+  // Null if Tutti was built without libdw.
+  static const auto find = reinterpret_cast<decltype(&tutti_find_line)>(
+      function_apart("libtutti-lines.so", "tutti_find_line"));
   static std::mutex mutex;
-  if (const std::lock_guard lock{mutex}; finder != nullptr) {
-    finder(frame);
-  }
+  const std::lock_guard lock{mutex};
+  // The return address may belong to the line after the call.
+  const tutti_line found =
+      find != nullptr ? find(frame.module.c_str(), frame.offset - 1) : tutti_line{};
+  frame.function = found.symbol != nullptr ? demangled(found.symbol) : "";
+  frame.file = found.file != nullptr ? found.file : "";
+  frame.line = found.line;
 }
 
 [[gnu::noinline]] std::uint64_t PlaceNumbers::look_up(std::uintptr_t address) {

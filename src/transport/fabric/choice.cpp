@@ -48,6 +48,12 @@ std::vector<std::size_t> wished_for(std::span<const Offer> offers, const Wishes&
       names_in(offers, kept, [](const Offer& offer) { return offer.provider.name; });
   if (!wishes.provider.empty() &&
       !keep([&](const Offer& offer) { return is_called(offer.provider, wishes.provider); })) {
+    if (is_hardware(wishes.provider)) {
+      throw InputError(fmt::format(
+          "the provider \"{}\" is not in this libfabric, or finds no device that suits Tutti (see "
+          "`fi_info`); these work here: {}",
+          wishes.provider, provider_names));
+    }
     throw InputError(
         fmt::format("TUTTI_PROVIDER: there is no provider \"{}\"; use one of: {}; or, where "
                     "libfabric has them and finds their hardware: {}",
@@ -81,6 +87,12 @@ bool is_called(const Provider& provider, std::string_view wanted) {
          same_name(provider.name.substr(0, provider.name.find(';')), wanted);
 }
 
+bool is_hardware(std::string_view wanted) {
+  return std::ranges::any_of(providers, [=](const Provider& provider) {
+    return !provider.is_tcp() && is_called(provider, wanted);
+  });
+}
+
 bool may_use(const Provider& provider, std::string_view wanted) {
   return provider.is_tcp() || is_called(provider, wanted);
 }
@@ -89,6 +101,13 @@ std::vector<Route> routes_for(std::span<const Offer> offers, const Wishes& wishe
   std::vector<std::size_t> order = wished_for(offers, wishes);
   std::ranges::stable_sort(order, {},
                            [&](std::size_t index) { return inferiority(offers[index]); });
+  for (auto first = order.begin(); first != order.end();) {
+    const auto last = std::find_if(first, order.end(), [&](std::size_t index) {
+      return inferiority(offers[index]) != inferiority(offers[*first]);
+    });
+    std::rotate(first, first + wishes.turn % (last - first), last);
+    first = last;
+  }
   std::vector<Route> routes;
   for (const std::size_t index : order) {
     const Offer& offer = offers[index];

@@ -38,7 +38,10 @@ inline constexpr std::array<Provider, 8> providers{{{"tcp", Delivery::kernel},
 /// Whether a user who typed `wanted` means this provider: "verbs" stands for "verbs;ofi_rxm" too.
 bool is_called(const Provider& provider, std::string_view wanted);
 
-/// A provider that nobody has run is no default: one for hardware has to be `wanted` by name.
+/// Whether the user means a provider that is made for hardware.
+bool is_hardware(std::string_view wanted);
+
+/// A provider that nobody has timed is no default: one for hardware has to be `wanted` by name.
 bool may_use(const Provider& provider, std::string_view wanted);
 
 /// One way for this rank to open an endpoint.
@@ -57,6 +60,7 @@ struct Wishes {
   std::string provider;
   std::string interface;
   bool is_one_host = false;
+  int turn = 0;  ///< Ranks that have the same NICs near them take those in turn.
 };
 
 /// An offer under a key that is equal on the ranks that may reach each other through it.

@@ -53,7 +53,7 @@ void Endpoint::open(Owned<Object>& object, const char* call, Open open_into) {
 
 Endpoint::Endpoint(const Library& library, const fi_info& description, const Provider& provider,
                    std::uint64_t job_key)
-    : library_(library), info_(library.copy(&description)) {
+    : library_(library), info_(library.copy(&description)), is_tcp_(provider.is_tcp()) {
   require_environment_for(provider);
   if (!provider.is_tcp()) {
     info_->tx_attr->op_flags |= FI_TRANSMIT_COMPLETE;
@@ -126,21 +126,27 @@ void Endpoint::insert(int rank, const Name& name) {
 }
 
 Endpoint::Limits Endpoint::limits() const {
-  return {.eager_bytes = fabric_eager_bytes,
-          .piece_bytes = piece_bytes,
+  return {.eager_bytes = is_tcp_ ? fabric_eager_bytes : hardware_eager_bytes,
+          .piece_bytes = piece_bytes_of(*info_),
           .small_buffers = 32,
-          .large_buffers = 8,
+          .large_buffers = is_tcp_ ? 8U : 32U,
           .most_receives = info_->rx_attr->size,
-          .can_gather = info_->tx_attr->iov_limit >= 2};
+          // opx has no call that gathers, whatever it says here.
+          .can_gather = is_tcp_ && info_->tx_attr->iov_limit >= 2};
 }
 
 bool Endpoint::send(int peer, Tag tag, std::span<const std::byte> head,
                     std::span<const std::byte> body, Context& context) {
+  const auto paused = pause_ticker();
+  if (body.empty()) {
+    return is_taken(fi_tsend(endpoint_.get(), head.data(), head.size(), nullptr, peers_.at(peer),
+                             bits_of(tag), &context),
+                    "fi_tsend");
+  }
   const std::array<iovec, 2> parts{{{const_cast<std::byte*>(head.data()), head.size()},
                                     {const_cast<std::byte*>(body.data()), body.size()}}};
-  const auto paused = pause_ticker();
-  return is_taken(fi_tsendv(endpoint_.get(), parts.data(), nullptr, body.empty() ? 1 : 2,
-                            peers_.at(peer), bits_of(tag), &context),
+  return is_taken(fi_tsendv(endpoint_.get(), parts.data(), nullptr, parts.size(), peers_.at(peer),
+                            bits_of(tag), &context),
                   "fi_tsendv");
 }
 

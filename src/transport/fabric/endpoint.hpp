@@ -2,6 +2,7 @@
 
 #include <rdma/fi_endpoint.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <optional>
@@ -21,7 +22,14 @@ class Endpoint final : public network::Wire {
   using Name = std::array<char, 128>;
 
   static constexpr int tag_bits = network::Tag::label_bits + 2;
-  static constexpr std::size_t piece_bytes = 256 << 20;
+  /// A hardware provider copies a message that it sends ahead at both ends, as we do at one. So all
+  /// but those of one packet wait for their receive, and cross from buffer to buffer.
+  static constexpr std::size_t hardware_eager_bytes = 8 << 10;
+
+  /// The longest message that we send over such an endpoint.
+  static std::size_t piece_bytes_of(const fi_info& description) {
+    return std::min<std::size_t>(description.ep_attr->max_msg_size, 256 << 20);
+  }
 
   /// Throws if a step fails. `job_key` keeps jobs apart on the fabrics that have keys.
   Endpoint(const Library& library, const fi_info& description, const Provider& provider,
@@ -56,6 +64,7 @@ class Endpoint final : public network::Wire {
 
   Library library_;
   Library::Info info_;
+  bool is_tcp_;
   // They close from the last to the first.
   Owned<fid_fabric> fabric_;
   Owned<fid_domain> domain_;

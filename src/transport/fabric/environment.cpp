@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "transport/fabric/fabric.hpp"
+#include "transport/fabric/memory_monitor.hpp"
 
 namespace tutti {
 namespace {
@@ -20,7 +21,7 @@ std::string_view variable(const std::string& name) {
   return value == nullptr ? "" : value;
 }
 
-/// Adds those of the literals NAME=VALUE whose variable is not set. `setenv` may free the list that
+/// Adds those of the entries NAME=VALUE whose variable is not set. `setenv` may free the list that
 /// another thread's `getenv` is reading, so this publishes a new list and leaves the old one alone.
 void add_variables(std::vector<const char*> entries) {
   std::erase_if(entries, [](std::string_view entry) {
@@ -47,18 +48,27 @@ void add_variables(std::vector<const char*> entries) {
 }  // namespace
 
 void prepare_fabric_environment() {
-  std::vector entries{
-      // Debian's build loads libinfinipath, which would otherwise take over the program's signals.
-      "IPATH_NO_BACKTRACE=1", "FI_TCP_STAGING_SBUF_SIZE=0", "FI_NET_STAGING_SBUF_SIZE=0",
-      // Else each open operation holds 16 KiB.
-      "FI_TCP_MAX_RX_SIZE=128", "FI_TCP_MAX_SAVED=65536"};
-  // It also steers a native MPI on libfabric, so only those get it who have asked for hardware.
-  if (std::ranges::any_of(fabric::providers, [](const fabric::Provider& provider) {
-        return !provider.is_tcp() && fabric::is_called(provider, variable("TUTTI_PROVIDER"));
-      })) {
-    entries.push_back("FI_MR_CACHE_MONITOR=userfaultfd");
+  add_variables(
+      {// Debian's build loads libinfinipath, which would otherwise take over the program's signals.
+       "IPATH_NO_BACKTRACE=1", "FI_TCP_STAGING_SBUF_SIZE=0", "FI_NET_STAGING_SBUF_SIZE=0",
+       // Else each open operation holds 16 KiB.
+       "FI_TCP_MAX_RX_SIZE=128", "FI_TCP_MAX_SAVED=65536"});
+}
+
+void fabric::prepare_for_hardware(const Library& library, bool was_loaded) {
+  if (!was_loaded) {
+    // Else a sender over verbs stalls after a hundred messages to a peer that is not polling.
+    add_variables({"FI_OFI_RXM_USE_SRX=1"});
   }
-  add_variables(std::move(entries));
+  if (!variable("FI_MR_CACHE_MONITOR").empty()) {
+    return;
+  }
+  if (const std::string_view monitor = was_loaded ? "" : kernel_monitor(library.version());
+      !monitor.empty()) {
+    add_variables({fmt::format("FI_MR_CACHE_MONITOR={}", monitor).c_str()});
+  } else {
+    forgo_registration_cache(library);
+  }
 }
 
 void fabric::require_environment_for(const Provider& provider) {
@@ -70,13 +80,6 @@ void fabric::require_environment_for(const Provider& provider) {
           fmt::format("{} is not 0, so a finished send might never leave its sender", name));
     }
     return;
-  }
-  // That the native MPI has loaded libfabric proves nothing: Open MPI 5 does, and patches them too.
-  if (variable("FI_MR_CACHE_MONITOR").empty()) {
-    throw std::runtime_error(
-        fmt::format("{} could patch the memory calls that the native MPI patches; set "
-                    "FI_MR_CACHE_MONITOR=userfaultfd",
-                    provider.name));
   }
   // opx takes its key from nowhere else, and the job's is not known while variables can be set.
   if (const std::string_view uuid = variable("FI_OPX_UUID");

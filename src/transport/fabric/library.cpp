@@ -22,6 +22,8 @@ void find(void* handle, const char* name, Function*& function) {
 
 }  // namespace
 
+bool Library::is_loaded() { return dlopen(file_name, RTLD_NOW | RTLD_NOLOAD) != nullptr; }
+
 Library Library::load() {
   void* handle = dlopen(file_name, RTLD_NOW);
   if (handle == nullptr) {
@@ -34,6 +36,7 @@ Library Library::load() {
   find(handle, "fi_freeinfo", library.freeinfo);
   find(handle, "fi_fabric", library.fabric);
   find(handle, "fi_strerror", library.strerror);
+  library.open = reinterpret_cast<decltype(library.open)>(dlsym(handle, "fi_open"));
   make_descriptors_close_on_exec();
   return library;
 }

@@ -14,7 +14,10 @@ struct Library {
   decltype(&fi_freeinfo) freeinfo;
   decltype(&fi_fabric) fabric;
   decltype(&fi_strerror) strerror;
+  decltype(&fi_open) open;  ///< Null before version 1.13.
 
+  /// By anybody in this process.
+  static bool is_loaded();
   /// Opens the system's libfabric for good: unloading it would leave signal handlers dangling.
   /// Throws if there is none.
   static Library load();

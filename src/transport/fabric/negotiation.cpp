@@ -108,7 +108,9 @@ Fabric::Joined Negotiation::run() {
     const Outcome outcome = attempt(route.key, std::ranges::all_of(routes, shares_interface));
     if (outcome == Outcome::works) {
       Rail& rail = rails_.open(route.key);
-      return {.transport = &rail.transport(), .detail = rail.description()};
+      return {.transport = &rail.transport(),
+              .detail = rail.description(),
+              .is_hardware = is_hardware(options_.provider)};
     }
     routes.erase(routes.begin());
     if (outcome == Outcome::dead_end) {

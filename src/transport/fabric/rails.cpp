@@ -1,5 +1,6 @@
 #include "transport/fabric/rails.hpp"
 
+#include "transport/fabric/environment.hpp"
 #include "transport/fabric/machine.hpp"
 
 namespace tutti::fabric {
@@ -12,9 +13,14 @@ constexpr std::size_t spare_descriptors = 32;
 
 Menu Rails::explore() {
   reserve_descriptors(spare_descriptors);
+  const bool was_loaded = Library::is_loaded();
   library_ = Library::load();
+  if (is_hardware(options_.provider)) {
+    prepare_for_hardware(library_, was_loaded);
+  }
   survey_ = survey(library_, options_.provider);
-  const Wishes wishes{options_.provider, options_.interface, options_.is_one_host};
+  const Wishes wishes{options_.provider, options_.interface, options_.is_one_host,
+                      options_.place_in_numa_node};
   Menu menu;
   for (const Route& route : routes_for(survey_.offers, wishes)) {
     if (const std::size_t place = slots_.size(); place < menu.items.size()) {

@@ -1,10 +1,12 @@
 #include "transport/fabric/survey.hpp"
 
+#include <fmt/core.h>
 #include <netinet/in.h>
 
 #include <bit>
 #include <cstring>
 
+#include "common/limits.hpp"
 #include "transport/fabric/close_on_exec.hpp"
 #include "transport/fabric/endpoint.hpp"
 #include "transport/fabric/machine.hpp"
@@ -35,7 +37,7 @@ Library::Info hints_for(const Library& library, const Provider& provider) {
 bool suits_protocol(const fi_info& info, const Provider& provider) {
   return provider.name == info.fabric_attr->prov_name &&
          std::bit_width(info.ep_attr->mem_tag_format) >= Endpoint::tag_bits &&
-         info.ep_attr->max_msg_size >= Endpoint::piece_bytes &&
+         info.ep_attr->max_msg_size >= 2 * fabric_eager_bytes &&
          info.rx_attr->size >= Endpoint::least_receives;
 }
 
@@ -56,8 +58,9 @@ Offer offer_of(const fi_info& info, const Provider& provider, int numa_node) {
   return {.provider = provider,
           .interface = interface,
           .network = info.fabric_attr->name,
-          .dialect = std::uint64_t{info.ep_attr->protocol} << 32 |
-                     info.ep_attr->protocol_version << 8 | info.addr_format,
+          .dialect = key_of(fmt::format("{} {} {} {}", info.ep_attr->protocol,
+                                        info.ep_attr->protocol_version, info.addr_format,
+                                        Endpoint::piece_bytes_of(info))),
           .speed = speed_of(info),
           .distance = nic_distance(interface, numa_node),
           .is_loopback = interface == "lo",

@@ -7,83 +7,83 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <system_error>
+#include <optional>
 
+#include "transport/shm/file_ring.hpp"
 #include "transport/shm/shared_memory.hpp"
 
 namespace tutti {
 namespace {
-
-[[noreturn]] void fail(const char* step, int error = errno) {
-  throw std::system_error{error, std::generic_category(), step};
-}
-
-class File {
- public:
-  File(int number, const char* step) : number_(number) {
-    if (number < 0) {
-      fail(step);
-    }
-  }
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-  ~File() { close(number_); }
-
-  [[nodiscard]] int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// Reserves every page now: running out later would be a SIGBUS.
 void reserve(int descriptor) {
   rlimit file_size{};
   // Going past this limit would raise a signal, not return an error.
   if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < sizeof(Arena)) {
-    fail("reserving it", EFBIG);
+    fail_in("reserving it", EFBIG);
   }
   if (fchmod(descriptor, S_IRUSR | S_IWUSR) != 0) {
-    fail("making it private");
+    fail_in("making it private");
   }
   int error = EINTR;
   while (error == EINTR) {
     error = posix_fallocate(descriptor, 0, sizeof(Arena));
   }
   if (error != 0) {
-    fail("reserving it", error);
+    fail_in("reserving it", error);
   }
 }
 
 struct Offer {
   pid_t process = 0;
-  int descriptor = -1;
+  ino_t process_namespace = 0;  ///< 0 if it is not known.
   const std::uint64_t* identity = nullptr;
+  FileRing::Invitation invitation;
 };
 
-struct Attachment {
-  bool has_failed = false;
-  bool can_read_peers = true;
-};
+ino_t own_process_namespace() {
+  struct stat status {};
+  return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
 
-/// Why the step failed; empty if it did not.
-template <typename Step>
-std::string failure_of(Step step) {
+/// Runs a step on all ranks of the job, and gives them all what each returned. If it fails on any,
+/// they get nothing but one rank's `failure`.
+template <typename Step, typename Result = std::invoke_result_t<Step>>
+std::vector<Result> on_all_ranks(Bootstrap& job, std::string& failure, Step step) {
+  struct Record {
+    Result result;
+    int error;
+  } own{};
+  std::array<char, 128> text{};
   try {
-    step();
-    return {};
+    own.result = step();
   } catch (const std::system_error& error) {
-    return error.what();
+    own.error = error.code().value();
+    std::string_view{error.what()}.copy(text.data(), text.size() - 1);
   }
+  const std::vector<Record> all = all_gather(job, own);
+  // A broken link only shows that another rank has failed.
+  const auto worst = std::ranges::max_element(all, {}, [](const Record& record) {
+    return std::pair{record.error != 0, record.error != EPIPE && record.error != ECONNRESET};
+  });
+  if (worst->error != 0) {
+    const auto rank = static_cast<std::size_t>(worst - all.begin());
+    failure = fmt::format("rank {} failed in {}", rank, all_gather(job, text)[rank].data());
+    return {};
+  }
+  std::vector<Result> results(all.size());
+  std::ranges::transform(all, results.begin(), &Record::result);
+  return results;
 }
 
 std::shared_ptr<Arena> map_arena(int descriptor) {
   struct stat status {};
   if (fstat(descriptor, &status) != 0 || status.st_size != sizeof(Arena)) {
-    fail("finding a local rank's", ESRCH);
+    fail_in("finding a local rank's", ESRCH);
   }
   void* address = mmap(nullptr, sizeof(Arena), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
   if (address == MAP_FAILED) {
-    fail("mapping it");
+    fail_in("mapping it");
   }
   // A forked child must not keep it alive.
   madvise(address, sizeof(Arena), MADV_DONTFORK);
@@ -107,61 +107,61 @@ bool read_from_process(pid_t process, const void* address, void* into, std::size
 
 std::unique_ptr<SharedMemory> SharedMemory::connect(Bootstrap& job, const std::vector<int>& on_host,
                                                     std::uint64_t job_key, std::string& failure) {
-  std::vector<Peer> peers(on_host.size());
+  const std::size_t count = on_host.size();
+  std::vector<Peer> peers(count);
   const auto own =
       static_cast<std::size_t>(std::ranges::find(on_host, job.own_index()) - on_host.begin());
+  const auto behind = [&](std::size_t distance) { return (own + count - distance) % count; };
   const auto identity_of = [&](int rank) { return job_key + static_cast<std::uint64_t>(rank); };
+  const ino_t own_namespace = own_process_namespace();
 
-  Offer offer{.process = getpid()};
-  std::unique_ptr<File> file;
-  std::string own_failure = failure_of([&] {
-    if (on_host.size() > Arena::most_local_ranks) {
-      fail("finding room for so many local ranks", E2BIG);
+  File file;
+  std::optional<FileRing> ring;
+  const std::vector<Offer> offers = on_all_ranks(job, failure, [&] {
+    if (count > Arena::most_local_ranks) {
+      fail_in("finding room for so many local ranks", E2BIG);
     }
-    file = std::make_unique<File>(memfd_create("tutti", MFD_CLOEXEC), "creating it");
-    reserve(file->number());
-    peers[own] = {map_arena(file->number()), offer.process, job.own_index()};
+    file = {memfd_create("tutti", MFD_CLOEXEC), "creating it"};
+    reserve(file.number());
+    peers[own] = {map_arena(file.number()), getpid(), job.own_index()};
     peers[own].arena->identity = identity_of(job.own_index());
-    offer.descriptor = file->number();
-    offer.identity = &peers[own].arena->identity;
+    return Offer{getpid(), own_namespace, &peers[own].arena->identity, ring.emplace().invitation()};
   });
-  const std::vector<Offer> offers = all_gather(job, offer);
-
-  Attachment attachment;
-  const auto attach = [&](Peer& peer, int rank) {
-    const Offer& theirs = offers[static_cast<std::size_t>(rank)];
-    if (theirs.descriptor < 0 || peer.arena) {
-      return;
-    }
-    const std::string path = fmt::format("/proc/{}/fd/{}", theirs.process, theirs.descriptor);
-    const File opened{open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK),
-                      "opening a local rank's through /proc"};
-    peer = {map_arena(opened.number()), theirs.process, rank};
-    // In another process namespace, the same numbers name something else.
-    if (peer.arena->identity != identity_of(rank)) {
-      fail("finding a local rank's", ESRCH);
-    }
-    std::uint64_t seen = 0;
-    attachment.can_read_peers =
-        attachment.can_read_peers &&
-        read_from_process(theirs.process, theirs.identity, &seen, sizeof seen) &&
-        seen == identity_of(rank);
+  const auto offer_at = [&](std::size_t index) -> const Offer& {
+    return offers[static_cast<std::size_t>(on_host[index])];
   };
-  for (std::size_t index = 0; index < peers.size() && own_failure.empty(); ++index) {
-    own_failure = failure_of([&] { attach(peers[index], on_host[index]); });
+  const auto follow = [&] {
+    ring.value().follow(offer_at(behind(1)).invitation);
+    return char{};
+  };
+  if (offers.empty() || on_all_ranks(job, failure, follow).empty()) {
+    return nullptr;
   }
-  attachment.has_failed = !own_failure.empty();
 
-  const std::vector<Attachment> all = all_gather(job, attachment);
-  if (const auto failed = std::ranges::find_if(all, &Attachment::has_failed); failed != all.end()) {
-    std::array<char, 128> text{};
-    own_failure.copy(text.data(), text.size() - 1);
-    const auto rank = static_cast<std::size_t>(failed - all.begin());
-    failure = fmt::format("rank {} failed in {}", rank, all_gather(job, text)[rank].data());
+  // Each arena goes once round the ring.
+  const std::vector<char> can_read_peers = on_all_ranks(job, failure, [&] {
+    // A failure closes its links, which lets the other ranks go.
+    FileRing own_part = std::move(ring.value());
+    own_part.admit_follower();
+    bool can_read = own_namespace != 0;
+    for (std::size_t distance = 1; distance < count; ++distance) {
+      const int rank = on_host[behind(distance)];
+      const Offer& theirs = offer_at(behind(distance));
+      file = own_part.pass(std::move(file), [&] { job.drive(); });
+      peers[behind(distance)] = {map_arena(file.number()), theirs.process, rank};
+      // In another namespace, the process's number names something else.
+      std::uint64_t seen = 0;
+      can_read = can_read && theirs.process_namespace == own_namespace &&
+                 read_from_process(theirs.process, theirs.identity, &seen, sizeof seen) &&
+                 seen == identity_of(rank);
+    }
+    return static_cast<char>(can_read);
+  });
+  if (can_read_peers.empty()) {
     return nullptr;
   }
   return std::make_unique<SharedMemory>(std::move(peers), static_cast<int>(own),
-                                        std::ranges::all_of(all, &Attachment::can_read_peers));
+                                        std::ranges::count(can_read_peers, 0) == 0);
 }
 
 bool SharedMemory::read_loan(const Message& message, std::size_t offset, std::size_t bytes,
@@ -171,7 +171,7 @@ bool SharedMemory::read_loan(const Message& message, std::size_t offset, std::si
     return true;
   }
   if (errno == ESRCH) {
-    fail("reading the memory of a rank that has ended");
+    fail_in("reading the memory of a rank that has ended");
   }
   refuse_loan(message);
   return false;

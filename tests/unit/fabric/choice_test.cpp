@@ -80,6 +80,15 @@ void each_rank_takes_its_nearest_nic(void**) {
   assert_choice(first_choice({slow_but_near}), "net eth1");
 }
 
+void equally_near_nics_are_taken_in_turn(void**) {
+  Offers offers{offer("cxi", "cxi0", "cxi"), offer("cxi", "cxi1", "cxi"),
+                offer("cxi", "cxi2", "cxi")};
+  offers[1].distance = 10;
+  for (const auto& [turn, nic] : {std::pair{0, "cxi cxi0"}, {1, "cxi cxi2"}, {2, "cxi cxi0"}}) {
+    assert_choice(first_choice({offers, offers}, {.provider = "cxi", .turn = turn}), nic);
+  }
+}
+
 void only_one_host_uses_the_loopback(void**) {
   assert_choice(first_choice({typical}, {.is_one_host = true}), "net lo");
   assert_contains(error_of([] { first_choice({{offer("net", "lo", "127.0.0.1/32")}}); }),
@@ -115,6 +124,9 @@ void bad_wishes_get_the_valid_choices(void**) {
                   "TUTTI_PROVIDER: there is no provider \"nett\"; use one of: tcp;ofi_rxm, net");
   assert_contains(error_of([] { routes_for(typical, {.interface = "ib0"}); }),
                   "TUTTI_INTERFACE: there is no interface \"ib0\"; use one of: eth0, lo, eth1");
+  const std::string absent = error_of([] { routes_for(typical, {.provider = "verbs"}); });
+  assert_contains(absent, "finds no device");
+  assert_true(absent.ends_with("these work here: tcp;ofi_rxm, net"));
   assert_contains(error_of([] { routes_for({}, {}); }), "no provider");
 }
 
@@ -179,6 +191,7 @@ int main() {
                               cmocka_unit_test(hardware_has_to_be_named),
                               cmocka_unit_test(each_rank_takes_its_nearest_nic),
                               cmocka_unit_test(a_nic_is_as_far_as_its_numa_node),
+                              cmocka_unit_test(equally_near_nics_are_taken_in_turn),
                               cmocka_unit_test(only_one_host_uses_the_loopback),
                               cmocka_unit_test(a_subnet_or_a_name_in_common_will_do),
                               cmocka_unit_test(providers_and_their_versions_must_be_equal),

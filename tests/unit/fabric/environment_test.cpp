@@ -1,11 +1,14 @@
 #include "transport/fabric/environment.hpp"
 
+#include <rdma/fi_errno.h>
+#include <rdma/fi_ext.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "transport/fabric/fabric.hpp"
+#include "transport/fabric/memory_monitor.hpp"
 #include "unit_test.hpp"
 
 namespace {
@@ -44,19 +47,63 @@ void tcp_needs_its_staging_buffer_off(void**) {
   assert_contains(objection_to("net"), "FI_NET_STAGING_SBUF_SIZE is not 0");
 }
 
-void only_named_hardware_changes_the_memory_monitor(void**) {
-  setenv("TUTTI_PROVIDER", "tcp", 1);
+/// What stands in for libfabric has been given this monitor, and answers so.
+fid_mem_monitor* imported = nullptr;
+int answer_to_import = 0;
+
+Library mock_library(int answer) {
+  imported = nullptr;
+  answer_to_import = answer;
+  static fi_ops operations{.close = [](fid*) { return 0; },
+                           .bind =
+                               [](fid*, fid* monitor, std::uint64_t) {
+                                 imported = reinterpret_cast<fid_mem_monitor*>(monitor);
+                                 return answer_to_import;
+                               }};
+  static fid cache{.ops = &operations};
+  return {
+      .version = []() -> std::uint32_t { return FI_VERSION(1, 17); },
+      .open =
+          [](std::uint32_t, const char*, void*, std::size_t, std::uint64_t, fid** opened, void*) {
+            *opened = &cache;
+            return 0;
+          }};
+}
+
+void the_native_mpi_sees_no_variable_for_hardware(void**) {
+  setenv("TUTTI_PROVIDER", "verbs", 1);
   tutti::prepare_fabric_environment();
   assert_null(getenv("FI_MR_CACHE_MONITOR"));
-  assert_contains(objection_to("verbs;ofi_rxm"), "set FI_MR_CACHE_MONITOR=userfaultfd");
-  setenv("TUTTI_PROVIDER", "Verbs ", 1);
-  tutti::prepare_fabric_environment();
-  assert_true(objection_to("verbs;ofi_rxm").empty());
+  assert_null(getenv("FI_OFI_RXM_USE_SRX"));
+}
+
+void hardware_gets_the_kernels_monitor_or_no_cache(void**) {
+  prepare_for_hardware(mock_library(0), false);
+  if (kernel_monitor(FI_VERSION(1, 17)).empty()) {
+    assert_true(imported != nullptr && getenv("FI_MR_CACHE_MONITOR") == nullptr);
+  } else {
+    assert_null(imported);
+    assert_string_equal(getenv("FI_MR_CACHE_MONITOR"), "userfaultfd");
+  }
+}
+
+void a_library_that_the_native_mpi_has_loaded_starts_no_monitor(void**) {
+  prepare_for_hardware(mock_library(0), true);
+  assert_true(imported != nullptr && imported->export_ops->subscribe(imported, &imported, 8) != 0);
+  assert_null(getenv("FI_MR_CACHE_MONITOR"));
+  prepare_for_hardware(mock_library(-FI_EBUSY), true);
+  assert_contains(error_of([] { prepare_for_hardware(mock_library(-FI_ENOSYS), true); }),
+                  "set FI_MR_CACHE_MONITOR=disabled");
+}
+
+void the_users_monitor_stands(void**) {
+  setenv("FI_MR_CACHE_MONITOR", "kdreg2", 1);
+  prepare_for_hardware(mock_library(0), false);
+  assert_null(imported);
+  assert_string_equal(getenv("FI_MR_CACHE_MONITOR"), "kdreg2");
 }
 
 void opx_needs_a_key_that_it_can_parse(void**) {
-  setenv("TUTTI_PROVIDER", "opx", 1);
-  tutti::prepare_fabric_environment();
   assert_contains(objection_to("opx"), "FI_OPX_UUID");
   setenv("FI_OPX_UUID", "01234567-89ab-cdef-0000", 1);
   assert_contains(objection_to("opx"), "FI_OPX_UUID");
@@ -70,7 +117,11 @@ int main() {
   const CMUnitTest tests[] = {
       cmocka_unit_test_setup(a_thread_that_reads_the_variables_keeps_its_list, start_afresh),
       cmocka_unit_test_setup(tcp_needs_its_staging_buffer_off, start_afresh),
-      cmocka_unit_test_setup(only_named_hardware_changes_the_memory_monitor, start_afresh),
+      cmocka_unit_test_setup(the_native_mpi_sees_no_variable_for_hardware, start_afresh),
+      cmocka_unit_test_setup(hardware_gets_the_kernels_monitor_or_no_cache, start_afresh),
+      cmocka_unit_test_setup(a_library_that_the_native_mpi_has_loaded_starts_no_monitor,
+                             start_afresh),
+      cmocka_unit_test_setup(the_users_monitor_stands, start_afresh),
       cmocka_unit_test_setup(opx_needs_a_key_that_it_can_parse, start_afresh)};
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

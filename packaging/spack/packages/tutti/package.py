@@ -27,7 +27,7 @@ class Tutti(MesonPackage):
     depends_on("nlohmann-json@3.11:", type="build")
     depends_on("fmt@9")
     depends_on("hwloc@2.1:")
-    depends_on("libfabric@1.11:")
+    depends_on("libfabric@1.13:")
     depends_on("tomlplusplus@3.3:")
     depends_on("mpi")
     depends_on("elfutils")

@@ -1,0 +1,57 @@
+/* These procedures take each buffer as a descriptor of an array, whose layout is the Fortran
+ * compiler's own. So we leave it to them to turn their arguments into C's, and only change where
+ * their calls of the PMPI_ functions lead. */
+#include "array_bindings.h"
+
+#include <string.h>
+
+#include "exports.h"
+#include "objects.h"
+
+static bool defines_name(const struct object* object, const char* name) {
+  return definition_in(object, name, gnu_hash_of(name)) != NULL;
+}
+
+static bool may_take(const char* name) {
+  /* It has no buffer, so its usual Fortran names reach us, and we pass calls on through those. */
+  if (strstr(name, "arrier") != NULL) {
+    return false;
+  }
+  /* Where a call in flight has arrays, a procedure may hang its copies of them on the request,
+   * which must then be Open MPI's own. */
+  const bool is_in_flight = strncmp(name, "MPI_I", 5) == 0 || strstr(name, "_init") != NULL;
+  const bool has_arrays = strstr(name, "atherv") != NULL || strstr(name, "catterv") != NULL ||
+                          strstr(name, "toallv") != NULL || strstr(name, "toallw") != NULL ||
+                          (strstr(name, "educe_scatter") != NULL && strstr(name, "_block") == NULL);
+  return !(is_in_flight && has_arrays);
+}
+
+static void rebind(const struct object* object, const Elf64_Rela* relocations, size_t count) {
+  for (size_t index = 0; index < count; ++index) {
+    const char* name =
+        object->names + object->symbols[ELF64_R_SYM(relocations[index].r_info)].st_name;
+    const tutti_function ours =
+        name[0] == 'P' && may_take(name + 1) ? collective_named(name + 1) : NULL;
+    tutti_function* slot =
+        (tutti_function*)(object->loaded->dlpi_addr + relocations[index].r_offset);
+    if (ours != NULL && set_writable(object, slot, sizeof *slot, true)) {
+      *slot = ours;
+      set_writable(object, slot, sizeof *slot, false);
+    }
+  }
+}
+
+static bool rebind_if_binding(const struct object* object, void* unused) {
+  (void)unused;
+  /* A call that we passed on to a procedure with a usual name would come back to us. */
+  const bool has_usual_names =
+      defines_name(object, "mpi_allreduce_") || defines_name(object, "mpi_allreduce_f08_");
+  if (!has_usual_names && (defines_name(object, "mpi_allreduce_fts_") ||
+                           defines_name(object, "mpi_allreduce_f08ts_"))) {
+    rebind(object, object->relocations, object->relocation_count);
+    rebind(object, object->plt_relocations, object->plt_relocation_count);
+  }
+  return false;
+}
+
+void take_over_array_bindings(void) { any_object(rebind_if_binding, NULL); }

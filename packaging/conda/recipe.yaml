@@ -1,0 +1,55 @@
+# rattler-build build --recipe packaging/conda --channel conda-forge
+package:
+  name: tutti
+  version: "0.2.0"
+
+source:
+  path: ../..
+
+build:
+  string: ${{ mpi }}_h${{ hash }}_0
+  skip: not linux
+  script:
+    - meson setup build-conda --prefix "$PREFIX" --libdir lib -Dmpicc="$PREFIX/bin/mpicc"
+      -Dother_mpicc=[] -Dsimulator=disabled -Dsource_lines=enabled
+    - meson install -C build-conda
+
+requirements:
+  build:
+    - ${{ compiler('c') }}
+    - ${{ compiler('cxx') }}
+    - ${{ stdlib('c') }}
+    - meson >=1.0
+    - ninja
+    - pkg-config
+  host:
+    - ${{ mpi }}
+    - cli11
+    - elfutils
+    - fmt
+    - libfabric
+    - libhwloc
+    - libhwy
+    - nlohmann_json
+    - tomlplusplus
+    # elfutils' pkg-config file names these.
+    - bzip2
+    - liblzma-devel
+    - zlib
+    - zstd
+  run:
+    - ${{ mpi }}
+  ignore_run_exports:
+    # Only their headers are used.
+    from_package: [libhwy, tomlplusplus]
+
+tests:
+  - script:
+      - tutti algorithms allreduce
+      - OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout -k 5 60
+        mpiexec -n 2 tutti run --report - tutti-bench allreduce -m 8:8 2>&1 | grep '^Tutti served [1-9]'
+
+about:
+  summary: Faster collectives for MPI programs, with no rebuild
+  license: BSD-3-Clause
+  license_file: LICENSE
