@@ -3,6 +3,7 @@
 //
 //   scripts/hosts mesh:4x4 1 20mbit -x TUTTI_TOPOLOGY=mesh:4x4 build/bench/grids [PICK...]
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdlib>
 

@@ -2,6 +2,7 @@
 //
 //   simulations TABLE PLOT_FOLDER [mesh|torus|cube|rates...]
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cmath>

@@ -1,5 +1,6 @@
 // The faults that are found across the ABIs.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 

@@ -1,6 +1,7 @@
 #include "mpi/native.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cstdio>

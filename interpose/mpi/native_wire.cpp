@@ -1,6 +1,6 @@
 #include "mpi/native_wire.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "mpi/request_handle.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "mpi/datatypes.hpp"
 #include "mpi/handles.hpp"

@@ -10,6 +10,7 @@ build:
   string: ${{ mpi }}_h${{ hash }}_0
   skip: not linux
   script:
+    - export PKG_CONFIG_PATH="$PREFIX/lib/pkgconfig:$PREFIX/share/pkgconfig:$BUILD_PREFIX/lib/pkgconfig"
     - meson setup build-conda --prefix "$PREFIX" --libdir lib -Dmpicc="$PREFIX/bin/mpicc"
       -Dother_mpicc=[] -Dsimulator=disabled -Dsource_lines=enabled
     - meson install -C build-conda
@@ -22,23 +23,26 @@ requirements:
     - meson >=1.0
     - ninja
     - pkg-config
+    # Only for its headers. Built with these, Tutti works with any later version, such as the MPI's.
+    - libfabric 1.22.*
   host:
     - ${{ mpi }}
     - cli11
     - elfutils
     - fmt
-    - libfabric
     - libhwloc
     - libhwy
     - nlohmann_json
     - tomlplusplus
-    # elfutils' pkg-config file names these.
+    # The pkg-config files of elfutils and hwloc name these.
     - bzip2
     - liblzma-devel
+    - libxml2-devel
     - zlib
     - zstd
   run:
     - ${{ mpi }}
+    - libfabric
   ignore_run_exports:
     # Only their headers are used.
     from_package: [libhwy, tomlplusplus]

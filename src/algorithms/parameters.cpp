@@ -1,6 +1,7 @@
 #include "algorithms/parameters.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <vector>
 

@@ -1,7 +1,7 @@
 // The parts of `check`. A proof throws a `Broken` at its first fault, and relies on those above it.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <optional>

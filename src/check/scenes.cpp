@@ -1,6 +1,6 @@
 #include "check/scenes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,5 +1,6 @@
 // `tutti algorithms` and `tutti check`: the two commands that walk the catalogue.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

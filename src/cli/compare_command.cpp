@@ -1,6 +1,7 @@
 // `tutti compare`: runs a command in turn with and without its `tutti run`.
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>

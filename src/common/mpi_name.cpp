@@ -1,6 +1,7 @@
 #include "common/mpi_name.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <vector>
 

@@ -1,7 +1,7 @@
 // What the scenarios need to drive a transport from an MPI job.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 #include <sched.h>
 

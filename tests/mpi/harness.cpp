@@ -9,6 +9,7 @@
 #include <tutti.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdio>
@@ -185,6 +186,13 @@ void force(MPI_Comm comm, const std::string& choices) {
 
 std::string last_algorithm() { return tutti_last_algorithm(); }
 std::string last_parameters() { return tutti_last_parameters(); }
+bool is_native(std::string_view start) {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
+  int length = 0;
+  MPI_Get_library_version(version.data(), &length);
+  return std::string_view{version.data()}.starts_with(start);
+}
+
 bool has_races() {
   const char* races = std::getenv("TUTTI_RACE");
   return races == nullptr || races != std::string{"0"};

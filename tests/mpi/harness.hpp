@@ -2,7 +2,7 @@
 // values are computed locally, and the harness itself talks only through PMPI.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 
 #include <cstdint>
@@ -70,6 +70,8 @@ inline bool was_served() { return !last_algorithm().empty() && last_algorithm() 
 bool expects_service();
 /// The native MPI may then win any call.
 bool has_races();
+/// Whether the native MPI's name and version start so.
+bool is_native(std::string_view start);
 /// Declares that so many more of this rank's calls in the current case go to the native MPI. Any
 /// thread may do so, before or after the calls.
 void expect_passed(std::uint64_t calls);

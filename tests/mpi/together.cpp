@@ -168,12 +168,11 @@ TEST_CASE(error_beside_a_call, when_named) {
     MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
     require(errors_raised == (rank_in() == 0 ? 1 : 0),
             "the handler did not run once for the error");
-#ifdef MPI_ABI_VERSION
-    // On this ABI, MPICH 5 returns success once a program's handler has run.
-    if (error == MPI_SUCCESS) {
+    // Later releases of MPICH, and their relatives, return success once a program's handler has
+    // run.
+    if (error == MPI_SUCCESS && !is_native("Open MPI") && !is_native("MPICH Version:\t4.0")) {
       continue;
     }
-#endif
     if (rank_in() == 0) {
       require(!shares_array || class_of(error) == MPI_ERR_IN_STATUS, "the wait's error is wrong");
       require(class_of(shares_array ? statuses[0].MPI_ERROR : error) == MPI_ERR_TRUNCATE,

@@ -1,6 +1,7 @@
 #include "calibrate/summary.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

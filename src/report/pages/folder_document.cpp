@@ -1,5 +1,6 @@
 // Many jobs' reports, summed by program and user.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

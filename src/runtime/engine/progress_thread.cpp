@@ -1,6 +1,6 @@
 #include "runtime/engine/progress_thread.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include <csignal>

@@ -1,6 +1,6 @@
 #include "runtime/prepare/planner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <climits>
 

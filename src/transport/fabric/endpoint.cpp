@@ -1,6 +1,6 @@
 #include "transport/fabric/endpoint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_tagged.h>

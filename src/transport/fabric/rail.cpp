@@ -1,6 +1,6 @@
 #include "transport/fabric/rail.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <stdexcept>

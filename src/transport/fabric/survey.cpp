@@ -1,6 +1,6 @@
 #include "transport/fabric/survey.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/in.h>
 
 #include <bit>

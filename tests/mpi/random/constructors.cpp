@@ -150,6 +150,9 @@ MPI_Comm by_dist_graph_create_adjacent(Dice dice, MPI_Comm parent, Operations& /
 
 /// Each rank names the edges that leave the next one.
 MPI_Comm by_dist_graph_create(Dice dice, MPI_Comm parent, Operations& in_flight) {
+  if (is_native("MVAPICH")) {
+    return by_dup(dice, parent, in_flight);  // Its own constructor hangs, also without Tutti.
+  }
   // Open MPI's tags for this collide with those that a much used communicator has come to.
   MPI_Comm fresh = by_split(dice.shared(), parent, in_flight);
   if (fresh == MPI_COMM_NULL) {
