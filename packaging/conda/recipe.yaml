@@ -44,8 +44,8 @@ requirements:
     - ${{ mpi }}
     - libfabric
   ignore_run_exports:
-    # Only their headers are used.
-    from_package: [libhwy, tomlplusplus]
+    # Tutti links none of these.
+    from_package: [libhwy, tomlplusplus, bzip2, liblzma-devel, libxml2-devel, zlib, zstd]
 
 tests:
   - script:

@@ -1,6 +1,8 @@
 // Collectives among the program's other traffic and threads.
 #include <sys/resource.h>
 
+#include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "call.hpp"
@@ -180,10 +182,19 @@ TEST_CASE(eager, when_named) {
   }
 }
 
+/// The others sleep outside MPI, until the root has left a mark in a folder that all of them see.
 TEST_CASE(far_ahead, when_named) {
+  const std::string mark = option_values("folder").at(0) + "/root-has-left";
   // A first message needs its receiver's help to connect.
   perform({Collective::bcast, 1, 0});
-  run_ahead(Collective::bcast, 240, MPI_COMM_WORLD);
+  for (int naps = 0; rank_in() != 0 && !std::filesystem::exists(mark); ++naps) {
+    require(naps < 3000, "the root is held up");
+    nap(10'000);
+  }
+  for (int call = 0; call < 240; ++call) {
+    perform({Collective::bcast, 1, 0});
+  }
+  std::ofstream{mark} << rank_in();
 }
 
 /// The last rank dawdles in the host MPI, which meanwhile takes in all that it is sent.

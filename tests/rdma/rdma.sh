@@ -24,7 +24,7 @@ carried_by() {
 }
 
 over_verbs() {
-  job env TUTTI_PROVIDER=verbs "$suite" "${cases[@]}" fresh_buffers far_ahead
+  job env TUTTI_PROVIDER=verbs "$suite" "${cases[@]}" fresh_buffers far_ahead --folder="$scratch"
   carried_by fabric 'libfabric: verbs;ofi_rxm on roce'
   is_silent
 }

@@ -98,7 +98,12 @@ class RandomProgram {
 
   void take(const Step& step, std::size_t number) {
     Dice dice = dice_.shared();
-    if (is_left_out(step.name)) {
+    // MVAPICH 4.1 and Intel MPI 2021 crash in their own code after many of these, even under
+    // --disable.
+    const std::string_view name = step.name;
+    const bool crashes_native =
+        (name == "messages" && is_native("MVAPICH")) || (name == "window" && is_native("Intel"));
+    if (is_left_out(step.name) || crashes_native) {
       return;
     }
     trace(fmt::format("step {}: {}", number, step.name));
