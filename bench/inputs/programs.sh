@@ -5,13 +5,24 @@
 
 inputs=$root/bench/inputs
 all_programs="scalapack cg pipecg dolfinx openfoam fftw espresso cp2k gromacs lammps hpcc training"
+all_programs+=" mpi4py_fft meep abinit"
 declare -A packages=([scalapack]=scalapack-mpi-test [cg]=python3-petsc4py [pipecg]=python3-petsc4py
   [dolfinx]=python3-dolfinx [fftw]="libfftw3-dev libfftw3-mpi-dev"
   [espresso]="quantum-espresso quantum-espresso-data" [cp2k]="cp2k cp2k-data"
-  [training]="python3-mpi4py python3-numpy libopenblas0-serial")
+  [training]="python3-mpi4py python3-numpy libopenblas0-serial"
+  [mpi4py_fft]=python3-mpi4py-fft [meep]="python3-meep-openmpi python3-matplotlib" [abinit]="abinit abinit-data")
 
-# steps ON_ONE_HOST ON_THE_NETWORK
-steps() { [[ $setting == host ]] && echo "$1" || echo "$2"; }
+# by_setting ON_ONE_HOST ON_THE_NETWORK [ON_DELAYED_LINKS]
+by_setting() {
+  case $setting in
+    host) echo "$1" ;;
+    network) echo "$2" ;;
+    delayed) echo "${3:-$2}" ;;
+  esac
+}
+
+# The same, times --length.
+steps() { awk "BEGIN { print $(by_setting "$@") * ${length:-1} }"; }
 
 # Without PETSc's development package, Debian's petsc4py is found only through PETSC_DIR.
 find_petsc() { export PETSC_DIR=${PETSC_DIR:-$(compgen -G '/usr/lib/petscdir/*/*-real' | tail -n 1)}; }
@@ -21,16 +32,17 @@ find_petsc() { export PETSC_DIR=${PETSC_DIR:-$(compgen -G '/usr/lib/petscdir/*/*
 prepare_scalapack() {
   local orders turn rows=() columns=()
   orders=$(seq -s ' ' 99 -4 23)
+  [[ $setting != delayed ]] || orders=$(seq -s ' ' 23 -1 4)
   for turn in $(seq "$(steps 8 1)"); do rows+=(1 2) columns+=("$ranks" $((ranks / 2))); done
-  printf '%s\n' "'LU'" "'MPI'" "'LU.out'" 6 20 "$orders" "$orders" "$(steps 4 2)" "8 4 2 16" \
-    3 "3 1 9" "$(steps 3 2)" "3 1 5" ${#rows[@]} "${rows[*]}" "${columns[*]}" 1.0 F >LU.dat
+  printf '%s\n' "'LU'" "'MPI'" "'LU.out'" 6 20 "$orders" "$orders" "$(by_setting 4 2 1)" "8 4 2 16" \
+    3 "3 1 9" "$(by_setting 3 2 1)" "3 1 5" ${#rows[@]} "${rows[*]}" "${columns[*]}" 1.0 F >LU.dat
   command=("$(compgen -G '/usr/lib/*/scalapack/openmpi-tests/xdlu')")
 }
 results_of_scalapack() { grep -q ' 0 tests completed and failed' log && grep 'tests completed' log; }
 
 prepare_cg() {
   find_petsc
-  command=(/usr/bin/python3 "$inputs/cg.py" "$program" "$(steps 10000 100)")
+  command=(/usr/bin/python3 "$inputs/cg.py" "$program" "$(steps 10000 100 5)")
 }
 results_of_cg() { grep ^Iterations log; }
 prepare_pipecg() { prepare_cg; }
@@ -39,7 +51,7 @@ results_of_pipecg() { results_of_cg; }
 # The first run compiles the forms, and leaves them in this folder for the others.
 prepare_dolfinx() {
   find_petsc
-  command=(XDG_CACHE_HOME="$PWD" /usr/bin/python3 "$inputs/diffusion.py" "$(steps 10000 60)")
+  command=(XDG_CACHE_HOME="$PWD" /usr/bin/python3 "$inputs/diffusion.py" "$(steps 10000 60 5)")
   "${launcher[@]}" env "${command[@]::3}" 1 </dev/null
 }
 results_of_dolfinx() { grep ^Heat log; }
@@ -47,7 +59,7 @@ results_of_dolfinx() { grep ^Heat log; }
 prepare_openfoam() {
   export WM_PROJECT_DIR=/usr/share/openfoam
   cp -r "$inputs/cavity/." .
-  sed -i "s/^endTime .*/endTime $(steps 1.4 0.04);/" system/controlDict
+  sed -i "s/^endTime .*/endTime $(steps 1.4 0.04 0.001);/" system/controlDict
   sed -i "s/^numberOfSubdomains .*/numberOfSubdomains $ranks;/" system/decomposeParDict
   blockMesh
   decomposePar
@@ -57,12 +69,12 @@ results_of_openfoam() { grep ^Courant log | tail -n 1; }
 
 prepare_fftw() {
   "$(command -v mpicc.openmpi || echo mpicc)" -O1 "$inputs/fftw.c" -o fftw -lfftw3_mpi -lfftw3 -lm
-  command=(./fftw "$(steps 20000 200)")
+  command=(./fftw "$(steps 20000 200 50)")
 }
 results_of_fftw() { grep ^Power log; }
 
 prepare_espresso() {
-  sed "s/POINTS_A_SIDE/$(steps 5 1)/g" "$inputs/silicon.in" >silicon.in
+  sed "s/POINTS_A_SIDE/$(by_setting 5 1)/g" "$inputs/silicon.in" >silicon.in
   command=(pw.x -in silicon.in)
 }
 results_of_espresso() { grep -E '^!|Total force|P=' log; }
@@ -72,12 +84,12 @@ results_of_cp2k() { grep 'ENERGY| Total' log; }
 
 prepare_gromacs() {
   gmx_d grompp -f "$inputs/water.mdp" -p "$inputs/water.top" -c /usr/share/gromacs/top/spc216.gro
-  command=(GMX_MAXBACKUP=-1 gmx_mpi_d mdrun -nsteps "$(steps 2000 600)" -ntomp 1 -npme 0 -dlb no -notunepme)
+  command=(GMX_MAXBACKUP=-1 gmx_mpi_d mdrun -nsteps "$(steps 2000 600 100)" -ntomp 1 -npme 0 -dlb no -notunepme)
 }
 # Trajectories part for good at the first difference in rounding, so only the early steps can agree.
 results_of_gromacs() { sed -n '/^ *100  *0.1000/,/Pressure/p' md.log | grep -E '^ +-?[0-9]'; }
 
-prepare_lammps() { command=(lmp -log none -var steps "$(steps 6000 1000)" -in "$inputs/melt.lmp"); }
+prepare_lammps() { command=(lmp -log none -var steps "$(steps 6000 1000 100)" -in "$inputs/melt.lmp"); }
 results_of_lammps() { grep -A 10 '^ *Step' log; }
 
 prepare_hpcc() {
@@ -92,5 +104,17 @@ results_of_hpcc() {
   ! grep -qx Success=0 hpccoutf.txt
 }
 
-prepare_training() { command=(/usr/bin/python3 "$inputs/training.py" "$(steps 1500 12)"); }
+prepare_training() { command=(/usr/bin/python3 "$inputs/training.py" "$(steps 1500 12 6)"); }
 results_of_training() { grep ^Loss log; }
+
+prepare_mpi4py_fft() { command=(/usr/bin/python3 "$inputs/transforms.py" "$(steps 200 6 6)"); }
+results_of_mpi4py_fft() { grep ^Power log; }
+
+prepare_meep() { command=(/usr/bin/python3 "$inputs/waveguide.py" "$(steps 400 50 15)"); }
+results_of_meep() { grep ^Fields log; }
+
+prepare_abinit() {
+  sed "s/STEPS/$(steps 20 10 5)/" "$inputs/silicon.abi" >silicon.abi
+  command=(abinit silicon.abi)
+}
+results_of_abinit() { grep -E '^ +etotal' log; }

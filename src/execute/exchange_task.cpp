@@ -56,8 +56,8 @@ constexpr std::uint64_t tags_per_edge = std::uint64_t{1} << 40;
   if (!is_done_) {
     choose_ways_of_copying();
     if (remote_pairs_.size() > pace.ports) {
-      std::ranges::stable_partition(remote_pairs_,
-                                    [this](const Pair& pair) { return !needs_port(pair); });
+      std::stable_partition(remote_pairs_.begin(), remote_pairs_.end(),
+                            [this](const Pair& pair) { return !needs_port(pair); });
     }
   }
 }

@@ -72,7 +72,7 @@ bool is_encoding(std::span<const std::byte> encoding, std::size_t plain_bytes) {
     kept_units += static_cast<std::size_t>(std::popcount(std::to_integer<unsigned>(eight)));
   }
   const std::size_t last_bits = plain_bytes / unit_bytes % 8;
-  return (last_bits == 0 || bits.back() >> last_bits == std::byte{}) &&
+  return (last_bits == 0 || (bits.back() >> last_bits) == std::byte{}) &&
          encoding.size() == bits.size() + kept_units * unit_bytes + plain_bytes % unit_bytes;
 }
 

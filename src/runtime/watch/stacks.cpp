@@ -21,7 +21,7 @@ struct Stacks::Unwinding {
   Sighting sighting;
   const void* const* inner_frame = nullptr;
 
-  [[gnu::no_sanitize("address", "thread")]] bool add_frame(_Unwind_Context* context) {
+  __attribute__((no_sanitize("address", "thread"))) bool add_frame(_Unwind_Context* context) {
     const auto* address = reinterpret_cast<const void*>(_Unwind_GetIP(context));
     const auto* const* frame = reinterpret_cast<const void* const*>(_Unwind_GetCFA(context));
     if (!stack.return_addresses.empty() && address != nullptr) {
@@ -41,7 +41,7 @@ struct Stacks::Unwinding {
   }
 };
 
-[[gnu::no_sanitize("address", "thread")]] bool Stacks::Sighting::is_on_stack() const {
+__attribute__((no_sanitize("address", "thread"))) bool Stacks::Sighting::is_on_stack() const {
   // NOLINTNEXTLINE(readability-use-anyofallof): a sanitizer would watch the library's loop.
   for (const SavedAddress& address : saved) {
     if (*address.place != address.value) {
