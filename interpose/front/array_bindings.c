@@ -12,17 +12,19 @@ static bool defines_name(const struct object* object, const char* name) {
   return definition_in(object, name, gnu_hash_of(name)) != NULL;
 }
 
+static bool mentions(const char* name, const char* word) { return strcasestr(name, word) != NULL; }
+
 static bool may_take(const char* name) {
   /* It has no buffer, so its usual Fortran names reach us, and we pass calls on through those. */
-  if (strstr(name, "arrier") != NULL) {
+  if (mentions(name, "barrier")) {
     return false;
   }
   /* Where a call in flight has arrays, a procedure may hang its copies of them on the request,
    * which must then be Open MPI's own. */
-  const bool is_in_flight = strncmp(name, "MPI_I", 5) == 0 || strstr(name, "_init") != NULL;
-  const bool has_arrays = strstr(name, "atherv") != NULL || strstr(name, "catterv") != NULL ||
-                          strstr(name, "toallv") != NULL || strstr(name, "toallw") != NULL ||
-                          (strstr(name, "educe_scatter") != NULL && strstr(name, "_block") == NULL);
+  const bool is_in_flight = mentions(name, "MPI_I") || mentions(name, "_init");
+  const bool has_arrays = mentions(name, "gatherv") || mentions(name, "scatterv") ||
+                          mentions(name, "alltoallv") || mentions(name, "alltoallw") ||
+                          (mentions(name, "reduce_scatter") && !mentions(name, "_block"));
   return !(is_in_flight && has_arrays);
 }
 

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "transport/fabric/machine.hpp"
+#include "transport/joint_step.hpp"
 
 namespace tutti::fabric {
 namespace {
@@ -19,41 +20,19 @@ constexpr std::chrono::seconds last_patience{8};
 /// Runs `step` on every member. Returns their results, or nothing if it threw on any.
 template <typename Result, typename Step>
 std::optional<std::vector<Result>> Negotiation::on_all(Step step, Rail* polled) {
-  struct Record {
-    Result result;
-    bool has_failed;
-  } own{};
-  std::string error_text;
-  try {
-    own.result = step();
-  } catch (const std::exception& error) {
-    own.has_failed = true;
-    error_text = error.what();
-  }
-  const std::vector<Record> all = all_gather(group_, own, [polled] {
+  JointOutcome<Result> outcome = take_joint_step<Step, Result>(group_, step, [polled] {
     if (polled != nullptr) {
       polled->drain();
     }
     sched_yield();
   });
-  const auto failed = std::ranges::find_if(all, &Record::has_failed);
-  if (failed == all.end()) {
-    std::vector<Result> results(all.size());
-    std::ranges::transform(all, results.begin(), &Record::result);
-    return results;
+  if (!outcome.results.empty()) {
+    return std::move(outcome.results);
   }
   if (obstacle_.empty()) {
-    const auto member = static_cast<std::size_t>(failed - all.begin());
-    obstacle_ =
-        fmt::format("{} (on rank {})", text_from(member, error_text), group_.members()[member]);
+    obstacle_ = fmt::format("{} (on rank {})", outcome.failure, outcome.failed_rank);
   }
   return std::nullopt;
-}
-
-std::string Negotiation::text_from(std::size_t member, const std::string& own_text) {
-  std::array<char, 320> own{};
-  own_text.copy(own.data(), own.size() - 1);
-  return all_gather(group_, own)[member].data();
 }
 
 std::vector<Menu::Item> Negotiation::common_routes() {

@@ -26,7 +26,6 @@ class Negotiation {
 
   template <typename Result, typename Step>
   std::optional<std::vector<Result>> on_all(Step step, Rail* polled = nullptr);
-  std::string text_from(std::size_t member, const std::string& own_text);
 
   Rails& rails_;
   Bootstrap& group_;

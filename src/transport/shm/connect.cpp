@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "transport/joint_step.hpp"
 #include "transport/shm/file_ring.hpp"
 #include "transport/shm/shared_memory.hpp"
 
@@ -46,34 +47,14 @@ ino_t own_process_namespace() {
   return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
-/// Runs a step on all ranks of the job, and gives them all what each returned. If it fails on any,
-/// they get nothing but one rank's `failure`.
-template <typename Step, typename Result = std::invoke_result_t<Step>>
-std::vector<Result> on_all_ranks(Bootstrap& job, std::string& failure, Step step) {
-  struct Record {
-    Result result;
-    int error;
-  } own{};
-  std::array<char, 128> text{};
-  try {
-    own.result = step();
-  } catch (const std::system_error& error) {
-    own.error = error.code().value();
-    std::string_view{error.what()}.copy(text.data(), text.size() - 1);
+/// Each rank's result; or none, and `failure` says why.
+template <typename Step>
+auto on_all_ranks(Bootstrap& job, std::string& failure, Step step) {
+  auto outcome = take_joint_step(job, step);
+  if (outcome.results.empty()) {
+    failure = fmt::format("rank {} failed in {}", outcome.failed_rank, outcome.failure);
   }
-  const std::vector<Record> all = all_gather(job, own);
-  // A broken link only shows that another rank has failed.
-  const auto worst = std::ranges::max_element(all, {}, [](const Record& record) {
-    return std::pair{record.error != 0, record.error != EPIPE && record.error != ECONNRESET};
-  });
-  if (worst->error != 0) {
-    const auto rank = static_cast<std::size_t>(worst - all.begin());
-    failure = fmt::format("rank {} failed in {}", rank, all_gather(job, text)[rank].data());
-    return {};
-  }
-  std::vector<Result> results(all.size());
-  std::ranges::transform(all, results.begin(), &Record::result);
-  return results;
+  return std::move(outcome.results);
 }
 
 std::shared_ptr<Arena> map_arena(int descriptor) {

@@ -8,6 +8,8 @@
 
 #include <cstring>
 
+#include "transport/joint_step.hpp"
+
 namespace tutti {
 namespace {
 
@@ -91,6 +93,9 @@ File FileRing::pass(File given, const std::function<void()>& while_waiting) {
   int number = given.number();
   std::memcpy(CMSG_DATA(outgoing.header()), &number, sizeof number);
   const auto wait_for = [&](const File& socket, short event, const char* step) {
+    if (errno == EPIPE || errno == ECONNRESET) {
+      throw FollowingFailure{step};
+    }
     if (errno != EAGAIN) {
       fail_in(step);
     }
@@ -108,8 +113,11 @@ File FileRing::pass(File given, const std::function<void()>& while_waiting) {
   while (recvmsg(previous_.number(), &incoming.message, MSG_CMSG_CLOEXEC) < 0) {
     wait_for(previous_, POLLIN, step);
   }
+  if ((incoming.message.msg_flags & MSG_CTRUNC) != 0) {
+    fail_in(step, EMFILE);
+  }
   if (incoming.header() == nullptr) {
-    fail_in(step, (incoming.message.msg_flags & MSG_CTRUNC) != 0 ? EMFILE : EPIPE);
+    throw FollowingFailure{step};
   }
   std::memcpy(&number, CMSG_DATA(incoming.header()), sizeof number);
   return {number, step};

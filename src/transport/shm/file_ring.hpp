@@ -12,7 +12,7 @@ namespace tutti {
 ///
 /// Its links are Unix sockets with abstract names. So they leave no file, and unlike /proc they
 /// reach into another user or process namespace. Anybody can connect to such a name, so a process
-/// gives only to one of its own user that knows its secret. A failure throws std::system_error.
+/// gives only to one of its own user that knows its secret. A failure throws.
 class FileRing {
  public:
   using Secret = std::array<std::uint32_t, 4>;
