@@ -57,8 +57,7 @@ need() (
 # build_library [TARGET...]: with the back end for Open MPI, and the targets.
 build_library() {
   [[ -f $build/build.ninja ]] || meson setup "$build" "$root" >&2
-  ninja -C "$build" interpose/libtutti.so.0 interpose/libtutti-openmpi.so \
-    src/apart/libtutti-hwloc.so "$@" >&2
+  ninja -C "$build" preload interpose/libtutti-openmpi.so "$@" >&2
 }
 
 # Sets `scratch` to a folder that lasts as long as the script.

@@ -9,7 +9,7 @@ extern "C" {
 #endif
 
 #define TUTTI_VERSION_MAJOR 0
-#define TUTTI_VERSION_MINOR 2
+#define TUTTI_VERSION_MINOR 3
 #define TUTTI_VERSION_PATCH 0
 
 #define TUTTI_SUCCESS 0
@@ -18,7 +18,7 @@ extern "C" {
 /* Tutti is not running on this communicator: before MPI_Init, disabled, an intercommunicator. */
 #define TUTTI_ERROR_INACTIVE 2
 
-/* The library's version, such as "0.2.0". */
+/* The library's version, such as "0.3.0". */
 const char* tutti_version(void);
 
 /* Collective calls of this process so far: run by Tutti, and passed on to the host MPI. */

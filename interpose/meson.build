@@ -97,8 +97,8 @@ endforeach
 # holds callbacks into the back end.
 libtutti = shared_library('tutti',
   'front/api.c', 'front/array_bindings.c', 'front/exports.c', 'front/loader.c',
-  'front/mpi_symbols.c', 'front/no_report.c', 'front/objects.c', 'front/redirect.c', 'front/symbols.c',
-  c_args: '-D_GNU_SOURCE', include_directories: public_headers, dependencies: [dl, threads],
+  'front/mpi_symbols.c', 'front/no_report.c', 'front/redirect.c', 'front/symbols.c',
+  c_args: '-D_GNU_SOURCE', include_directories: public_headers, dependencies: [dl, loaded, threads],
   link_args: ['-Wl,-z,nodelete',
               '-Wl,--version-script=' + meson.current_source_dir() / 'front/exports.map'],
   link_depends: 'front/exports.map', override_options: ['optimization=2'],

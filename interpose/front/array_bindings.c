@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "exports.h"
-#include "objects.h"
+#include "loaded/objects.h"
 
 static bool defines_name(const struct object* object, const char* name) {
   return definition_in(object, name, gnu_hash_of(name)) != NULL;
@@ -28,19 +28,8 @@ static bool may_take(const char* name) {
   return !(is_in_flight && has_arrays);
 }
 
-static void rebind(const struct object* object, const Elf64_Rela* relocations, size_t count) {
-  for (size_t index = 0; index < count; ++index) {
-    const char* name =
-        object->names + object->symbols[ELF64_R_SYM(relocations[index].r_info)].st_name;
-    const tutti_function ours =
-        name[0] == 'P' && may_take(name + 1) ? collective_named(name + 1) : NULL;
-    tutti_function* slot =
-        (tutti_function*)(object->loaded->dlpi_addr + relocations[index].r_offset);
-    if (ours != NULL && set_writable(object, slot, sizeof *slot, true)) {
-      *slot = ours;
-      set_writable(object, slot, sizeof *slot, false);
-    }
-  }
+static void* replacement_of(const char* name) {
+  return name[0] == 'P' && may_take(name + 1) ? (void*)collective_named(name + 1) : NULL;
 }
 
 static bool rebind_if_binding(const struct object* object, void* unused) {
@@ -50,8 +39,7 @@ static bool rebind_if_binding(const struct object* object, void* unused) {
       defines_name(object, "mpi_allreduce_") || defines_name(object, "mpi_allreduce_f08_");
   if (!has_usual_names && (defines_name(object, "mpi_allreduce_fts_") ||
                            defines_name(object, "mpi_allreduce_f08ts_"))) {
-    rebind(object, object->relocations, object->relocation_count);
-    rebind(object, object->plt_relocations, object->plt_relocation_count);
+    rebind_imports(object, replacement_of);
   }
   return false;
 }

@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "objects.h"
+#include "loaded/objects.h"
 
 extern struct exported __start_tutti_exports[] __attribute__((visibility("hidden")));
 extern struct exported __stop_tutti_exports[] __attribute__((visibility("hidden")));

@@ -1,6 +1,6 @@
 #include "redirect.h"
 
-#include "objects.h"
+#include "loaded/objects.h"
 #include "symbols.h"
 
 struct redirection {

@@ -164,8 +164,7 @@ bool call_the_roll(tutti_rival rival) noexcept try {
     if (rank == 0) {
       warn(
           "this job has fault tolerance (ULFM) switched on, and Tutti's collectives cannot outlive "
-          "a "
-          "rank or be revoked; so all calls go to the host MPI, and there is no report");
+          "a rank or be revoked; so all calls go to the host MPI, and there is no report");
     }
     return false;
   }

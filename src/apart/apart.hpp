@@ -5,9 +5,12 @@
 // That namespace also has its own C library. Neither side may free what the other has allocated.
 #pragma once
 
+#include <string>
+
 namespace tutti {
 
-/// A function of a module of this folder, which stays loaded. Null if it cannot be loaded.
-void* function_apart(const char* module, const char* symbol);
+/// A function of a module of this folder, which stays loaded. Null if it cannot be loaded, and
+/// `failure` then says why.
+void* function_apart(const char* module, const char* symbol, std::string& failure);
 
 }  // namespace tutti

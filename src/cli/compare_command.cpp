@@ -9,6 +9,7 @@
 #include <CLI/CLI.hpp>
 #include <array>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
@@ -19,6 +20,7 @@
 #include "heats/paired.hpp"
 #include "report/display.hpp"
 #include "report/statistics.hpp"
+#include "select/settings.hpp"
 
 namespace tutti::cli {
 namespace {
@@ -114,6 +116,16 @@ void compare(const CompareOptions& options) {
       preloads != nullptr && std::strstr(preloads, "libtutti") != nullptr) {
     throw InputError{"LD_PRELOAD names Tutti, so both sides would have it; unset that"};
   }
+  std::vector<std::string> ignored;
+  const Settings inherited = parse_settings(tutti_variables(environ), ignored);
+  if (inherited.disable) {
+    warn("TUTTI_DISABLE is set, so Tutti may serve neither side");
+  }
+  if (!inherited.report_file.empty()) {
+    warn("TUTTI_REPORT is set, so each run with Tutti also pays for a report");
+  }
+  // If our parent ignores it, nothing could tell us that a run has failed.
+  std::signal(SIGCHLD, SIG_DFL);
   std::vector<double> without;
   std::vector<double> with;
   std::vector<double> ratios;

@@ -92,6 +92,15 @@ std::string format_size(std::uint64_t bytes) {
   return fmt::format("{} {}{}", bytes, unit_prefixes[power], power == 0 ? "B" : "iB");
 }
 
+// FNV-1a, as std::hash may differ between the builds on two hosts.
+std::uint64_t hash_of_text(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char letter : text) {
+    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  }
+  return hash | 1;
+}
+
 void warn(std::string_view message) noexcept {
   std::fprintf(stderr, "tutti: %.*s\n", static_cast<int>(message.size()), message.data());
 }

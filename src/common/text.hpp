@@ -33,6 +33,9 @@ std::uint64_t parse_size(std::string_view text);
 /// The largest unit that is exact: "64 KiB", "1000 B". `parse_size` reads it back.
 std::string format_size(std::uint64_t bytes);
 
+/// Never 0, and the same on every host.
+std::uint64_t hash_of_text(std::string_view text);
+
 /// Writes "tutti: MESSAGE" to stderr in one piece, so that ranks' lines do not mingle.
 void warn(std::string_view message) noexcept;
 

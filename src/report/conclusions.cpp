@@ -87,7 +87,8 @@ JudgedSite judge(const Profile::Key& key, const Profile::Site& measured, const R
     return {&measured, site};
   }
   for (const auto& [likeness, durations] : measured.durations) {
-    site.waiting_seconds = site.waiting_seconds.value_or(0) + waiting_in(durations, measured.ranks);
+    const int ranks = likeness.first > 1 ? likeness.first : measured.ranks;
+    site.waiting_seconds = site.waiting_seconds.value_or(0) + waiting_in(durations, ranks);
   }
   const double excess =
       measured.most_computing_seconds -

@@ -40,12 +40,8 @@ void write_into(File file, const std::string& path, std::string_view text, bool 
 /// The regular file that `path` leads to, which need not exist yet; else empty.
 fs::path replaceable_target(const std::string& path) {
   std::error_code error;
-  const fs::path whole = fs::absolute(path, error).lexically_normal();
-  // /dev/stdout may lead to a regular file, which its other writers would lose.
-  for (const char* descriptors : {"/dev/std", "/dev/fd/", "/proc/"}) {
-    if (whole.string().starts_with(descriptors)) {
-      return {};
-    }
+  if (is_stream(path)) {
+    return {};
   }
   const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
   const fs::file_status status = fs::symlink_status(target, error);
@@ -54,6 +50,14 @@ fs::path replaceable_target(const std::string& path) {
 }
 
 }  // namespace
+
+bool is_stream(const std::string& path) {
+  std::error_code error;
+  const std::string whole = fs::absolute(path, error).lexically_normal();
+  // /dev/stdout may lead to a regular file, which has other writers.
+  return whole.starts_with("/dev/std") || whole.starts_with("/dev/fd/") ||
+         whole.starts_with("/proc/") || fs::is_other(path, error);
+}
 
 std::string read_file(const std::string& path) {
   constexpr std::size_t most_bytes = 64 << 20;

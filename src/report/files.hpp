@@ -6,6 +6,9 @@
 
 namespace tutti {
 
+/// Whether it is a device, a pipe or the like, where a second text cannot replace the first.
+bool is_stream(const std::string& path);
+
 /// Refuses what is far larger than any file of ours.
 std::string read_file(const std::string& path);
 

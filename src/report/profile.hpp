@@ -16,6 +16,8 @@ struct Profile {
     // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
     friend auto operator<=>(const Key&, const Key&) = default;
   };
+  /// How many ranks meet in a call (1 if that is not known), and a number for its range of sizes.
+  using Likeness = std::pair<int, std::uint32_t>;
   /// Of calls that would all take alike long if no rank had to wait.
   struct Durations {
     struct Bin {
@@ -38,8 +40,8 @@ struct Profile {
     double collective_seconds = 0;
     double computing_seconds = 0;  ///< Between the last call that could wait and this one.
     double most_computing_seconds = 0;
-    int busiest_rank = 0;                          ///< Which has that most.
-    std::map<std::uint32_t, Durations> durations;  ///< Of calls in which all ranks meet.
+    int busiest_rank = 0;                     ///< Which has that most.
+    std::map<Likeness, Durations> durations;  ///< Of calls in which all ranks meet.
   };
 
   RunReport report;  ///< Its rows, notes and times.

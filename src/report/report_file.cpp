@@ -2,7 +2,6 @@
 
 #include <fmt/chrono.h>
 #include <pwd.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "common/process.hpp"
 #include "common/text.hpp"
 #include "report/files.hpp"
 #include "report/run_summary.hpp"
@@ -39,12 +39,6 @@ std::string user_name() {
   return found != nullptr ? found->pw_name : std::to_string(getuid());
 }
 
-std::string own_host() {
-  utsname system{};
-  uname(&system);
-  return system.nodename;
-}
-
 struct Expansion {
   std::string name;
   bool has_job = false;
@@ -57,7 +51,7 @@ Expansion expand(std::string_view pattern) {
     const std::string value = mark == "%j"   ? batch_job_id()
                               : mark == "%p" ? std::to_string(getpid())
                               : mark == "%u" ? user_name()
-                              : mark == "%h" ? own_host()
+                              : mark == "%h" ? own_host_name()
                               : mark == "%%" ? "%"
                                              : "";
     expansion.name += value.empty() ? pattern.substr(0, 1) : value;
@@ -134,7 +128,9 @@ void ReportFile::deliver(RunReport report) {
       if (path_.empty()) {
         path_ = choose_path(pattern_);
       }
-      write_file(path_, to_json(report));
+      if (!report.is_partial || !is_stream(path_)) {
+        write_file(path_, to_json(report));
+      }
       return;
     } catch (const InputError& error) {
       if (!report.is_partial) {

@@ -17,8 +17,8 @@ class ReportFile {
   explicit ReportFile(std::string pattern) : pattern_(std::move(pattern)) {}
 
   /// Writes the JSON in place of what it has written before; or else says why not, and prints the
-  /// summary. A partial report fails silently: the final one will speak. It fills in `program`,
-  /// `user`, `date` and `version`.
+  /// summary. A partial report fails silently, and goes to no stream: the final one will speak. It
+  /// fills in `program`, `user`, `date` and `version`.
   void deliver(RunReport report);
 
  private:

@@ -8,10 +8,6 @@
 namespace tutti {
 namespace {
 
-auto treatment_of(const CallRow& row) {
-  return std::tie(row.collective, row.algorithm, row.parameters, row.transport, row.reason);
-}
-
 std::uint64_t count_calls(const RunReport& report, std::optional<std::string_view> algorithm) {
   std::uint64_t count = 0;
   for (const CallRow& row : report.calls) {
@@ -183,7 +179,7 @@ bool CallRow::has_sizes() const {
 }
 
 void RunReport::add(const CallRow& row) {
-  const auto alike = std::ranges::find(calls, treatment_of(row), treatment_of);
+  const auto alike = std::ranges::find(calls, row.treatment(), &CallRow::treatment);
   if (alike == calls.end()) {
     calls.push_back(row);
     return;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "common/timed_network.hpp"
@@ -25,13 +26,17 @@ struct CallRow {
   double seconds = 0;
 
   [[nodiscard]] bool has_sizes() const;
+  /// Calls that agree in this share a row.
+  [[nodiscard]] auto treatment() const {
+    return std::tie(collective, algorithm, parameters, transport, reason);
+  }
 };
 
 /// A rank that others waited for.
 struct LateRank {
   int rank = 0;
   std::string host;
-  double seconds = 0;  ///< By which it computed longer than the median of the others.
+  double seconds = 0;  ///< By which it computed longer than the median rank.
 };
 
 /// A place in the program that calls MPI. Its count and times are sums over the ranks.

@@ -85,6 +85,7 @@ std::string describe_balance(const RunReport& report) {
     }
   }
   if (!culprits.empty()) {
+    // Reports of 0.2.0 have no times of computing, and list those that came last to calls.
     return fmt::format("{}: {}",
                        report.computing.empty()
                            ? "Most waited for"

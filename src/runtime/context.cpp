@@ -287,8 +287,8 @@ Profile Context::profile() {
       !name.empty() && agreed_.host_count > 1 && agreed_.table->rules.empty()) {
     profile.report.notes.push_back(
         fmt::format("your MPI has {} switched on, so its sums of floats between hosts may beat "
-                    "Tutti's. No race "
-                    "may hand those over, as they would round differently, but a table can: {}",
+                    "Tutti's. No race may hand those over, as they would round differently, but a "
+                    "table can: {}",
                     name, learning));
   }
   return profile;

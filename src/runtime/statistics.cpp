@@ -6,13 +6,6 @@
 #include "common/text.hpp"
 
 namespace tutti {
-namespace {
-
-auto description(const CallRow& row) {
-  return std::tie(row.collective, row.algorithm, row.parameters, row.transport, row.reason);
-}
-
-}  // namespace
 
 void RowCounter::count_call(std::uint64_t bytes) {
   constexpr auto relaxed = std::memory_order_relaxed;
@@ -28,7 +21,7 @@ void RowCounter::count_call(std::uint64_t bytes) {
 RowCounter& Statistics::counter_of(const CallRow& row) {
   const std::lock_guard lock{mutex_};
   for (RowCounter& counter : counters_) {
-    if (description(counter.row) == description(row)) {
+    if (counter.row.treatment() == row.treatment()) {
       return counter;
     }
   }

@@ -72,7 +72,7 @@ void read_with(Settings& settings, std::string_view text) {
 constexpr auto known_variables = std::to_array<Variable>({
     {{"TUTTI_ALGORITHM", "LIST", "Force algorithms, as in allreduce=ring,bcast=host"},
      read_with<&Settings::forced, parse_forced>},
-    {{"TUTTI_DISABLE", "", "Hand every call to the native MPI"},
+    {{"TUTTI_DISABLE", "", "Hand every call to your MPI"},
      read_with<&Settings::disable, parse_switch>},
     {{"TUTTI_HOST_BUFFERS", "", "Promise that no collective gets GPU memory"},
      read_with<&Settings::host_buffers, parse_switch>},
@@ -81,7 +81,7 @@ constexpr auto known_variables = std::to_array<Variable>({
     {{"TUTTI_LEARN", "FILE", "Merge what the job's races found into this tuning table"},
      read_text<&Settings::learn_file>},
     {{"TUTTI_PROVIDER", "NAME", "The libfabric provider, or auto"}, read_provider},
-    {{"TUTTI_RACE", "", "Race algorithms and the native MPI in the job; on unless =0"},
+    {{"TUTTI_RACE", "", "Race algorithms and your MPI in the job; on unless =0"},
      read_with<&Settings::races, parse_races>},
     {{"TUTTI_REPORT", "FILE", "Write a report, or add one to a FOLDER/; - prints a summary"},
      read_with<&Settings::report_file, parse_report>},
@@ -94,7 +94,7 @@ constexpr auto known_variables = std::to_array<Variable>({
      read_with<&Settings::topology, parse_topology>},
     {{"TUTTI_TRANSPORT", "NAME", "auto, fabric or mpi"},
      read_with<&Settings::transport, parse_transport_setting>},
-    {{"TUTTI_VERIFY", "", "Check every call against the native MPI; slow"},
+    {{"TUTTI_VERIFY", "", "Check every call against your MPI; slow"},
      read_with<&Settings::verify, parse_switch>},
 });
 

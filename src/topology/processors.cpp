@@ -60,11 +60,11 @@ int most_ranks_per_processor(std::span<const Whereabouts> ranks) {
 
 Caches find_caches(int ranks_on_host) {
   tutti_caches found{.cache = -1, .numa_node = -1, .package = -1};
-  if (void* find = function_apart("libtutti-hwloc.so", "tutti_find_caches")) {
+  Caches caches;
+  if (void* find = function_apart("libtutti-hwloc.so", "tutti_find_caches", caches.failure)) {
     reinterpret_cast<decltype(&tutti_find_caches)>(find)(&found);
   }
-  Caches caches{
-      .own = {.cache = found.cache, .numa_node = found.numa_node, .package = found.package}};
+  caches.own = {.cache = found.cache, .numa_node = found.numa_node, .package = found.package};
   if (found.cache_count > 0) {
     caches.bytes_per_rank = found.cache_bytes / static_cast<std::size_t>(divide_rounding_up(
                                                     ranks_on_host, found.cache_count));

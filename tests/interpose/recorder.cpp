@@ -30,6 +30,7 @@ extern "C" [[gnu::visibility("default")]] const struct tutti_back_end tutti_back
     .version = TUTTI_VERSION_TEXT,
     .bind = [](const tutti_entry*, tutti_finder) -> tutti_function { return nullptr; },
     .bind_completion = [](tutti_completion, bool, tutti_function next) { return next; },
+    .does_fortran_call_pmpi = [] { return false; },
     .construct = construct,
     .note_loading = [](double) {},
     .enter_init = [] {},

@@ -116,6 +116,12 @@ outliving_an_abort() {
   holds '.is_partial and .calls_served > 0 and .ranks == 2'
   aborts preloaded 2 TUTTI_DISABLE=1 TUTTI_REPORT="$report" "$loops" abort 10
   holds '.is_partial and .calls_served == 0 and .calls_passed > 0'
+  # A pipe cannot take an early report back, and its reader leaves after the first.
+  mkfifo "$scratch/pipe"
+  timeout 60 cat "$scratch/pipe" > "$report" &
+  succeeds preloaded 2 TUTTI_REPORT="$scratch/pipe" "$loops" sums 10
+  wait $!
+  holds '.is_partial == false and .calls_served > 0'
 }
 
 "$@"

@@ -28,3 +28,6 @@ refused 2 'names no program' -- "$tutti" run --verify
 refused 2 'pairs.*range' --pairs 2 -- "$tutti" run true
 refused 2 'cannot run "absent"' -- absent "$tutti" run true
 refused 1 '^last words$' -- "$tutti" run sh -c 'echo last words; exit 3'
+(trap '' CHLD && refused 1 'ended with status 1' -- "$tutti" run false)
+TUTTI_DISABLE=yes refused 1 'TUTTI_DISABLE is set' -- "$tutti" run false
+TUTTI_REPORT=- refused 1 'TUTTI_REPORT is set' -- "$tutti" run false

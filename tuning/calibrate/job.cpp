@@ -22,7 +22,11 @@ std::vector<Plain> from_all_ranks(const Plain& own) {
 
 Layout find_layout(const Topology& topology) {
   const std::vector<Whereabouts> ranks = from_all_ranks(find_whereabouts());
-  std::vector<Place> places = from_all_ranks(find_caches(1).own);
+  const Caches caches = find_caches(1);
+  if (!caches.failure.empty()) {
+    warn("going on without knowing the host's caches: " + caches.failure);
+  }
+  std::vector<Place> places = from_all_ranks(caches.own);
   const std::vector<int> hosts = number_hosts(ranks);
   std::vector<std::string> names;
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {

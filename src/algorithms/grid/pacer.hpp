@@ -24,7 +24,6 @@ class Pacer {
   /// Steps count from 0, and cannot go back.
   void go_to(long step);
   void begin_step() { go_to(step_ + 1); }
-  [[nodiscard]] long steps_begun() const { return step_ + 1; }
 
  private:
   Builder& builder_;

@@ -190,8 +190,7 @@ void Diagnosis::check_strays(bool is_routine) {
     if (const auto sender = senders.find(own.call);
         own.state.is_finished && sender != senders.end()) {
       end_job(fmt::format("ranks disagree on a collective call: rank {} called {}, with no room "
-                          "for the data that "
-                          "rank {} sent it in its {}",
+                          "for the data that rank {} sent it in its {}",
                           native_.own_index(), describe(own), sender->second,
                           function_name(own.kind.collective)),
               {{native_.own_index(), own}});

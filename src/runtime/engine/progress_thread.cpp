@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <pthread.h>
 
-#include <csignal>
+#include "common/process.hpp"
 
 namespace tutti {
 namespace {
@@ -18,22 +18,6 @@ constexpr std::chrono::seconds longest_sleep{1};
 constexpr std::chrono::microseconds patience_with_peers{30};
 /// A short call takes fewer, and is no reason to look more often.
 constexpr int steps_of_a_long_call = 3;
-
-/// A thread takes its maker's mask, and the program's signals are for its own threads.
-class BlockedSignals {
- public:
-  BlockedSignals() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 }  // namespace
 

@@ -12,6 +12,7 @@
 
 #include "apart/apart.hpp"
 #include "apart/modules.h"
+#include "common/text.hpp"
 
 namespace tutti {
 namespace {
@@ -26,7 +27,7 @@ struct LoadedModule {
   std::uintptr_t end = 0;
 
   [[nodiscard]] std::uint64_t hash() const {
-    return std::hash<std::string>{}(std::filesystem::path{path}.filename()) >> offset_bits;
+    return hash_of_text(std::filesystem::path{path}.filename().string()) >> offset_bits;
   }
 };
 
@@ -81,8 +82,9 @@ CodeFrame frame_at(const void* address) {
 
 void find_line(CodeFrame& frame) {
   // Null if Tutti was built without libdw.
+  std::string ignored;
   static const auto find = reinterpret_cast<decltype(&tutti_find_line)>(
-      function_apart("libtutti-lines.so", "tutti_find_line"));
+      function_apart("libtutti-lines.so", "tutti_find_line", ignored));
   static std::mutex mutex;
   const std::lock_guard lock{mutex};
   // The return address may belong to the line after the call.
@@ -112,9 +114,11 @@ void find_line(CodeFrame& frame) {
 }
 
 std::optional<CodeFrame> PlaceNumbers::frame_of(std::uint64_t number) {
-  const std::optional<LoadedModule> module =
-      first_module([=](const LoadedModule& any) { return any.hash() == number >> offset_bits; });
-  if (!module) {
+  const auto fits = [=](const LoadedModule& any) { return any.hash() == number >> offset_bits; };
+  const std::optional<LoadedModule> module = first_module(fits);
+  // Two modules may have one name. No place is better than a wrong one.
+  if (!module ||
+      first_module([&](const auto& any) { return fits(any) && any.path != module->path; })) {
     return std::nullopt;
   }
   return CodeFrame{module->path, number & ((std::uint64_t{1} << offset_bits) - 1)};

@@ -15,10 +15,10 @@ constexpr std::size_t most_likenesses_of_a_site = 32;
 constexpr std::size_t most_shown_frames = 6;
 
 /// Sizes within a quarter of each other count as alike.
-std::uint32_t likeness_of(Meeting meeting) {
+Profile::Likeness likeness_of(Meeting meeting) {
   const auto dropped_bits = static_cast<std::uint32_t>(std::bit_width(meeting.size >> 3));
-  return static_cast<std::uint32_t>(meeting.rank_count) << 9 | dropped_bits << 3 |
-         static_cast<std::uint32_t>(meeting.size >> dropped_bits);
+  return {meeting.rank_count,
+          dropped_bits << 3 | static_cast<std::uint32_t>(meeting.size >> dropped_bits)};
 }
 
 bool is_in_library(const CodeFrame& frame, std::string_view start_of_name) {
@@ -103,7 +103,7 @@ void Watch::note(const TimedCall& call) {
 }
 
 void Watch::add_duration(Site& site, Meeting meeting, std::uint64_t ticks) {
-  const std::uint32_t likeness = likeness_of(meeting);
+  const Profile::Likeness likeness = likeness_of(meeting);
   auto alike = std::ranges::find(site.durations, likeness, &Durations::likeness);
   if (alike == site.durations.end()) {
     if (site.durations.size() == most_likenesses_of_a_site) {

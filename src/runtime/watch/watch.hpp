@@ -40,7 +40,7 @@ class Watch {
     std::uint64_t ticks = 0;
   };
   struct Durations {
-    std::uint32_t likeness = 0;
+    Profile::Likeness likeness;
     std::array<Bin, 48> by_logarithm{};
   };
   struct Site {

@@ -114,7 +114,7 @@ std::vector<Route> routes_for(std::span<const Offer> offers, const Wishes& wishe
     const Offer& offer = offers[index];
     for (const std::string& place : {"in " + offer.network, "on " + offer.interface}) {
       const std::uint64_t key =
-          key_of(fmt::format("{} {} {}", offer.provider.name, offer.dialect, place));
+          hash_of_text(fmt::format("{} {} {}", offer.provider.name, offer.dialect, place));
       if (std::ranges::find(routes, key, &Route::key) == routes.end()) {
         routes.push_back({.key = key, .offer = index});
       }
@@ -141,15 +141,6 @@ bool is_address_on_two_hosts(std::vector<Listener> listeners) {
   return std::ranges::adjacent_find(listeners, [](const Listener& one, const Listener& other) {
            return one.address != 0 && one.address == other.address && one.host != other.host;
          }) != listeners.end();
-}
-
-// FNV-1a, as std::hash may differ between the builds on two hosts.
-std::uint64_t key_of(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char letter : text) {
-    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
-  }
-  return hash | 1;
 }
 
 }  // namespace tutti::fabric

@@ -96,7 +96,4 @@ struct Listener {
 /// An address that two hosts have, as with docker0, cannot lead from one to the other.
 bool is_address_on_two_hosts(std::vector<Listener> listeners);
 
-/// Never 0, and the same on every host.
-std::uint64_t key_of(std::string_view text);
-
 }  // namespace tutti::fabric

@@ -60,10 +60,13 @@ void fabric::prepare_for_hardware(const Library& library, bool was_loaded) {
     // Else a sender over verbs stalls after a hundred messages to a peer that is not polling.
     add_variables({"FI_OFI_RXM_USE_SRX=1"});
   }
-  if (!variable("FI_MR_CACHE_MONITOR").empty()) {
+  const char* chosen = std::getenv("FI_MR_CACHE_MONITOR");
+  if (chosen != nullptr && *chosen != '\0') {
     return;
   }
-  if (const std::string_view monitor = was_loaded ? "" : kernel_monitor(library.version());
+  // An empty value names no monitor, but it keeps ours out.
+  const bool is_too_late = was_loaded || chosen != nullptr;
+  if (const std::string_view monitor = is_too_late ? "" : kernel_monitor(library.version());
       !monitor.empty()) {
     add_variables({fmt::format("FI_MR_CACHE_MONITOR={}", monitor).c_str()});
   } else {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -95,12 +94,6 @@ int own_numa_node() {
   unsigned node = 0;
   syscall(SYS_getcpu, nullptr, &node, nullptr);
   return static_cast<int>(node);
-}
-
-std::string host_name() {
-  utsname names{};
-  uname(&names);
-  return names.nodename;
 }
 
 void reserve_descriptors(std::size_t count) {

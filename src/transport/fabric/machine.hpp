@@ -21,8 +21,6 @@ int nic_distance(const std::string& domain, int node, const std::filesystem::pat
 /// The NUMA node on which the calling thread runs.
 int own_numa_node();
 
-std::string host_name();
-
 /// Makes room for `count` more descriptors, by raising the soft limit if need be. Throws if the
 /// hard limit is too low.
 void reserve_descriptors(std::size_t count);

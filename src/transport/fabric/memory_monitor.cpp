@@ -47,7 +47,7 @@ void forgo_registration_cache(const Library& library) {
   }
   if (result != 0 && result != -FI_EBUSY) {
     throw std::runtime_error(
-        "this libfabric could patch the memory calls that the native MPI patches; set "
+        "this libfabric could patch the memory calls that the host MPI patches; set "
         "FI_MR_CACHE_MONITOR=disabled");
   }
 }

@@ -7,4 +7,4 @@ fabric = declare_dependency(dependencies: [network, dl],
     'choice.cpp', 'close_on_exec.cpp', 'endpoint.cpp', 'environment.cpp', 'fabric.cpp',
     'library.cpp', 'machine.cpp', 'memory_monitor.cpp', 'negotiation.cpp',
     'rail.cpp', 'rails.cpp', 'survey.cpp',
-    dependencies: [common, dl, threads, libfabric_headers]))
+    dependencies: [common, dl, loaded, threads, libfabric_headers]))

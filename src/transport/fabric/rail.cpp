@@ -6,6 +6,8 @@
 #include <stdexcept>
 
 #include "common/numbers.hpp"
+#include "common/process.hpp"
+#include "common/text.hpp"
 #include "transport/fabric/machine.hpp"
 #include "transport/fabric/survey.hpp"
 
@@ -22,8 +24,8 @@ Rail::Rail(const Library& library, const Offer& offer, const fi_info& descriptio
     : Rail(new Endpoint(library, description, offer.provider, options.job_key), options) {
   const std::string_view ip = ip_address_of(description);
   card_ = {.name = endpoint_.name(),
-           .listener = {.host = options.is_one_host ? 0 : key_of(host_name()),
-                        .address = ip.empty() ? 0 : key_of(ip)}};
+           .listener = {.host = options.is_one_host ? 0 : hash_of_text(own_host_name()),
+                        .address = ip.empty() ? 0 : hash_of_text(ip)}};
   description_ = fmt::format("{} on {}", offer.provider.name, offer.interface);
 }
 

@@ -1,5 +1,6 @@
 #include "transport/fabric/rails.hpp"
 
+#include "common/text.hpp"
 #include "transport/fabric/environment.hpp"
 #include "transport/fabric/machine.hpp"
 
@@ -26,7 +27,7 @@ Menu Rails::explore() {
     if (const std::size_t place = slots_.size(); place < menu.items.size()) {
       slots_.push_back({.route = route});
       menu.items[place] = {.key = route.key,
-                           .interface = key_of(offer_of(slots_.back()).interface)};
+                           .interface = hash_of_text(offer_of(slots_.back()).interface)};
     }
   }
   return menu;

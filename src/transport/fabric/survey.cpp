@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "common/limits.hpp"
+#include "common/text.hpp"
 #include "transport/fabric/close_on_exec.hpp"
 #include "transport/fabric/endpoint.hpp"
 #include "transport/fabric/machine.hpp"
@@ -58,9 +59,9 @@ Offer offer_of(const fi_info& info, const Provider& provider, int numa_node) {
   return {.provider = provider,
           .interface = interface,
           .network = info.fabric_attr->name,
-          .dialect = key_of(fmt::format("{} {} {} {}", info.ep_attr->protocol,
-                                        info.ep_attr->protocol_version, info.addr_format,
-                                        Endpoint::piece_bytes_of(info))),
+          .dialect = hash_of_text(fmt::format("{} {} {} {}", info.ep_attr->protocol,
+                                              info.ep_attr->protocol_version, info.addr_format,
+                                              Endpoint::piece_bytes_of(info))),
           .speed = speed_of(info),
           .distance = nic_distance(interface, numa_node),
           .is_loopback = interface == "lo",

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <chrono>
 #include <condition_variable>
-#include <csignal>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <thread>
+
+#include "common/process.hpp"
 
 namespace tutti::fabric {
 
@@ -17,12 +16,7 @@ namespace tutti::fabric {
 class Ticker {
  public:
   Ticker(std::chrono::milliseconds interval, std::function<void()> tick) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const auto restore = [](const sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); };
-    const std::unique_ptr<const sigset_t, decltype(restore)> restorer(&before);
+    const BlockedSignals blocked;
     thread_ = std::thread([this, interval, tick = std::move(tick)] {
       std::unique_lock held(mutex_);
       while (!stopped_.wait_for(held, interval, [this] { return is_stopped_; })) {

@@ -136,6 +136,8 @@ std::unique_ptr<SharedMemory> SharedMemory::connect(Bootstrap& job, const std::v
                  read_from_process(theirs.process, theirs.identity, &seen, sizeof seen) &&
                  seen == identity_of(rank);
     }
+    // Linux may tell a reader of a closed link before it hands over the last message.
+    ring = std::move(own_part);
     return static_cast<char>(can_read);
   });
   if (can_read_peers.empty()) {

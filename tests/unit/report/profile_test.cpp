@@ -31,8 +31,8 @@ void add_sum(Profile& profile, int rank, double computing, double waiting,
   Profile::Site& site = add_site(profile, rank, "MPI_Allreduce", computing, seconds);
   profile.report.collective_seconds = site.collective_seconds = seconds;
   const auto waits = static_cast<std::uint64_t>(std::llround(share_of_calls_that_wait * steps));
-  site.durations[0].add(waits, waiting + static_cast<double>(waits) * sum_seconds);
-  site.durations[0].add(steps - waits, static_cast<double>(steps - waits) * sum_seconds);
+  site.durations[{1, 0}].add(waits, waiting + static_cast<double>(waits) * sum_seconds);
+  site.durations[{1, 0}].add(steps - waits, static_cast<double>(steps - waits) * sum_seconds);
 }
 
 /// Merged as a job does it.
@@ -90,6 +90,15 @@ void a_balanced_job_is_called_balanced(void**) {
   assert_contains(summary_of(report), "not measured");
 }
 
+void rows_that_differ_in_speed_do_not_wait_for_each_other(void**) {
+  const RunReport report = report_of(64, [](Profile& profile, int rank) {
+    const double seconds = rank < 2 ? 0.1 : 1;
+    Profile::Site& site = add_site(profile, rank, "MPI_Allreduce", 9, seconds);
+    site.durations[{2, 0}].add(steps, seconds);
+  });
+  assert_true(report.call_sites.at(0).waiting_seconds == 0);
+}
+
 void a_large_jobs_report_stays_small(void**) {
   const RunReport report = report_of(10'000, [](Profile& profile, int rank) {
     add_site(profile, rank, "MPI_Recv" + std::to_string(rank), rank == 7777 ? 9 : 1,
@@ -113,7 +122,7 @@ void the_verdict_rests_on_the_whole_interval(void**) {
         .verdict();
   };
   assert_true(verdict({2, 0.2, 2}, 2, 0.01) == "faster");
-  assert_true(verdict({2, 1.5, 2}, 2, 0.01) == "unknown");
+  assert_true(verdict({2, 2, 2}, 2, 0.01) == "unknown");
   assert_true(verdict({-1, 0.2, 2}, 2, 0.01) == "slower");
   assert_true(verdict({-1, 0.2, 2}, 6, 0.01) == "unknown");
   assert_true(verdict({}, 0.1, 0.01) == "no difference");
@@ -153,6 +162,7 @@ int main() {
       cmocka_unit_test(the_rank_that_computes_longest_is_late_at_its_next_call),
       cmocka_unit_test(ranks_that_are_slow_in_turn_wait_but_none_is_blamed),
       cmocka_unit_test(a_balanced_job_is_called_balanced),
+      cmocka_unit_test(rows_that_differ_in_speed_do_not_wait_for_each_other),
       cmocka_unit_test(a_large_jobs_report_stays_small),
       cmocka_unit_test(the_verdict_rests_on_the_whole_interval),
       cmocka_unit_test(pairs_of_runs_show_a_loss_of_a_tenth_and_invent_none),

@@ -161,3 +161,26 @@ bool set_writable(const struct object* object, const void* start, size_t bytes, 
       PROT_READ | (is_writable ? PROT_WRITE : 0) | ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0);
   return mprotect((void*)page, address + bytes - page, protection) == 0;
 }
+
+static bool rebind(const struct object* object, const Elf64_Rela* relocations, size_t count,
+                   void* (*replacement_of)(const char* name)) {
+  for (size_t index = 0; index < count; ++index) {
+    void* replacement = replacement_of(
+        object->names + object->symbols[ELF64_R_SYM(relocations[index].r_info)].st_name);
+    if (replacement == NULL) {
+      continue;
+    }
+    void** slot = (void**)(object->loaded->dlpi_addr + relocations[index].r_offset);
+    if (!set_writable(object, slot, sizeof *slot, true)) {
+      return false;
+    }
+    __atomic_store_n(slot, replacement, __ATOMIC_SEQ_CST); /* Another thread may be calling it. */
+    set_writable(object, slot, sizeof *slot, false);
+  }
+  return true;
+}
+
+bool rebind_imports(const struct object* object, void* (*replacement_of)(const char* name)) {
+  return rebind(object, object->plt_relocations, object->plt_relocation_count, replacement_of) &&
+         rebind(object, object->relocations, object->relocation_count, replacement_of);
+}

@@ -1,7 +1,7 @@
-/* Reads the symbol tables of loaded objects without the dynamic loader, whose functions must not be
- * called while it is binding a name. */
-#ifndef TUTTI_FRONT_OBJECTS_H
-#define TUTTI_FRONT_OBJECTS_H
+/* Reads and changes the symbol tables of loaded objects without the dynamic loader, whose functions
+ * must not be called while it is binding a name. */
+#ifndef TUTTI_LOADED_OBJECTS_H
+#define TUTTI_LOADED_OBJECTS_H
 
 #include <link.h>
 #include <stdbool.h>
@@ -31,5 +31,9 @@ Elf64_Sym* definition_in(const struct object* object, const char* name, uint32_t
 /* Allows writing to bytes within one segment of the object, or puts back what the loader allowed.
  * False if the system refuses. */
 bool set_writable(const struct object* object, const void* start, size_t bytes, bool is_writable);
+
+/* Turns the object's calls of each function to its replacement, unless that is null. False if the
+ * system refuses. */
+bool rebind_imports(const struct object* object, void* (*replacement_of)(const char* name));
 
 #endif
