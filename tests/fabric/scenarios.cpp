@@ -398,7 +398,8 @@ void thread_moves_held_sends(Job& job) {
   Traffic receiver(rails[1].transport());
   receiver.receive(0, 1, long_bytes, 1);
   pass_long_message(sender, receiver);
-  for (std::size_t index = 0; index < 24; ++index) {
+  // As many as the provider is given at once.
+  for (std::size_t index = 0; index < 16; ++index) {
     sender.send(1, 2, fabric::Endpoint::hardware_eager_bytes, index);
     receiver.receive(0, 2, fabric::Endpoint::hardware_eager_bytes, index);
   }
