@@ -37,8 +37,8 @@ test('native wire', hosts, kwargs: on_hosts,
 
 program = executable('program', 'program.c', dependencies: [open_mpi['c'], threads])
 foreach name : ['pending_send', 'threads', 'one_host', 'dead_end', 'no_libfabric', 'one_rank_fails',
-                'bad_settings', 'faster_nic', 'placements', 'link_speed', 'link_delay', 'zeros',
-                'scratch', 'cut_link']
+                'no_kernel_symbols', 'bad_settings', 'faster_nic', 'placements', 'link_speed',
+                'link_delay', 'zeros', 'scratch', 'cut_link']
   test('fabric preloaded ' + name, find_program('preloaded.sh'), kwargs: on_hosts,
     args: [hosts.full_path(), libtutti, program, name], depends: open_mpi['backend'])
 endforeach

@@ -130,6 +130,13 @@ no_libfabric() {
   FI_PROVIDER=sockets expect mpi 'libfabric has no provider' 2 1
 }
 
+# Whoever opens that pipe waits for ever.
+no_kernel_symbols() {
+  mkfifo "$folder/pipe"
+  ON_RANK_1="mount --bind $folder/pipe /proc/kallsyms || exit" \
+    expect fabric 'on link0' 2 1
+}
+
 one_rank_fails() {
   ON_RANK_1='export FI_{TCP,NET}_STAGING_SBUF_SIZE=9000' expect mpi 'SBUF_SIZE is not 0.*rank 1' 2 1
   ON_RANK_1='ulimit -n 40' expect mpi 'descriptor limit.* is 40.*rank 1' 2 1

@@ -10,9 +10,7 @@
 #include <string_view>
 #include <system_error>
 
-extern "C" {
-#include "loaded/objects.h"
-}
+#include "transport/fabric/library.hpp"
 
 namespace tutti::fabric {
 namespace {
@@ -48,17 +46,10 @@ void* replacement_of(const char* function) {
   return nullptr;
 }
 
-bool fails_to_rebind(const object* library, void* /*context*/) {
-  const std::string_view path = library->loaded->dlpi_name;
-  const std::string_view file = path.substr(path.rfind('/') + 1);
-  return (file.starts_with("libfabric.so") || file.ends_with("-fi.so")) &&
-         !rebind_imports(library, replacement_of);
-}
-
 }  // namespace
 
 void make_descriptors_close_on_exec() {
-  if (any_object(fails_to_rebind, nullptr)) {
+  if (!rebind_imports_of_libfabric(replacement_of)) {
     throw std::system_error(errno, std::generic_category(),
                             "libfabric's descriptors cannot be kept from child processes");
   }

@@ -27,4 +27,8 @@ struct Library {
   [[nodiscard]] Info copy(const fi_info* info) const;
 };
 
+/// In libfabric and the providers that it has loaded so far, turns the calls of each function to
+/// its replacement, unless that is null. False if the system refuses.
+bool rebind_imports_of_libfabric(void* (*replacement_of)(const char* function));
+
 }  // namespace tutti::fabric
