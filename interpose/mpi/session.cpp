@@ -101,9 +101,10 @@ void start(std::int64_t roll_call_start_nanoseconds) noexcept {
     // NOLINTBEGIN(bugprone-unhandled-exception-at-new): or_abort handles it.
     job = new Job;
     Context& context =
-        *(process.context = new Context{*job, real_system(),
-                                        agree(*job, {tutti_variables(environ), find_whereabouts(),
-                                                     installation_prefix(), may_get_gpu_buffers})});
+        *(process.context =
+              new Context{*job, real_system(),
+                          agree(*job, {tutti_variables(environ), find_whereabouts(),
+                                       installation_prefix(), may_get_gpu_buffers, find_caches})});
     job->does_engine_yield = context.engine().is_oversubscribed();
     int key = MPI_KEYVAL_INVALID;
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr);

@@ -18,6 +18,7 @@ struct Situation {
   Whereabouts whereabouts;
   std::string prefix;  ///< Of the installation.
   bool (*may_get_gpu_buffers)() = [] { return false; };
+  Caches (*find_caches)(int ranks_on_host) = [](int) { return Caches{}; };
 };
 
 struct Agreement {

@@ -37,6 +37,18 @@ void all_ranks_learn_the_same(void**) {
   assert_true(agree_with(0, {})[0].job_key != agreed[0].job_key);
 }
 
+void a_failure_to_find_the_caches_is_told(void**) {
+  std::array<Agreement, 2> agreed;
+  const std::string fault = run_ranks(2, [&](FakeMpi& native) {
+    Situation situation{{}, find_whereabouts(), "/absent"};
+    // The module is not beside this program.
+    situation.find_caches = find_caches;
+    agreed.at(static_cast<std::size_t>(native.own_index())) = agree(native, situation);
+  });
+  assert_string_equal(fault.c_str(), "");
+  assert_contains(agreed[0].notes.at(0), "libtutti-hwloc.so is not installed");
+}
+
 void all_stand_aside_if_settings_differ(void**) {
   for (const Agreement& own : agree_with(2, {{"TUTTI_ALGORITHM", "allreduce=ring"}})) {
     assert_contains(own.stand_aside_reason, "rank 2 has TUTTI_ALGORITHM=allreduce=ring");
@@ -283,6 +295,7 @@ int main() {
   using namespace tutti::test;
   const CMUnitTest tests[] = {
       cmocka_unit_test(all_ranks_learn_the_same),
+      cmocka_unit_test(a_failure_to_find_the_caches_is_told),
       cmocka_unit_test(all_stand_aside_if_settings_differ),
       cmocka_unit_test(a_table_on_another_rank_alone_is_ignored_aloud),
       cmocka_unit_test(teams_that_lie_alike_share_their_plans),
