@@ -158,10 +158,11 @@ void add_compare_command(CLI::App& app, std::vector<std::string> users_command) 
       app.add_subcommand("compare", "Time a command in turn with and without its `tutti run`");
   command
       ->add_option("--pairs", options->pairs,
-                   "How often to run each side; by default 10 times, or up to 40 if the runs vary")
-      ->check(CLI::Range(PairedSpeedup::fewest_pairs, std::size_t{1000}));
+                   "Runs of each side, from 5 to 1000; by default 10, or up to 40 if they vary")
+      ->check(CLI::Range(PairedSpeedup::fewest_pairs, std::size_t{1000}))
+      ->option_text("N");
   command->allow_extras();
-  command->footer("Example: tutti compare -- mpirun -n 64 tutti run ./app");
+  command->footer("The command follows --, as in: tutti compare -- mpirun -n 64 tutti run ./app");
   command->callback([options, command] {
     if (options->command.empty() || !command->remaining().empty()) {
       throw InputError{

@@ -21,7 +21,10 @@ std::string describe_saving(const RunReport& report) {
                 ? fmt::format(", {:.1f}% of the time without it.", std::abs(share(saved)))
                 : ".";
   }
-  if (const std::optional<Interval>& interval = report.saved_interval) {
+  if (report.saved_interval && !report.saved_seconds && report.verdict() == "unknown") {
+    // The range is then only what is usual for other jobs.
+    text += " Your MPI could not be timed on this job's calls.";
+  } else if (const std::optional<Interval>& interval = report.saved_interval) {
     text += fmt::format(" The time saved is likely between {} and {}.",
                         format_seconds(interval->low), format_seconds(interval->high));
   }

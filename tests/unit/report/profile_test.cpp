@@ -129,6 +129,14 @@ void the_verdict_rests_on_the_whole_interval(void**) {
   assert_true(verdict({}, 0.1, 1) == "slower");
 }
 
+void a_mere_guess_is_not_shown_as_a_range(void**) {
+  const std::string verdict = describe_verdict(report_of(2, [](Profile& profile, int /*rank*/) {
+    profile.report.calls = {{.algorithm = "ring", .count = 1, .seconds = 6}};
+    profile.report.collective_seconds = 6;
+  }));
+  assert_contains(verdict, "unknown. Your MPI could not be timed on this job's calls. No ");
+}
+
 /// Runs vary by 2%, and one in 25 is disturbed.
 void pairs_of_runs_show_a_loss_of_a_tenth_and_invent_none(void**) {
   std::mt19937 random{1};
@@ -165,6 +173,7 @@ int main() {
       cmocka_unit_test(rows_that_differ_in_speed_do_not_wait_for_each_other),
       cmocka_unit_test(a_large_jobs_report_stays_small),
       cmocka_unit_test(the_verdict_rests_on_the_whole_interval),
+      cmocka_unit_test(a_mere_guess_is_not_shown_as_a_range),
       cmocka_unit_test(pairs_of_runs_show_a_loss_of_a_tenth_and_invent_none),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);
