@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # The programs of bench/programs. Each has as little work for a rank as a job at its strong-scaling
-# limit, and enough steps to run for some ten seconds. In the program's own folder, prepare_NAME sets
+# limit, and enough steps to run for 3 to 10 s. In the program's own folder, prepare_NAME sets
 # `command`, and results_of_NAME prints what must agree from a run's output, which is in `log`.
 
 inputs=$root/bench/inputs
@@ -33,7 +33,7 @@ prepare_scalapack() {
   local orders turn rows=() columns=()
   orders=$(seq -s ' ' 99 -4 23)
   [[ $setting != delayed ]] || orders=$(seq -s ' ' 23 -3 5)
-  for turn in $(seq "$(steps 10 4 1)"); do rows+=(1 2) columns+=("$ranks" $((ranks / 2))); done
+  for turn in $(seq "$(steps 7 3 1)"); do rows+=(1 2) columns+=("$ranks" $((ranks / 2))); done
   printf '%s\n' "'LU'" "'MPI'" "'LU.out'" 6 "$(wc -w <<<"$orders")" "$orders" "$orders" "$(by_setting 4 2 1)" "8 4 2 16" \
     3 "3 1 9" "$(by_setting 3 2 1)" "3 1 5" ${#rows[@]} "${rows[*]}" "${columns[*]}" 1.0 F >LU.dat
   command=("$(compgen -G '/usr/lib/*/scalapack/openmpi-tests/xdlu')")
@@ -42,7 +42,7 @@ results_of_scalapack() { grep -q ' 0 tests completed and failed' log && grep 'te
 
 prepare_cg() {
   find_petsc
-  command=(/usr/bin/python3 "$inputs/cg.py" "$program" "$(steps 12000 700 5)")
+  command=(/usr/bin/python3 "$inputs/cg.py" "$program" "$(steps 6000 400 4)")
 }
 results_of_cg() { grep ^Iterations log; }
 prepare_pipecg() { prepare_cg; }
@@ -51,7 +51,7 @@ results_of_pipecg() { results_of_cg; }
 # The first run compiles the forms, and leaves them in this folder for the others.
 prepare_dolfinx() {
   find_petsc
-  command=(XDG_CACHE_HOME="$PWD" /usr/bin/python3 "$inputs/diffusion.py" "$(steps 18000 800 5)")
+  command=(XDG_CACHE_HOME="$PWD" /usr/bin/python3 "$inputs/diffusion.py" "$(steps 8000 500 4)")
   "${launcher[@]}" env "${command[@]::3}" 1 </dev/null
 }
 results_of_dolfinx() { grep ^Heat log; }
@@ -59,7 +59,7 @@ results_of_dolfinx() { grep ^Heat log; }
 prepare_openfoam() {
   export WM_PROJECT_DIR=/usr/share/openfoam
   cp -r "$inputs/cavity/." .
-  sed -i "s/^endTime .*/endTime $(steps 5 0.5 0.002);/" system/controlDict
+  sed -i "s/^endTime .*/endTime $(steps 2.4 0.32 0.002);/" system/controlDict
   sed -i "s/^numberOfSubdomains .*/numberOfSubdomains $ranks;/" system/decomposeParDict
   blockMesh
   decomposePar
@@ -69,30 +69,30 @@ results_of_openfoam() { grep ^Courant log | tail -n 1; }
 
 prepare_fftw() {
   "$(command -v mpicc.openmpi || echo mpicc)" -O1 "$inputs/fftw.c" -o fftw -lfftw3_mpi -lfftw3 -lm
-  command=(./fftw "$(steps 40000 1000 12)")
+  command=(./fftw "$(steps 22000 450 12)")
 }
 results_of_fftw() { grep ^Power log; }
 
 prepare_espresso() {
-  sed -e "s/POINTS_A_SIDE/$(by_setting 5 1)/g; s/STEPS/$(steps 6 12 1)/" \
+  sed -e "s/POINTS_A_SIDE/$(by_setting 5 1)/g; s/STEPS/$(steps 3 5 1)/" \
     -e "s/TOLERANCE/$(by_setting 1e-12 1e-12 1)/" "$inputs/silicon.in" >silicon.in
   command=(pw.x -in silicon.in)
 }
 results_of_espresso() { grep -E '^!|Total force|P=' log; }
 
 prepare_cp2k() {
-  command=(cp2k.psmp -E "STEPS=$(steps 10 2 0)" -E "ITERATIONS=$(by_setting 50 50 1)" -i "$inputs/water.inp")
+  command=(cp2k.psmp -E "STEPS=$(steps 4 0 0)" -E "ITERATIONS=$(by_setting 50 50 1)" -i "$inputs/water.inp")
 }
 results_of_cp2k() { grep 'ENERGY| Total' log; }
 
 prepare_gromacs() {
   gmx_d grompp -f "$inputs/water.mdp" -p "$inputs/water.top" -c /usr/share/gromacs/top/spc216.gro
-  command=(GMX_MAXBACKUP=-1 gmx_mpi_d mdrun -nsteps "$(steps 12000 6000 100)" -ntomp 1 -npme 0 -dlb no -notunepme)
+  command=(GMX_MAXBACKUP=-1 gmx_mpi_d mdrun -nsteps "$(steps 6000 4000 100)" -ntomp 1 -npme 0 -dlb no -notunepme)
 }
 # Trajectories part for good at the first difference in rounding, so only the early steps can agree.
 results_of_gromacs() { sed -n '/^ *100  *0.1000/,/Pressure/p' md.log | grep -E '^ +-?[0-9]'; }
 
-prepare_lammps() { command=(lmp -log none -var steps "$(steps 20000 5000 100)" -in "$inputs/melt.lmp"); }
+prepare_lammps() { command=(lmp -log none -var steps "$(steps 11000 3500 100)" -in "$inputs/melt.lmp"); }
 results_of_lammps() { grep -A 10 '^ *Step' log; }
 
 prepare_hpcc() {
@@ -107,17 +107,17 @@ results_of_hpcc() {
   ! grep -qx Success=0 hpccoutf.txt
 }
 
-prepare_training() { command=(/usr/bin/python3 "$inputs/training.py" "$(steps 4000 30 6)"); }
+prepare_training() { command=(/usr/bin/python3 "$inputs/training.py" "$(steps 2000 18 6)"); }
 results_of_training() { grep ^Loss log; }
 
-prepare_mpi4py_fft() { command=(/usr/bin/python3 "$inputs/transforms.py" "$(steps 550 45 12)"); }
+prepare_mpi4py_fft() { command=(/usr/bin/python3 "$inputs/transforms.py" "$(steps 280 20 10)"); }
 results_of_mpi4py_fft() { grep ^Power log; }
 
-prepare_meep() { command=(/usr/bin/python3 "$inputs/waveguide.py" "$(steps 800 120 15)"); }
+prepare_meep() { command=(/usr/bin/python3 "$inputs/waveguide.py" "$(steps 400 60 12)"); }
 results_of_meep() { grep ^Fields log; }
 
 prepare_abinit() {
-  sed "s/STEPS/$(steps 50 70 20)/" "$inputs/silicon.abi" >silicon.abi
+  sed "s/STEPS/$(steps 28 45 15)/" "$inputs/silicon.abi" >silicon.abi
   command=(abinit silicon.abi)
 }
 results_of_abinit() { grep -E '^ +etotal' log; }
