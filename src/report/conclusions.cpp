@@ -158,13 +158,32 @@ double uncompared_seconds(const Profile& profile, const RunReport& report) {
   return std::max(0.0, served * moving_share - profile.gain.compared_seconds);
 }
 
+/// Of the calls that Tutti has served, the share that the program did not wait for at once.
+double share_in_flight(const RunReport& report) {
+  double served = 0;
+  double in_flight = 0;
+  for (const CallRow& row : report.calls) {
+    if (row.algorithm != "host" && row.algorithm != "copy") {
+      const bool is_in_flight =
+          row.collective.starts_with('i') || row.collective.ends_with("_init");
+      served += static_cast<double>(row.count);
+      in_flight += is_in_flight ? static_cast<double>(row.count) : 0;
+    }
+  }
+  return served > 0 ? in_flight / served : 0;
+}
+
 void add_saving(const Profile& profile, RunReport& report) {
   // A native call that is timed amid Tutti's finds cold caches, so a gain tends to seem too high.
   constexpr double surest_share_of_gain = 0.5;
+  // Between hosts, even one that is just as fast has seemed a sixth slower.
+  constexpr double false_gain_per_second = 0.2;
   // What the native MPI may take for a call, over Tutti's time.
   constexpr Interval usual_speedups{0.8, 2};
   // Collectives also change the time of the computing between them, which no race sees.
   constexpr double unseen_share_of_job = 0.015;
+  // Calls in flight may cost Tutti no time that shows, while the native MPI would be waited for.
+  constexpr double hidden_share_of_job = 0.5;
   const Gain& gain = profile.gain;
   const double uncompared = uncompared_seconds(profile, report);
   const double doubt = std::hypot(gain.doubt_seconds, unseen_share_of_job * report.job_seconds);
@@ -172,11 +191,13 @@ void add_saving(const Profile& profile, RunReport& report) {
   if (gain.compared_seconds > 0 || gain.seconds != 0) {
     report.saved_seconds = saved;
   }
+  const double false_gain = std::max((1 - surest_share_of_gain) * gain.seconds,
+                                     false_gain_per_second * gain.compared_seconds);
   // These errors have causes of their own, so they seldom all lean one way.
   report.saved_interval = {
-      saved - std::hypot(doubt, (1 - surest_share_of_gain) * std::max(0.0, gain.seconds),
-                         (usual_speedups.low - 1) * uncompared),
-      saved + std::hypot(doubt, (usual_speedups.high - 1) * uncompared)};
+      saved - std::hypot(doubt, false_gain, (usual_speedups.low - 1) * uncompared),
+      saved + std::hypot(doubt, (usual_speedups.high - 1) * uncompared,
+                         hidden_share_of_job * share_in_flight(report) * report.job_seconds)};
 }
 
 }  // namespace

@@ -123,6 +123,7 @@ void the_verdict_rests_on_the_whole_interval(void**) {
   };
   assert_true(verdict({2, 0.2, 2}, 2, 0.01) == "faster");
   assert_true(verdict({2, 2, 2}, 2, 0.01) == "unknown");
+  assert_true(verdict({1.2, 0.2, 7}, 7, 0.3) == "unknown");
   assert_true(verdict({-1, 0.2, 2}, 2, 0.01) == "slower");
   assert_true(verdict({-1, 0.2, 2}, 6, 0.01) == "unknown");
   assert_true(verdict({}, 0.1, 0.01) == "no difference");
@@ -135,6 +136,14 @@ void a_mere_guess_is_not_shown_as_a_range(void**) {
     profile.report.collective_seconds = 6;
   }));
   assert_contains(verdict, "unknown. Your MPI could not be timed on this job's calls. No ");
+}
+
+void calls_that_overlap_wholly_are_not_taken_for_a_loss(void**) {
+  const RunReport report = report_of(2, [](Profile& profile, int /*rank*/) {
+    profile.report.calls = {{.collective = "iallreduce", .algorithm = "ring", .count = 1000}};
+    profile.overhead_seconds = 1;
+  });
+  assert_true(report.verdict() == "unknown");
 }
 
 /// Runs vary by 2%, and one in 25 is disturbed.
@@ -174,6 +183,7 @@ int main() {
       cmocka_unit_test(a_large_jobs_report_stays_small),
       cmocka_unit_test(the_verdict_rests_on_the_whole_interval),
       cmocka_unit_test(a_mere_guess_is_not_shown_as_a_range),
+      cmocka_unit_test(calls_that_overlap_wholly_are_not_taken_for_a_loss),
       cmocka_unit_test(pairs_of_runs_show_a_loss_of_a_tenth_and_invent_none),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);
