@@ -151,7 +151,7 @@ void add_sites(const Profile& profile, RunReport& report) {
 double uncompared_seconds(const Profile& profile, const RunReport& report) {
   double served = 0;
   for (const CallRow& row : report.calls) {
-    served += row.algorithm != "host" && row.algorithm != "copy" ? row.seconds / report.ranks : 0;
+    served += row.is_served() ? row.seconds / report.ranks : 0;
   }
   const double moving_share =
       served > 0 ? 1 - report.waiting_seconds / report.collective_seconds : 0;
@@ -163,7 +163,7 @@ double share_in_flight(const RunReport& report) {
   double served = 0;
   double in_flight = 0;
   for (const CallRow& row : report.calls) {
-    if (row.algorithm != "host" && row.algorithm != "copy") {
+    if (row.is_served()) {
       const bool is_in_flight =
           row.collective.starts_with('i') || row.collective.ends_with("_init");
       served += static_cast<double>(row.count);

@@ -26,6 +26,8 @@ struct CallRow {
   double seconds = 0;
 
   [[nodiscard]] bool has_sizes() const;
+  /// Whether Tutti has carried these calls' data between ranks.
+  [[nodiscard]] bool is_served() const { return algorithm != "host" && algorithm != "copy"; }
   /// Calls that agree in this share a row.
   [[nodiscard]] auto treatment() const {
     return std::tie(collective, algorithm, parameters, transport, reason);

@@ -213,8 +213,8 @@ Agreement agree(NativeMpi& job, const Situation& situation) {
   const int own_host = hosts[static_cast<std::size_t>(job.own_index())];
   const auto ranks_on_host = static_cast<int>(std::ranges::count(hosts, own_host));
   Caches caches = ranks_on_host > 1 ? situation.find_caches(ranks_on_host) : Caches{};
-  if (!caches.failure.empty() && job.own_index() == 0) {
-    agreed.notes.push_back("going on without knowing the host's caches: " + caches.failure);
+  if (!caches.warning.empty() && job.own_index() == 0) {
+    agreed.notes.push_back(caches.warning);
     warn(agreed.notes.back());
   }
   agreed.own_cache_bytes = caches.bytes_per_rank;

@@ -61,8 +61,11 @@ int most_ranks_per_processor(std::span<const Whereabouts> ranks) {
 Caches find_caches(int ranks_on_host) {
   tutti_caches found{.cache = -1, .numa_node = -1, .package = -1};
   Caches caches;
-  if (void* find = function_apart("libtutti-hwloc.so", "tutti_find_caches", caches.failure)) {
+  std::string failure;
+  if (void* find = function_apart("libtutti-hwloc.so", "tutti_find_caches", failure)) {
     reinterpret_cast<decltype(&tutti_find_caches)>(find)(&found);
+  } else {
+    caches.warning = "going on without knowing the host's caches: " + failure;
   }
   caches.own = {.cache = found.cache, .numa_node = found.numa_node, .package = found.package};
   if (found.cache_count > 0) {

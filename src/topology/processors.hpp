@@ -35,7 +35,7 @@ struct Caches {
   Place own = {.cache = -1, .numa_node = -1, .package = -1};
   /// How much of the host's last-level caches each of its ranks can count on.
   std::size_t bytes_per_rank = SIZE_MAX;
-  std::string failure;  ///< Why hwloc could not be asked; empty if it was.
+  std::string warning;  ///< For the user, if hwloc could not be asked.
 };
 
 Caches find_caches(int ranks_on_host);

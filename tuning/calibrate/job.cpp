@@ -23,8 +23,8 @@ std::vector<Plain> from_all_ranks(const Plain& own) {
 Layout find_layout(const Topology& topology) {
   const std::vector<Whereabouts> ranks = from_all_ranks(find_whereabouts());
   const Caches caches = find_caches(1);
-  if (!caches.failure.empty()) {
-    warn("going on without knowing the host's caches: " + caches.failure);
+  if (!caches.warning.empty()) {
+    warn(caches.warning);
   }
   std::vector<Place> places = from_all_ranks(caches.own);
   const std::vector<int> hosts = number_hosts(ranks);
