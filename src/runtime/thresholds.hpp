@@ -14,6 +14,8 @@ struct Thresholds {
   std::size_t prepared_calls = 64;
   /// A team that is made for a few calls is spared the vote on slots.
   std::uint64_t calls_before_slots = 8;
+  /// A team's further calls queue up once those in flight weigh this much: four long ones do.
+  int most_running_weight = 64;
 
   // A wait looks only at Tutti's own messages for about half a microsecond: for so many looks at
   // the slots, or rounds of the engine.

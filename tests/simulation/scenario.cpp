@@ -56,6 +56,7 @@ Scenario::Scenario(std::uint64_t seed) {
   Dice dice{seed};
   agreed = random_agreement(dice);
   thresholds = {.calls_before_slots = dice.any_of({1U, 2U, 8U}),
+                .most_running_weight = dice.any_of({1, 2, Thresholds{}.most_running_weight}),
                 .looks_at_slots = dice.below(2),
                 .quiet_rounds = dice.below(2),
                 .rounds_between_inspections = dice.any_of({1U, 5U, 16U})};

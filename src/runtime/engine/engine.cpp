@@ -7,10 +7,9 @@
 namespace tutti {
 namespace {
 
-/// A team runs four long calls at once, or many more that only wait for a network.
+/// A long call keeps a core busy, so it weighs as much as many that only wait for a network.
 constexpr std::size_t heavy_call_bytes = 32 << 10;
 constexpr int heavy_call_weight = 16;
-constexpr int most_running_weight = 4 * heavy_call_weight;
 
 constexpr std::size_t flights_in_a_round = 2;
 constexpr int most_rounds_in_a_test = 32;
@@ -81,7 +80,7 @@ bool Engine::must_queue(Request& request) {
 [[gnu::noinline]] bool Engine::join_queue(Request& request) {
   request.weight_ = request.call_->bytes < heavy_call_bytes ? 1 : heavy_call_weight;
   Queue& queue = queues_[request.channel_->number.team];
-  if (queue.running_weight >= most_running_weight) {
+  if (queue.running_weight >= options_.thresholds.most_running_weight) {
     queue.waiting.push_back(&request);
     return true;
   }
@@ -109,7 +108,7 @@ void Engine::remove_from_flight(Request& request) {
   const auto place = queues_.find(request.channel_->number.team);
   Queue& queue = place->second;
   queue.running_weight -= request.weight_;
-  for (; !queue.waiting.empty() && queue.running_weight < most_running_weight;
+  for (; !queue.waiting.empty() && queue.running_weight < options_.thresholds.most_running_weight;
        queue.waiting.pop_front()) {
     Request& next = *queue.waiting.front();
     queue.running_weight += next.weight_;
