@@ -4,9 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <chrono>
 #include <cstdio>
 #include <numeric>
 #include <stdexcept>
+#include <thread>
 
 #include "abi/abi.hpp"
 #include "common/text.hpp"
@@ -38,6 +40,8 @@ void require_success(int code, const char* function) {
 
 void abort_job(std::string_view message) noexcept {
   warn(message);
+  // A launcher drops output that is still under way when the job is aborted.
+  std::this_thread::sleep_for(std::chrono::milliseconds{200});
   PMPI_Abort(MPI_COMM_WORLD, 1);
   std::abort();
 }

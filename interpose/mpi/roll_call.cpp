@@ -14,7 +14,6 @@
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
-#include <cstdio>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -24,6 +23,7 @@
 
 #include "abi/abi.hpp"
 #include "common/text.hpp"
+#include "mpi/native.hpp"
 #include "runtime/floating_point.hpp"
 #include "select/settings.hpp"
 
@@ -41,13 +41,6 @@ struct Greeting {
 };
 
 [[noreturn]] void end_job(const std::string& cause) {
-  warn(cause +
-       ". Every rank must preload the same libtutti.so, or collectives would hang or give wrong "
-       "results. Put `tutti run` before the program, or give LD_PRELOAD to all ranks (mpirun -x "
-       "LD_PRELOAD, mpiexec -genv, srun --export), in every part of an MPMD command line, and see "
-       "that the file exists on every host.");
-  // A launcher drops output that is still under way when the job is aborted.
-  std::this_thread::sleep_for(200ms);
   // The native MPI need not expect this thread, and may block on a lock that the main one holds.
   std::signal(SIGALRM, SIG_DFL);
   sigset_t alarm_signal;
@@ -55,8 +48,12 @@ struct Greeting {
   sigaddset(&alarm_signal, SIGALRM);
   pthread_sigmask(SIG_UNBLOCK, &alarm_signal, nullptr);
   alarm(3);
-  PMPI_Abort(MPI_COMM_WORLD, 1);
-  _exit(1);
+  abort_job(
+      cause +
+      ". Every rank must preload the same libtutti.so, or collectives would hang or give wrong "
+      "results. Put `tutti run` before the program, or give LD_PRELOAD to all ranks (mpirun -x "
+      "LD_PRELOAD, mpiexec -genv, srun --export), in every part of an MPMD command line, and see "
+      "that the file exists on every host.");
 }
 
 /// Ends the job unless it is destroyed in time.
@@ -179,9 +176,7 @@ bool call_the_roll(tutti_rival rival) noexcept try {
   }
   return own.first_rank_with_rival == rank_count;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "tutti: failed in MPI_Init: %s\n", error.what());
-  PMPI_Abort(MPI_COMM_WORLD, 1);
-  return false;
+  abort_after("MPI_Init", error);
 }
 
 }  // namespace tutti::mpi
