@@ -78,6 +78,9 @@ static _Atomic tutti_watcher watcher;
 
 #define WITHOUT_PARENTHESES(...) __VA_ARGS__
 
+/* A build that counts lines would count after the function's last call, which then is no jump. */
+#define ENDS_IN_A_JUMP __attribute__((no_profile_instrument_function))
+
 /* The entry point, which jumps to `target` unless a report is on. Both ways are jumps, so the
  * return address is the program's. */
 #define WATCHED(symbol, role, target, parameters, arguments, is_collective)                     \
@@ -89,7 +92,7 @@ static _Atomic tutti_watcher watcher;
                                             {WITHOUT_PARENTHESES arguments}};                   \
     return atomic_load_explicit(&watcher, memory_order_acquire)(&call);                         \
   }                                                                                             \
-  static int symbol##_entry parameters {                                                        \
+  ENDS_IN_A_JUMP static int symbol##_entry parameters {                                         \
     return (atomic_load_explicit(&watcher, memory_order_relaxed) != NULL ? symbol##_watched     \
                                                                          : (target)) arguments; \
   }                                                                                             \
@@ -107,7 +110,7 @@ static _Atomic tutti_watcher watcher;
     }                                                                                             \
     return target;                                                                                \
   }                                                                                               \
-  __attribute__((cold)) static int symbol##_first parameters {                                    \
+  ENDS_IN_A_JUMP __attribute__((cold)) static int symbol##_first parameters {                     \
     const symbol##_type target = symbol##_bind();                                                 \
     return target != NULL ? target arguments : report_missing(#symbol, error);                    \
   }                                                                                               \
@@ -144,7 +147,7 @@ static _Atomic tutti_watcher watcher;
           false)
 
 #define INIT(symbol, parameters, arguments, error)                   \
-  static int symbol##_entry parameters {                             \
+  ENDS_IN_A_JUMP static int symbol##_entry parameters {              \
     int(*next) parameters = (int(*) parameters)next_symbol(#symbol); \
     if (next == NULL) {                                              \
       return report_missing(#symbol, error);                         \
@@ -167,7 +170,7 @@ static _Atomic tutti_watcher watcher;
 
 /* The back end ends from within the native Finalize, after the program's own last callbacks. */
 #define FINALIZE(symbol, parameters, arguments, error)                     \
-  static int symbol##_entry parameters {                                   \
+  ENDS_IN_A_JUMP static int symbol##_entry parameters {                    \
     int(*next) parameters = (int(*) parameters)next_symbol(#symbol);       \
     return next != NULL ? next arguments : report_missing(#symbol, error); \
   }                                                                        \
