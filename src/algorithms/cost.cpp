@@ -59,23 +59,29 @@ double cells_per_message(const Traffic& traffic) {
   return traffic.mean_messages > 0 ? traffic.mean_cells / traffic.mean_messages : 1;
 }
 
-double longest_network_message_bytes(const Machine& machine) {
-  return machine.favours_rendezvous ? largest_network_message_bytes
-                                    : static_cast<double>(machine.eager_bytes);
-}
-
 /// What a link takes in while a short message goes there and back.
 double bytes_in_flight(const LinkModel& network) {
   return 2 * network.lines.front().ts / network.lines.back().tw;
+}
+
+/// Short enough to build no queue, unless only longer ones let a window cover the round trip.
+double network_message_bytes(const Machine& machine) {
+  const LinkModel& network = machine.over(Link::network);
+  const double smooth_bytes = longest_message_seconds / network.lines.back().tw;
+  // One message of a window is still being sent, and another allows for rounding down.
+  const double covering_bytes = bytes_in_flight(network) / (largest_window - 2);
+  if (machine.favours_rendezvous) {
+    return std::min(std::max(smooth_bytes, covering_bytes), largest_network_message_bytes);
+  }
+  return std::max(std::min(smooth_bytes, static_cast<double>(eager_piece_bytes)),
+                  std::min(covering_bytes, static_cast<double>(machine.eager_bytes)));
 }
 
 double network_cell_bytes(const Cost& cost, const Problem& problem, const Machine& machine) {
   const LinkModel& network = machine.over(Link::network);
   const Traffic& traffic = cost.over(Link::network);
   const double tw = network.lines.back().tw;
-  double message_bytes =
-      std::min(std::max(longest_message_seconds / tw, bytes_in_flight(network) / largest_window),
-               longest_network_message_bytes(machine));
+  double message_bytes = network_message_bytes(machine);
   if (cost.is_exchange) {
     return std::max(message_bytes, smallest_network_message_bytes);
   }

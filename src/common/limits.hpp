@@ -15,5 +15,7 @@ inline constexpr std::size_t shared_region_bytes = 384 << 10;
 // its own header, the native MPI's stays under Open MPI's limit for TCP.
 inline constexpr std::size_t fabric_eager_bytes = 128 << 10;
 inline constexpr std::size_t native_eager_bytes = 63 << 10;
+/// What a long message is cut into, to go eagerly. Longer pieces slow TCP down among several hosts.
+inline constexpr std::size_t eager_piece_bytes = native_eager_bytes;
 
 }  // namespace tutti

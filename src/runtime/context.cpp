@@ -150,9 +150,7 @@ std::optional<TimedNetwork> Context::time_network() {
     return thresholds_.assumed_network;
   }
   const std::vector<int> peers = first_ranks_of_a_few_hosts(agreed_.places);
-  const auto timer = [this] {
-    return LinkTimer{*network_.transport, system_, eager_bytes_of(network_.wire)};
-  };
+  const auto timer = [this] { return LinkTimer{*network_.transport, system_}; };
   TimedNetwork timed;
   if (own_rank() == 0) {
     const DefaultFloatingPoint environment;

@@ -4,6 +4,7 @@
 #include <deque>
 #include <limits>
 
+#include "common/limits.hpp"
 #include "runtime/statistics.hpp"
 
 namespace tutti {
@@ -17,8 +18,10 @@ constexpr double telling_seconds = 1e-3;
 constexpr double telling_round_trips = 3;
 /// On a slower link, the copies that eager pieces need cost nothing.
 constexpr double slowest_tw_for_rendezvous = 4e-9;
-/// In a tie, eager pieces win: no rank then waits for a peer that is busy sending.
-constexpr double clear_gain = 1.25;
+/// Near a tie, eager pieces win: no rank then waits for a peer that is busy sending.
+constexpr double clear_gain = 1.5;
+constexpr int turns_of_each_way = 4;
+constexpr double never = std::numeric_limits<double>::infinity();
 constexpr std::uint64_t burst_length = 16;
 
 /// Of no call, and not among those of the diagnosis.
@@ -33,12 +36,8 @@ TimedNetwork within_reason(TimedNetwork timed) {
 
 }  // namespace
 
-LinkTimer::LinkTimer(Transport& wire, System& system, std::size_t eager_bytes)
-    : wire_(wire),
-      system_(system),
-      eager_bytes_(static_cast<std::uint32_t>(eager_bytes)),
-      outgoing_(most_bytes),
-      incoming_(most_bytes) {}
+LinkTimer::LinkTimer(Transport& wire, System& system)
+    : wire_(wire), system_(system), outgoing_(most_bytes), incoming_(most_bytes) {}
 
 TimedNetwork LinkTimer::measure(std::span<const int> peers) {
   std::vector<std::pair<double, int>> round_trips;
@@ -66,7 +65,7 @@ TimedNetwork LinkTimer::measure(std::span<const int> peers) {
 
 void LinkTimer::time_bytes(int peer, double round_trip_seconds, TimedNetwork& timed) {
   const double enough_seconds = std::max(telling_seconds, telling_round_trips * round_trip_seconds);
-  Order order{first_bytes, eager_bytes_};
+  Order order{first_bytes, eager_piece_bytes};
   double seconds = 0;
   for (;; order.bytes *= 2) {
     const bool is_last = order.bytes == most_bytes;
@@ -86,14 +85,18 @@ void LinkTimer::time_bytes(int peer, double round_trip_seconds, TimedNetwork& ti
   }
   // Both ways at once, as in most collectives.
   const auto bytes = static_cast<std::uint32_t>(timed.tw < 1e-9 ? most_bytes : most_bytes / 4);
-  const double in_pieces = best_trip(peer, {bytes, eager_bytes_, 1}, 2).seconds;
-  const double whole = best_trip(peer, {bytes, bytes, 1}, 2).seconds;
+  double in_pieces = never;
+  double whole = never;
+  // They take turns, as the first trips are slow while the peer's side of the connection warms up.
+  for (int turn = 0; turn < turns_of_each_way; ++turn) {
+    in_pieces = std::min(in_pieces, best_trip(peer, {bytes, eager_piece_bytes, 1}, 1).seconds);
+    whole = std::min(whole, best_trip(peer, {bytes, bytes, 1}, 1).seconds);
+  }
   timed.favours_rendezvous = clear_gain * whole < in_pieces;
   timed.tw = std::min(timed.tw, whole / bytes);
 }
 
 LinkTimer::Trip LinkTimer::best_trip(int peer, Order order, int tries) {
-  constexpr double never = std::numeric_limits<double>::infinity();
   Trip best{never, never};
   for (; tries > 0; --tries) {
     const std::int64_t start = system_.now_nanoseconds();

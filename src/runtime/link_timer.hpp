@@ -13,7 +13,7 @@ namespace tutti {
 /// trip, so each figure comes from the shortest of several.
 class LinkTimer {
  public:
-  LinkTimer(Transport& wire, System& system, std::size_t eager_bytes);
+  LinkTimer(Transport& wire, System& system);
 
   /// It times short messages to all the peers, and the rest with the one at the median distance.
   /// Whatever the clock says, the figures are those of some possible network.
@@ -42,7 +42,6 @@ class LinkTimer {
 
   Transport& wire_;
   System& system_;
-  std::uint32_t eager_bytes_;
   std::vector<std::byte> outgoing_;
   std::vector<std::byte> incoming_;
 };

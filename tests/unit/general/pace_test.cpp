@@ -41,7 +41,7 @@ int segment_for(Collective collective, int hosts, Timed network, WireKind wire =
 
 void a_message_holds_a_link_for_a_millisecond_at_most(void** /*state*/) {
   assert_int_equal(segment_for(alltoall, 4, untimed), 1 << 20);
-  assert_int_equal(segment_for(alltoall, 4, at_1_gbit), 120 << 10);
+  assert_int_equal(segment_for(alltoall, 4, at_1_gbit), 60 << 10);
   assert_int_equal(segment_for(alltoall, 4, at_200_mbit), 24 << 10);
   assert_int_equal(segment_for(alltoall, 4, TimedNetwork{12e-6, 8e-6, 4e-6}), 16 << 10);
 }
@@ -50,7 +50,7 @@ void long_messages_go_in_the_way_that_was_timed_faster(void** /*state*/) {
   TimedNetwork network{7e-6, 6e-6, 0.25e-9, true};
   assert_int_equal(segment_for(alltoall, 2, network), 1 << 20);
   network.favours_rendezvous = false;
-  assert_int_equal(segment_for(alltoall, 2, network), 128 << 10);
+  assert_int_equal(segment_for(alltoall, 2, network), 60 << 10);
   assert_int_equal(segment_for(alltoall, 2, network, WireKind::mpi), 60 << 10);
 }
 

@@ -5,12 +5,11 @@
 #include <cmath>
 #include <random>
 
+#include "common/limits.hpp"
 #include "unit_test.hpp"
 
 namespace tutti {
 namespace {
-
-constexpr std::size_t eager_bytes = 64 << 10;
 
 /// A network with a clock of its own, whose peers acknowledge all that has been sent.
 class ModelNetwork final : public Transport, public System {
@@ -19,7 +18,8 @@ class ModelNetwork final : public Transport, public System {
 
   void send(Transfer& transfer) override {
     now_ += truth_.gap;
-    const bool is_in_the_slower_way = (transfer.bytes > eager_bytes) != truth_.favours_rendezvous;
+    const bool is_in_the_slower_way =
+        (transfer.bytes > eager_piece_bytes) != truth_.favours_rendezvous;
     link_free_at_ = std::max(link_free_at_, now_) + static_cast<double>(transfer.bytes) *
                                                         truth_.tw * (is_in_the_slower_way ? 2 : 1);
     transfer.done = true;
@@ -29,6 +29,9 @@ class ModelNetwork final : public Transport, public System {
       const double ts = truth_.ts * (transfer.peer == odd_peer ? 50 : 1);
       now_ = link_free_at_ - truth_.gap + 2 * ts;
       now_ += ++acknowledgements_ % trips_between_stalls == 0 ? 0.01 : 0;
+    } else if (cold_bytes > 0) {
+      cold_bytes -= static_cast<std::int64_t>(transfer.bytes);
+      now_ += static_cast<double>(transfer.bytes) * truth_.tw * 4;
     }
     transfer.done = true;
   }
@@ -42,12 +45,11 @@ class ModelNetwork final : public Transport, public System {
   void yield() override {}
   void nap() override {}
 
-  TimedNetwork measure() {
-    return LinkTimer{*this, *this, eager_bytes}.measure(std::array{1, 2, 3});
-  }
+  TimedNetwork measure() { return LinkTimer{*this, *this}.measure(std::array{1, 2, 3}); }
 
   int odd_peer = 0;  ///< It is much farther away than the others.
   int trips_between_stalls = INT32_MAX;
+  std::int64_t cold_bytes = 0;  ///< So many of the first bytes from a peer are slow.
   std::function<std::int64_t()> broken_clock;
 
  private:
@@ -86,6 +88,16 @@ void stalls_and_one_odd_peer_change_nothing(void**) {
   }
 }
 
+void a_cold_connection_favours_neither_way(void**) {
+  for (const TimedNetwork& truth : {infiniband, ethernet}) {
+    for (std::int64_t megabytes = 1; megabytes <= 4; ++megabytes) {
+      ModelNetwork network{truth};
+      network.cold_bytes = megabytes << 20;
+      assert_near(network.measure(), truth);
+    }
+  }
+}
+
 void a_broken_clock_gives_a_possible_network(void**) {
   std::mt19937_64 random{1};
   for (int trial = 0; trial < 100; ++trial) {
@@ -105,6 +117,7 @@ int main() {
   const CMUnitTest tests[] = {
       cmocka_unit_test(the_figures_are_found),
       cmocka_unit_test(stalls_and_one_odd_peer_change_nothing),
+      cmocka_unit_test(a_cold_connection_favours_neither_way),
       cmocka_unit_test(a_broken_clock_gives_a_possible_network),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);
