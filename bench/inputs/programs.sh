@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # The programs of bench/programs. Each has as little work for a rank as a job at its strong-scaling
-# limit, and enough steps to run for 3 to 10 s. In the program's own folder, prepare_NAME sets
-# `command`, and results_of_NAME prints what must agree from a run's output, which is in `log`.
+# limit, and enough steps that Tutti's start-up is under 3% of a run. In the program's own folder,
+# prepare_NAME sets `command`, and results_of_NAME prints what must agree from a run's output, which
+# is in `log`.
 
 inputs=$root/bench/inputs
 all_programs="scalapack cg pipecg dolfinx openfoam fftw espresso cp2k gromacs lammps hpcc training"
@@ -21,8 +22,8 @@ by_setting() {
   esac
 }
 
-# The same, times --length.
-steps() { awk "BEGIN { print $(by_setting "$@") * ${length:-1} }"; }
+# The same for a number of steps, which --shorten divides.
+steps() { echo $((($(by_setting "$@") + shorten - 1) / shorten)); }
 
 # Without PETSc's development package, Debian's petsc4py is found only through PETSC_DIR.
 find_petsc() { export PETSC_DIR=${PETSC_DIR:-$(compgen -G '/usr/lib/petscdir/*/*-real' | tail -n 1)}; }
@@ -30,36 +31,46 @@ find_petsc() { export PETSC_DIR=${PETSC_DIR:-$(compgen -G '/usr/lib/petscdir/*/*
 # ScaLAPACK's own test of LU: it factors and solves at orders under 100, on two grids in turn. Its
 # test of iterative refinement is off, as Debian's build can hang in it under any MPI.
 prepare_scalapack() {
-  local orders turn rows=() columns=()
+  local orders blocks turn rows=() columns=() all_blocks=()
   orders=$(seq -s ' ' 99 -4 23)
   [[ $setting != delayed ]] || orders=$(seq -s ' ' 23 -3 5)
-  for turn in $(seq "$(steps 7 3 1)"); do rows+=(1 2) columns+=("$ranks" $((ranks / 2))); done
-  printf '%s\n' "'LU'" "'MPI'" "'LU.out'" 6 "$(wc -w <<<"$orders")" "$orders" "$orders" "$(by_setting 4 2 1)" "8 4 2 16" \
-    3 "3 1 9" "$(by_setting 3 2 1)" "3 1 5" ${#rows[@]} "${rows[*]}" "${columns[*]}" 1.0 F >LU.dat
+  read -ra blocks <<<"$(by_setting "8 4 2 16" "8 4" 8)"
+  # No list may have more than 20 entries, so on one host the block sizes repeat as well as the grids.
+  for turn in $(seq "$(steps 10 10 3)"); do rows+=(1 2) columns+=("$ranks" $((ranks / 2))); done
+  for turn in $(seq "$(by_setting 3 1)"); do all_blocks+=("${blocks[@]}"); done
+  printf '%s\n' "'LU'" "'MPI'" "'LU.out'" 6 "$(wc -w <<<"$orders")" "$orders" "$orders" \
+    ${#all_blocks[@]} "${all_blocks[*]}" 3 "3 1 9" "$(by_setting 3 2 1)" "3 1 5" \
+    ${#rows[@]} "${rows[*]}" "${columns[*]}" 1.0 F >LU.dat
   command=("$(compgen -G '/usr/lib/*/scalapack/openmpi-tests/xdlu')")
 }
 results_of_scalapack() { grep -q ' 0 tests completed and failed' log && grep 'tests completed' log; }
 
-prepare_cg() {
+# prepare_krylov SOLVES
+prepare_krylov() {
   find_petsc
-  command=(/usr/bin/python3 "$inputs/cg.py" "$program" "$(steps 6000 400 4)")
+  command=(/usr/bin/python3 "$inputs/cg.py" "$program" "$1")
 }
+prepare_cg() { prepare_krylov "$(steps 23000 1000 17)"; }
 results_of_cg() { grep ^Iterations log; }
-prepare_pipecg() { prepare_cg; }
+prepare_pipecg() { prepare_krylov "$(steps 23000 1600 28)"; }
 results_of_pipecg() { results_of_cg; }
 
 # The first run compiles the forms, and leaves them in this folder for the others.
 prepare_dolfinx() {
   find_petsc
-  command=(XDG_CACHE_HOME="$PWD" /usr/bin/python3 "$inputs/diffusion.py" "$(steps 8000 500 4)")
+  command=(XDG_CACHE_HOME="$PWD" /usr/bin/python3 "$inputs/diffusion.py" "$(steps 35000 1600 32)")
   "${launcher[@]}" env "${command[@]::3}" 1 </dev/null
 }
 results_of_dolfinx() { grep ^Heat log; }
 
+# The flow settles after a few seconds, and steps then cost little. So a long run has short steps.
 prepare_openfoam() {
+  local microseconds
+  microseconds=$(by_setting 400 2000)
   export WM_PROJECT_DIR=/usr/share/openfoam
   cp -r "$inputs/cavity/." .
-  sed -i "s/^endTime .*/endTime $(steps 2.4 0.32 0.002);/" system/controlDict
+  sed -i -e "s/^deltaT .*/deltaT ${microseconds}e-6;/" \
+    -e "s/^endTime .*/endTime $(($(steps 6000 400 5) * microseconds))e-6;/" system/controlDict
   sed -i "s/^numberOfSubdomains .*/numberOfSubdomains $ranks;/" system/decomposeParDict
   blockMesh
   decomposePar
@@ -69,30 +80,32 @@ results_of_openfoam() { grep ^Courant log | tail -n 1; }
 
 prepare_fftw() {
   "$(command -v mpicc.openmpi || echo mpicc)" -O1 "$inputs/fftw.c" -o fftw -lfftw3_mpi -lfftw3 -lm
-  command=(./fftw "$(steps 22000 450 12)")
+  command=(./fftw "$(steps 96000 2200 12)")
 }
 results_of_fftw() { grep ^Power log; }
 
 prepare_espresso() {
-  sed -e "s/POINTS_A_SIDE/$(by_setting 5 1)/g; s/STEPS/$(steps 3 5 1)/" \
+  sed -e "s/POINTS_A_SIDE/$(by_setting 5 1)/g; s/STEPS/$(steps 18 40 3)/" \
     -e "s/TOLERANCE/$(by_setting 1e-12 1e-12 1)/" "$inputs/silicon.in" >silicon.in
   command=(pw.x -in silicon.in)
 }
 results_of_espresso() { grep -E '^!|Total force|P=' log; }
 
 prepare_cp2k() {
-  command=(cp2k.psmp -E "STEPS=$(steps 4 0 0)" -E "ITERATIONS=$(by_setting 50 50 1)" -i "$inputs/water.inp")
+  command=(cp2k.psmp -E "STEPS=$(steps 32 5 0)" -E "ITERATIONS=$(by_setting 50 50 1)" -i "$inputs/water.inp")
 }
 results_of_cp2k() { grep 'ENERGY| Total' log; }
 
 prepare_gromacs() {
+  local count
+  count=$(steps 27000 9000 620)
   gmx_d grompp -f "$inputs/water.mdp" -p "$inputs/water.top" -c /usr/share/gromacs/top/spc216.gro
-  command=(GMX_MAXBACKUP=-1 gmx_mpi_d mdrun -nsteps "$(steps 6000 4000 100)" -ntomp 1 -npme 0 -dlb no -notunepme)
+  command=(GMX_MAXBACKUP=-1 gmx_mpi_d mdrun -nsteps $((count > 100 ? count : 100)) -ntomp 1 -npme 0 -dlb no -notunepme)
 }
 # Trajectories part for good at the first difference in rounding, so only the early steps can agree.
 results_of_gromacs() { sed -n '/^ *100  *0.1000/,/Pressure/p' md.log | grep -E '^ +-?[0-9]'; }
 
-prepare_lammps() { command=(lmp -log none -var steps "$(steps 11000 3500 100)" -in "$inputs/melt.lmp"); }
+prepare_lammps() { command=(lmp -log none -var steps "$(steps 52000 8500 350)" -in "$inputs/melt.lmp"); }
 results_of_lammps() { grep -A 10 '^ *Step' log; }
 
 prepare_hpcc() {
@@ -107,17 +120,17 @@ results_of_hpcc() {
   ! grep -qx Success=0 hpccoutf.txt
 }
 
-prepare_training() { command=(/usr/bin/python3 "$inputs/training.py" "$(steps 2000 18 6)"); }
+prepare_training() { command=(/usr/bin/python3 "$inputs/training.py" "$(steps 10000 46 31)"); }
 results_of_training() { grep ^Loss log; }
 
-prepare_mpi4py_fft() { command=(/usr/bin/python3 "$inputs/transforms.py" "$(steps 280 20 10)"); }
+prepare_mpi4py_fft() { command=(/usr/bin/python3 "$inputs/transforms.py" "$(steps 1400 43 52)"); }
 results_of_mpi4py_fft() { grep ^Power log; }
 
-prepare_meep() { command=(/usr/bin/python3 "$inputs/waveguide.py" "$(steps 400 60 12)"); }
+prepare_meep() { command=(/usr/bin/python3 "$inputs/waveguide.py" "$(steps 1900 160 46)"); }
 results_of_meep() { grep ^Fields log; }
 
 prepare_abinit() {
-  sed "s/STEPS/$(steps 28 45 15)/" "$inputs/silicon.abi" >silicon.abi
+  sed "s/STEPS/$(steps 130 160 110)/" "$inputs/silicon.abi" >silicon.abi
   command=(abinit silicon.abi)
 }
 results_of_abinit() { grep -E '^ +etotal' log; }
