@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # The programs of bench/programs. Each has as little work for a rank as a job at its strong-scaling
-# limit, and enough steps that Tutti's start-up is under 3% of a run. In the program's own folder,
+# limit, and enough steps that Tutti's start-up is under 4% of a run. In the program's own folder,
 # prepare_NAME sets `command`, and results_of_NAME prints what must agree from a run's output, which
 # is in `log`.
 
