@@ -31,15 +31,14 @@ find_petsc() { export PETSC_DIR=${PETSC_DIR:-$(compgen -G '/usr/lib/petscdir/*/*
 # ScaLAPACK's own test of LU: it factors and solves at orders under 100, on two grids in turn. Its
 # test of iterative refinement is off, as Debian's build can hang in it under any MPI.
 prepare_scalapack() {
-  local orders blocks turn rows=() columns=() all_blocks=()
+  local orders blocks turn rows=() columns=()
   orders=$(seq -s ' ' 99 -4 23)
   [[ $setting != delayed ]] || orders=$(seq -s ' ' 23 -3 5)
-  read -ra blocks <<<"$(by_setting "8 4 2 16" "8 4" 8)"
   # No list may have more than 20 entries, so on one host the block sizes repeat as well as the grids.
+  blocks=$(by_setting "8 4 2 16 8 4 2 16 8 4 2 16" "8 4" 8)
   for turn in $(seq "$(steps 10 10 3)"); do rows+=(1 2) columns+=("$ranks" $((ranks / 2))); done
-  for turn in $(seq "$(by_setting 3 1)"); do all_blocks+=("${blocks[@]}"); done
   printf '%s\n' "'LU'" "'MPI'" "'LU.out'" 6 "$(wc -w <<<"$orders")" "$orders" "$orders" \
-    ${#all_blocks[@]} "${all_blocks[*]}" 3 "3 1 9" "$(by_setting 3 2 1)" "3 1 5" \
+    "$(wc -w <<<"$blocks")" "$blocks" 3 "3 1 9" "$(by_setting 3 2 1)" "3 1 5" \
     ${#rows[@]} "${rows[*]}" "${columns[*]}" 1.0 F >LU.dat
   command=("$(compgen -G '/usr/lib/*/scalapack/openmpi-tests/xdlu')")
 }
