@@ -35,7 +35,7 @@ prepare_scalapack() {
   orders=$(seq -s ' ' 99 -4 23)
   [[ $setting != delayed ]] || orders=$(seq -s ' ' 23 -3 5)
   # No list may have more than 20 entries, so the block sizes repeat as well as the grids.
-  blocks=$(by_setting "$(printf '8 4 2 16 %.0s' {1..5})" "8 4 8 4" 8)
+  blocks=$(by_setting "8 4 2 16 8 4 2 16 8 4 2 16 8 4 2 16 8 4 2 16" "8 4 8 4" 8)
   for turn in $(seq "$(steps 10 9 4)"); do rows+=(1 2) columns+=("$ranks" $((ranks / 2))); done
   printf '%s\n' "'LU'" "'MPI'" "'LU.out'" 6 "$(wc -w <<<"$orders")" "$orders" "$orders" \
     "$(wc -w <<<"$blocks")" "$blocks" 3 "3 1 9" "$(by_setting 3 2 1)" "3 1 5" \
